@@ -1,0 +1,36 @@
+find_package(doctest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC doctest::doctest ramjet_runtime)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# Makes the current folder one program, NAME_tests, linked with the remaining arguments.
+function(ramjet_test_program name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
+endfunction()
+
+# Runs NAME_tests once.
+function(ramjet_test_once name)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+# Runs NAME_tests on both engines and on 1, 2 and 5 cores; see support/machine.h.
+function(ramjet_test_everywhere name)
+  foreach(engine io_uring epoll)
+    foreach(cores 1 2 5)
+      add_test(NAME ${name}.${engine}.${cores} COMMAND ${name}_tests)
+      set_tests_properties(${name}.${engine}.${cores} PROPERTIES TIMEOUT 600
+        ENVIRONMENT "RAMJET_TEST_ENGINE=${engine};RAMJET_TEST_CORES=${cores}")
+    endforeach()
+  endforeach()
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file ${folders})
+  cmake_path(GET list_file PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
