@@ -1,0 +1,2 @@
+ramjet_library(protocol ramjet_runtime absl::inlined_vector nlohmann_json::nlohmann_json
+               PkgConfig::deflate)

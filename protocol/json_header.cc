@@ -1,0 +1,239 @@
+#include "protocol/json_header.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <optional>
+
+#include "protocol/text.h"
+
+namespace ramjet::protocol {
+namespace {
+
+constexpr int max_nesting = 16;
+
+/// Looks at eight bytes at a time.
+char* find_quote_or_backslash(char* next, const char* end) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  // Marks the first zero byte, and perhaps later bytes.
+  const auto mark_zero = [](std::uint64_t word) { return (word - ones) & ~word & (ones << 7U); };
+  for (std::uint64_t word = 0; end - next >= 8; next += 8) {
+    std::memcpy(&word, next, sizeof word);
+    const std::uint64_t marks = mark_zero(word ^ (ones * '"')) | mark_zero(word ^ (ones * '\\'));
+    if (marks != 0) return next + std::countr_zero(marks) / 8;
+  }
+  while (next != end && *next != '"' && *next != '\\') ++next;
+  return next;
+}
+
+bool is_bare(char byte) {
+  return (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'z') || byte == '-' ||
+         byte == '+' || byte == '.' || byte == 'E';
+}
+
+/// On a fault it notes the cause and jumps to the end of the text, where every loop stops, so
+/// only parse() has to check.
+class JsonHeaderParser {
+ public:
+  JsonHeaderParser(std::span<char> text, std::span<Field> storage)
+      : begin_(text.data()), next_(begin_), end_(begin_ + text.size()), storage_(storage) {}
+
+  Result<Header> parse() {
+    Header header{.version = 0};
+    read_object([&](std::string_view key) { read_member(key, header); });
+    peek();
+    if (next_ != end_) fault("text follows the object");
+    if (fault_ != nullptr) {
+      return fail(std::errc::bad_message, "bad JSON header at byte {}: {}", fault_position_,
+                  fault_);
+    }
+    header.fields = storage_.first(field_count_);
+    return header;
+  }
+
+ private:
+  void read_member(std::string_view key, Header& header) {
+    if (key == "code") {
+      header.code = read_integer();
+    } else if (key == "extFields") {
+      read_fields();
+    } else if (key == "flag") {
+      header.flag = read_integer();
+    } else if (key == "language") {
+      const std::string_view name = read_scalar().value_or("");
+      const auto ordinal = parse_integer<std::int32_t>(name);
+      header.language = ordinal ? language_numbered(*ordinal) : language_named(name);
+    } else if (key == "opaque") {
+      header.opaque = read_integer();
+    } else if (key == "remark") {
+      header.remark = read_scalar().value_or("");
+    } else if (key == "version") {
+      header.version = read_integer();
+    } else {
+      skip_value(0);
+    }
+  }
+
+  void read_fields() {
+    if (peek() != '{') {
+      if (read_scalar()) fault("extFields is not an object");
+      return;
+    }
+    read_object([&](std::string_view key) {
+      const auto value = read_scalar();
+      if (!value) return;
+      static_assert(max_header_fields == 64);
+      if (field_count_ == storage_.size()) return fault("there are over 64 fields");
+      storage_[field_count_++] = {key, *value};
+    });
+  }
+
+  /// `read_value` is given each key, and must consume its value.
+  template <typename ReadValue>
+  void read_object(ReadValue read_value) {
+    if (!take('{')) return fault("expected an object");
+    if (take('}')) return;
+    do {
+      if (!take('"')) return fault("expected a key");
+      const std::string_view key = read_string();
+      if (!take(':')) return fault("expected ':'");
+      read_value(key);
+    } while (take(','));
+    if (!take('}')) fault("expected ',' or '}'");
+  }
+
+  void skip_value(int depth) {
+    if (depth > max_nesting) return fault("a member nests too deeply");
+    if (peek() == '{') return read_object([&](std::string_view) { skip_value(depth + 1); });
+    if (!take('[')) {
+      read_scalar();
+    } else if (!take(']')) {
+      do {
+        skip_value(depth + 1);
+      } while (take(','));
+      if (!take(']')) fault("expected ',' or ']'");
+    }
+  }
+
+  std::int32_t read_integer() {
+    const auto value = parse_integer<std::int32_t>(read_scalar().value_or("0"));
+    if (!value) fault("expected a 32-bit integer");
+    return value.value_or(0);
+  }
+
+  /// The text of a string, number or boolean; nothing for null.
+  std::optional<std::string_view> read_scalar() {
+    if (take('"')) return read_string();
+    char* const start = next_;
+    while (next_ != end_ && is_bare(*next_)) ++next_;
+    const std::string_view text(start, next_);
+    const bool numeric = !text.empty() && (*start == '-' || (*start >= '0' && *start <= '9'));
+    if (numeric || text == "true" || text == "false") return text;
+    if (text != "null") fault("expected a string, a number, a boolean or null");
+    return std::nullopt;
+  }
+
+  /// Starts after the opening quote.
+  [[gnu::always_inline]] std::string_view read_string() {
+    char* const start = next_;
+    next_ = find_quote_or_backslash(start, end_);
+    if (next_ != end_ && *next_ == '"') return {start, next_++};
+    return {start, unescape_rest()};
+  }
+
+  /// Yields the string's new end. No escape is shorter than what it stands for, so writing never
+  /// overtakes reading.
+  char* unescape_rest() {
+    char* out = next_;
+    while (next_ != end_) {
+      if (*next_++ == '"') return out;
+      out = write_utf8(out, read_escape());
+      char* const stop = find_quote_or_backslash(next_, end_);
+      out = std::copy(next_, stop, out);
+      next_ = stop;
+    }
+    fault("a string never ends");
+    return out;
+  }
+
+  /// Starts after the backslash.
+  char32_t read_escape() {
+    const char letter = next_ == end_ ? '\0' : *next_++;
+    if (letter == 'u') return read_unicode_escape();
+    constexpr std::string_view letters = "\"\\/bfnrt";
+    constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
+    const std::size_t index = letters.find(letter);
+    if (index != std::string_view::npos) return meanings[index];
+    fault("unknown escape");
+    return '?';
+  }
+
+  /// Half a surrogate pair becomes '?', as it does when Java stores it.
+  char32_t read_unicode_escape() {
+    const auto unit = hex_unit_at(next_);
+    if (!unit) {
+      fault("\\u needs four hexadecimal digits");
+      return '?';
+    }
+    next_ += 4;
+    if (*unit < 0xD800 || *unit > 0xDFFF) return *unit;
+    if (*unit > 0xDBFF || !std::string_view(next_, end_).starts_with("\\u")) return '?';
+    const auto low = hex_unit_at(next_ + 2);
+    if (!low || *low < 0xDC00 || *low > 0xDFFF) return '?';
+    next_ += 6;
+    return 0x10000 + ((*unit - 0xD800) << 10U) + (*low - 0xDC00);
+  }
+
+  std::optional<char32_t> hex_unit_at(const char* digits) const {
+    if (end_ - digits < 4) return std::nullopt;
+    char32_t unit = 0;
+    for (const char digit : std::string_view(digits, 4)) {
+      const int lower = digit | 0x20;
+      if (digit >= '0' && digit <= '9') {
+        unit = unit * 16 + (digit - '0');
+      } else if (lower >= 'a' && lower <= 'f') {
+        unit = unit * 16 + (lower - 'a' + 10);
+      } else {
+        return std::nullopt;
+      }
+    }
+    return unit;
+  }
+
+  /// Skips blanks, and yields the byte after them or, at the end, 0.
+  char peek() {
+    for (; next_ != end_; ++next_) {
+      if (static_cast<unsigned char>(*next_) > ' ') return *next_;
+    }
+    return '\0';
+  }
+
+  bool take(char expected) {
+    if (peek() != expected) return false;
+    ++next_;
+    return true;
+  }
+
+  void fault(const char* cause) {
+    if (fault_ != nullptr) return;
+    fault_ = cause;
+    fault_position_ = next_ - begin_;
+    next_ = end_;
+  }
+
+  char* const begin_;
+  char* next_;
+  char* const end_;
+  std::span<Field> storage_;
+  std::size_t field_count_ = 0;
+  const char* fault_ = nullptr;
+  std::ptrdiff_t fault_position_ = 0;
+};
+
+}  // namespace
+
+Result<Header> parse_json_header(std::span<char> text, std::span<Field> storage) {
+  return JsonHeaderParser(text, storage).parse();
+}
+
+}  // namespace ramjet::protocol

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "runtime/result.h"
+
+namespace ramjet::protocol {
+
+/// A group's retry and dead-letter topics are its name after these.
+inline constexpr std::string_view retry_topic_prefix = "%RETRY%";
+inline constexpr std::string_view dead_letter_topic_prefix = "%DLQ%";
+
+/// The topic whose route a producer borrows, and whose settings an auto-created topic inherits.
+inline constexpr std::string_view auto_create_topic = "TBW102";
+
+inline constexpr std::size_t max_topic_name_bytes = 127;
+inline constexpr std::size_t max_retry_topic_name_bytes = 255;
+inline constexpr std::size_t max_group_name_bytes = 120;
+
+/// Both fail with invalid_parameter and the cause. A name that passes has only letters, digits
+/// and "%|_-", so it is safe as a file name and in a log line.
+Result<void> check_topic_name(std::string_view name);
+Result<void> check_group_name(std::string_view name);
+
+}  // namespace ramjet::protocol

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <iterator>
+#include <string>
+#include <string_view>
+
+// A message's properties are one string: name, 0x01, value, 0x02, repeated, with no escaping.
+
+namespace ramjet::protocol {
+
+inline constexpr char name_value_separator = '\x01';
+inline constexpr char property_separator = '\x02';
+
+/// The reserved names.
+namespace property {
+inline constexpr std::string_view tags = "TAGS";
+inline constexpr std::string_view keys = "KEYS";
+inline constexpr std::string_view wait = "WAIT";
+inline constexpr std::string_view unique_key = "UNIQ_KEY";
+inline constexpr std::string_view cluster = "CLUSTER";
+inline constexpr std::string_view region = "MSG_REGION";
+inline constexpr std::string_view trace_on = "TRACE_ON";
+inline constexpr std::string_view sharding_key = "__SHARDINGKEY";
+inline constexpr std::string_view priority = "_SYS_MSG_PRIORITY_";
+inline constexpr std::string_view lite_topic = "__LITE_TOPIC";
+inline constexpr std::string_view pop_checkpoint = "POP_CK";
+inline constexpr std::string_view delay_level = "DELAY";
+inline constexpr std::string_view timer_delay_seconds = "TIMER_DELAY_SEC";
+inline constexpr std::string_view timer_delay_ms = "TIMER_DELAY_MS";
+inline constexpr std::string_view timer_deliver_ms = "TIMER_DELIVER_MS";
+inline constexpr std::string_view transaction_prepared = "TRAN_MSG";
+}  // namespace property
+
+struct Property {
+  std::string_view name;
+  std::string_view value;
+};
+
+/// A range of Property over a string that it does not own. The last separator may be missing.
+/// Like RocketMQ, it skips a piece that lacks a name or a value.
+class Properties {
+ public:
+  class Iterator {
+   public:
+    explicit Iterator(std::string_view text) : rest_(text) { ++*this; }
+    Iterator& operator++();
+    Property operator*() const { return current_; }
+    bool operator==(std::default_sentinel_t) const { return current_.name.empty(); }
+
+   private:
+    std::string_view rest_;
+    Property current_;
+  };
+
+  explicit Properties(std::string_view text) : text_(text) {}
+
+  Iterator begin() const { return Iterator(text_); }
+  static std::default_sentinel_t end() { return {}; }
+
+  /// The value of the last property with this name; empty if there is none.
+  std::string_view find(std::string_view name) const;
+
+ private:
+  std::string_view text_;
+};
+
+/// What must go between `properties` and one more: a separator, or nothing.
+std::string_view missing_separator(std::string_view properties);
+
+void append_property(std::string& properties, std::string_view name, std::string_view value);
+
+}  // namespace ramjet::protocol

@@ -1,0 +1,60 @@
+#include "protocol/tags.h"
+
+#include "protocol/codes.h"
+#include "protocol/text.h"
+
+namespace ramjet::protocol {
+namespace {
+
+/// Java's trim, which takes control characters as well as spaces.
+std::string_view trim(std::string_view text) {
+  const auto is_blank = [](char byte) { return static_cast<unsigned char>(byte) <= ' '; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+}  // namespace
+
+std::int32_t java_hash(std::string_view text) {
+  std::uint32_t hash = 0;
+  const auto add = [&hash](std::uint32_t unit) { hash = 31 * hash + unit; };
+  while (!text.empty()) {
+    if (const auto byte = static_cast<unsigned char>(text.front()); byte < 0x80) {
+      add(byte);
+      text.remove_prefix(1);
+    } else if (const char32_t character = take_utf8(text); character < 0x10000) {
+      add(character);
+    } else {
+      add(0xD800 + ((character - 0x10000) >> 10U));
+      add(0xDC00 + (character & 0x3FFU));
+    }
+  }
+  return static_cast<std::int32_t>(hash);
+}
+
+absl::InlinedVector<std::string_view, 6> split_tags(std::string_view expression) {
+  constexpr std::string_view separator = "||";
+  absl::InlinedVector<std::string_view, 6> tags;
+  if (expression == "*") return tags;
+  while (!expression.empty()) {
+    const std::string_view piece = expression.substr(0, expression.find(separator));
+    expression.remove_prefix(std::min(piece.size() + separator.size(), expression.size()));
+    if (const std::string_view tag = trim(piece); !tag.empty()) tags.push_back(tag);
+  }
+  return tags;
+}
+
+Result<TagFilter> TagFilter::parse(std::string_view expression) {
+  TagFilter filter;
+  if (expression.empty() || expression == "*") return filter;
+  for (const std::string_view tag : split_tags(expression)) filter.codes_.push_back(java_hash(tag));
+  if (filter.codes_.empty()) {
+    return fail(ResponseCode::subscription_parse_failed, "the expression {} names no tag",
+                excerpt(expression));
+  }
+  std::sort(filter.codes_.begin(), filter.codes_.end());
+  return filter;
+}
+
+}  // namespace ramjet::protocol

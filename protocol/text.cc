@@ -1,0 +1,88 @@
+#include "protocol/text.h"
+
+#include <absl/strings/match.h>
+
+#include <algorithm>
+
+namespace ramjet::protocol {
+namespace {
+
+bool is_plain_ascii(char byte) {
+  const auto value = static_cast<unsigned char>(byte);
+  return value >= 0x20 && value < 0x7F && byte != '"' && byte != '\\';
+}
+
+void append_special(Buffer& out, char32_t character) {
+  constexpr std::string_view hex = "0123456789abcdef";
+  if (character == '"' || character == '\\') {
+    out.push_back('\\');
+    out.push_back(static_cast<char>(character));
+  } else if (character < 0xA0) {  // Both ranges of control characters: terminals obey either.
+    out.append("\\u00");
+    out.push_back(hex[character >> 4U]);
+    out.push_back(hex[character & 0xFU]);
+  } else {
+    char bytes[4];
+    out.append({bytes, write_utf8(bytes, character)});
+  }
+}
+
+}  // namespace
+
+char32_t take_utf8(std::string_view& text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  text.remove_prefix(1);
+  if (lead < 0x80) return lead;
+  if (lead < 0xC2 || lead > 0xF4) return replacement_character;
+
+  int missing = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
+  char32_t character = lead & (0x3FU >> missing);
+  // The second byte's range rules out overlong forms, surrogates and what is past U+10FFFF.
+  unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  for (; missing > 0; --missing, low = 0x80, high = 0xBF) {
+    const unsigned next = text.empty() ? 0 : static_cast<unsigned char>(text.front());
+    if (next < low || next > high) return replacement_character;
+    character = character << 6U | (next & 0x3FU);
+    text.remove_prefix(1);
+  }
+  return character;
+}
+
+char* write_utf8(char* destination, char32_t character) {
+  constexpr unsigned lead_marks[] = {0x00, 0xC0, 0xE0, 0xF0};
+  int trailing = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+  *destination++ = static_cast<char>(lead_marks[trailing] | character >> (6 * trailing));
+  while (trailing-- > 0) {
+    *destination++ = static_cast<char>(0x80U | (character >> (6 * trailing) & 0x3FU));
+  }
+  return destination;
+}
+
+void append_json_string(Buffer& out, std::string_view text) {
+  out.push_back('"');
+  while (true) {
+    const auto special =
+        std::find_if_not(text.begin(), text.end(), [](char byte) { return is_plain_ascii(byte); });
+    out.append({text.begin(), special});
+    text = {special, text.end()};
+    if (text.empty()) break;
+    append_special(out, take_utf8(text));
+  }
+  out.push_back('"');
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 255;
+  Buffer out;
+  append_json_string(out, text.substr(0, longest));
+  if (text.size() > longest) out.append("...");
+  return std::string(out.view());
+}
+
+bool parse_boolean(std::string_view text) {
+  if (text.size() != 4) return text == "1";
+  return absl::EqualsIgnoreCase({text.data(), text.size()}, "true");
+}
+
+}  // namespace ramjet::protocol

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <charconv>
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/buffer.h"
+
+// How values are spelled on the wire, in headers and bodies alike.
+
+namespace ramjet::protocol {
+
+inline constexpr char32_t replacement_character = 0xFFFD;
+
+/// Removes the first character from `text`, which must not be empty. Each malformed sequence
+/// yields one replacement character, as it does in Java.
+char32_t take_utf8(std::string_view& text);
+
+/// Writes up to four bytes, and yields the position after them.
+char* write_utf8(char* destination, char32_t character);
+
+/// Appends `text` in quotes. The result is valid JSON in valid UTF-8, whatever `text` holds.
+void append_json_string(Buffer& out, std::string_view text);
+
+/// A peer's text, made fit for a remark or a log line: in quotes, escaped, and cut if long.
+std::string excerpt(std::string_view text);
+
+/// The whole of `text` as a decimal number, if it is one that fits.
+template <std::integral T>
+std::optional<T> parse_integer(std::string_view text) {
+  T value{};
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc{} || stop != end) return std::nullopt;
+  return value;
+}
+
+/// True for "true" in any case, and for the "1" of old C++ clients.
+bool parse_boolean(std::string_view text);
+
+}  // namespace ramjet::protocol
