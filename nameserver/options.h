@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/clock.h"
+#include "runtime/endpoint.h"
+
+namespace ramjet::nameserver {
+
+struct Options {
+  Endpoint listen{"127.0.0.1", 9876};
+  /// Where the key-value settings are kept. The file and its directory appear with the first one.
+  std::string kv_file = "data/namesrv/kvConfig.json";
+  /// How long a silent broker stays in the routes, unless it names its own timeout.
+  Duration broker_timeout = 120s;
+};
+
+}  // namespace ramjet::nameserver

@@ -1,0 +1,72 @@
+#include "runtime/cpus.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <fstream>
+#include <limits>
+#include <string>
+
+namespace ramjet {
+namespace {
+
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+
+/// An unlimited quota reads "max" in cgroup v2 and -1 in v1.
+double cpus_in_quota(std::istream& quota_source, std::istream& period_source) {
+  double quota = 0;
+  double period = 0;
+  quota_source >> quota;
+  period_source >> period;
+  return quota > 0 && period > 0 ? quota / period : unlimited;
+}
+
+double cgroup_v1_cpus() {
+  std::ifstream quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
+  std::ifstream period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
+  return cpus_in_quota(quota, period);
+}
+
+/// The tightest quota of this process's group and the groups above it.
+double cgroup_v2_cpus() {
+  std::string group;
+  std::ifstream memberships("/proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    if (line.starts_with("0::/")) group = line.substr(3);
+  }
+  double cpus = unlimited;
+  for (;; group.erase(group.rfind('/'))) {
+    std::ifstream limit("/sys/fs/cgroup" + group + "/cpu.max");
+    cpus = std::min(cpus, cpus_in_quota(limit, limit));
+    if (group.empty()) return cpus;
+  }
+}
+
+}  // namespace
+
+std::vector<unsigned> allowed_cpus() {
+  cpu_set_t mask{};
+  sched_getaffinity(0, sizeof mask, &mask);
+  std::vector<unsigned> cpus;
+  for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+unsigned usable_cpu_count() {
+  const auto allowed = static_cast<double>(allowed_cpus().size());
+  const double usable = std::min({allowed, cgroup_v1_cpus(), cgroup_v2_cpus()});
+  return std::max(1U, static_cast<unsigned>(std::ceil(usable)));
+}
+
+Result<void> pin_this_thread(unsigned cpu) {
+  cpu_set_t mask{};
+  CPU_SET(cpu, &mask);
+  if (sched_setaffinity(0, sizeof mask, &mask) == 0) return {};
+  return fail_with_errno(errno, "cannot pin a core to its CPU");
+}
+
+}  // namespace ramjet

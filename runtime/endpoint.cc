@@ -1,0 +1,40 @@
+#include "runtime/endpoint.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+namespace ramjet {
+
+Result<Endpoint> Endpoint::parse(std::string_view text) {
+  const auto refuse = [&](std::string_view cause) {
+    return fail(std::errc::invalid_argument, "\"{}\" is not HOST:PORT: {}", text, cause);
+  };
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos || text.ends_with(']')) return refuse("it has no port");
+
+  std::string_view host = text.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  if (host.empty()) return refuse("it has no host");
+  const auto belongs_in_host = [&](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_' ||
+           (bracketed && (c == ':' || c == '%'));
+  };
+  if (!std::ranges::all_of(host, belongs_in_host)) {
+    return refuse("the host must be a name, an IPv4 address, or an IPv6 address in brackets");
+  }
+
+  std::uint16_t port = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data() + colon + 1, end, port);
+  if (error != std::errc() || stop != end) return refuse("the port must be a number up to 65535");
+  return Endpoint{std::string(host), port};
+}
+
+std::string Endpoint::text() const {
+  if (host.find(':') != std::string::npos) return fmt::format("[{}]:{}", host, port);
+  return fmt::format("{}:{}", host, port);
+}
+
+}  // namespace ramjet

@@ -1,0 +1,136 @@
+#include "runtime/reactor.h"
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+
+#include "runtime/assert.h"
+#include "runtime/io.h"
+
+namespace ramjet {
+namespace {
+
+thread_local Reactor* current_reactor = nullptr;
+
+/// A core whose ring is full is busy, and tells nobody when it has made room.
+constexpr Duration full_ring_retry = 100us;
+
+}  // namespace
+
+Reactor::Reactor(Machine& machine, CoreId id, unsigned cores, Descriptor wake_up,
+                 std::unique_ptr<IoEngine> engine)
+    : machine_(machine),
+      id_(id),
+      wake_up_(std::move(wake_up)),
+      engine_(std::move(engine)),
+      incoming_(cores),
+      outgoing_(cores) {}
+
+Reactor& Reactor::current() {
+  RAMJET_ASSERT(current_reactor != nullptr);
+  return *current_reactor;
+}
+
+ThreadPool& Reactor::pool(Pool pool) {
+  return pool == Pool::general ? machine_.general_pool : machine_.name_lookup_pool;
+}
+
+void Reactor::run() {
+  current_reactor = this;
+  for (;;) {
+    receive_jobs();
+    fire_timers();
+    run_jobs();
+    const bool sent_all = send_jobs();
+    if (stopped_) break;
+    const std::optional<Duration> timeout = time_to_sleep();
+    poll(sent_all ? timeout : std::min(timeout.value_or(full_ring_retry), full_ring_retry));
+  }
+  current_reactor = nullptr;
+}
+
+void Reactor::receive_jobs() {
+  for (JobChannel& channel : incoming_) channel.receive_into(ready_);
+  inbox_.receive_into(ready_);
+  ready_.splice(std::move(next_turn_));
+}
+
+void Reactor::fire_timers() {
+  if (timers_.empty()) return;
+  const Instant start = now();
+  while (!timers_.empty() && timers_.begin()->first <= start) {
+    Timer& timer = *timers_.begin()->second;
+    timer.disarm();
+    timer.on_expiry_();
+  }
+}
+
+void Reactor::run_jobs() {
+  do {
+    while (!ready_.empty()) ready_.pop().run();
+    ready_.splice(std::move(at_end_of_turn_));
+  } while (!ready_.empty());
+}
+
+bool Reactor::send_jobs() {
+  bool sent_all = true;
+  for (CoreId core = 0; core < outgoing_.size(); ++core) {
+    if (outgoing_[core].empty()) continue;
+    Reactor& receiver = *machine_.reactors[core];
+    sent_all &= receiver.incoming_[id_].try_send(outgoing_[core]);
+    receiver.wake_if_asleep();
+  }
+  return sent_all;
+}
+
+void Reactor::send_from_any_thread(Job& job) {
+  inbox_.send(job);
+  wake_if_asleep();
+}
+
+void Reactor::wake_if_asleep() {
+  if (asleep_.load() && asleep_.exchange(false)) eventfd_write(wake_up_.number(), 1);
+}
+
+std::optional<Duration> Reactor::time_to_sleep() const {
+  if (!next_turn_.empty()) return Duration::zero();
+  if (timers_.empty()) return std::nullopt;
+  return std::max(Duration::zero(), timers_.begin()->first - now());
+}
+
+void Reactor::poll(std::optional<Duration> timeout) {
+  // Announce sleep before the last look: a sender that publishes after the look then sees it.
+  if (timeout != Duration::zero()) asleep_.store(true);
+  engine_->poll(has_mail() ? Duration::zero() : timeout, ready_);
+  asleep_.store(false, std::memory_order_relaxed);
+}
+
+bool Reactor::has_mail() const {
+  return !inbox_.empty() || !std::ranges::all_of(incoming_, &JobChannel::empty);
+}
+
+CoreId this_core() { return Reactor::current().id(); }
+unsigned core_count() { return Reactor::current().core_count(); }
+void schedule(Job& job) { Reactor::current().schedule(job); }
+void schedule_at_end_of_turn(Job& job) { Reactor::current().schedule_at_end_of_turn(job); }
+void schedule_next_turn(Job& job) { Reactor::current().schedule_next_turn(job); }
+void schedule_on(CoreId core, Job& job) { Reactor::current().schedule_on(core, job); }
+
+void submit_io(IoRequest& request) { Reactor::current().engine().submit(request); }
+
+void IoSlot::cancel() {
+  if (request_ != nullptr) Reactor::current().engine().cancel(*request_);
+}
+
+void Timer::arm_at(Instant deadline) {
+  disarm();
+  deadline_ = deadline;
+  armed_ = true;
+  Reactor::current().add_timer(*this);
+}
+
+void Timer::disarm() {
+  if (std::exchange(armed_, false)) Reactor::current().remove_timer(*this);
+}
+
+}  // namespace ramjet

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "runtime/blocking.h"
+#include "runtime/channel.h"
+#include "runtime/clock.h"
+#include "runtime/core.h"
+#include "runtime/descriptor.h"
+#include "runtime/io_engine.h"
+#include "runtime/job.h"
+#include "runtime/thread_pool.h"
+#include "runtime/timer.h"
+
+namespace ramjet {
+
+/// What the cores of one runtime know of each other. It is fixed before any of them runs.
+struct Machine {
+  std::vector<std::unique_ptr<Reactor>> reactors;
+  // Declared last so that they end first: a pool thread may be waking a reactor.
+  ThreadPool general_pool{"ramjet-pool", 4};
+  ThreadPool name_lookup_pool{"ramjet-dns", 1};
+};
+
+/// One core's loop; core.h describes a turn. Private to the runtime, which reaches it through
+/// core.h, io.h, timer.h and blocking.h.
+class Reactor {
+ public:
+  /// `wake_up` is the eventfd that `engine` watches.
+  Reactor(Machine& machine, CoreId id, unsigned cores, Descriptor wake_up,
+          std::unique_ptr<IoEngine> engine);
+
+  static Reactor& current();
+
+  /// Turns the loop on the calling thread, until a job calls stop().
+  void run();
+  void stop() { stopped_ = true; }
+
+  /// The only member that other threads may call.
+  void send_from_any_thread(Job& job);
+
+  CoreId id() const { return id_; }
+  unsigned core_count() const { return static_cast<unsigned>(outgoing_.size()); }
+  IoEngine& engine() { return *engine_; }
+  ThreadPool& pool(Pool pool);
+
+  void schedule(Job& job) { ready_.push(job); }
+  void schedule_at_end_of_turn(Job& job) { at_end_of_turn_.push(job); }
+  void schedule_next_turn(Job& job) { next_turn_.push(job); }
+  void schedule_on(CoreId core, Job& job) { (core == id_ ? ready_ : outgoing_[core]).push(job); }
+
+  void add_timer(Timer& timer) { timers_.emplace(timer.deadline_, &timer); }
+  void remove_timer(Timer& timer) { timers_.erase({timer.deadline_, &timer}); }
+
+ private:
+  void receive_jobs();
+  void fire_timers();
+  void run_jobs();
+  bool send_jobs();
+  void poll(std::optional<Duration> timeout);
+  std::optional<Duration> time_to_sleep() const;
+  bool has_mail() const;
+  void wake_if_asleep();
+
+  Machine& machine_;
+  const CoreId id_;
+  const Descriptor wake_up_;
+  const std::unique_ptr<IoEngine> engine_;
+
+  // What other threads touch.
+  std::vector<JobChannel> incoming_;
+  JobInbox inbox_;
+  alignas(cache_line_bytes) std::atomic<bool> asleep_ = false;
+
+  alignas(cache_line_bytes) JobList ready_;
+  JobList at_end_of_turn_;
+  JobList next_turn_;
+  std::vector<JobList> outgoing_;
+  std::set<std::pair<Instant, Timer*>> timers_;
+  bool stopped_ = false;
+};
+
+}  // namespace ramjet

@@ -1,0 +1,49 @@
+#include "runtime/state_file.h"
+
+#include <filesystem>
+
+namespace ramjet {
+namespace {
+
+std::string directory_of(const std::string& path) {
+  const std::string parent = std::filesystem::path(path).parent_path();
+  return parent.empty() ? "." : parent;
+}
+
+}  // namespace
+
+Task<Result<std::optional<std::string>>> read_state_file(Disk& disk, std::string path) {
+  const auto file = co_await disk.open(std::move(path), OpenMode::read);
+  if (!file && is_missing(file.error())) co_return std::nullopt;
+  if (!file) co_return pass_on(file);
+  const auto size = co_await (*file)->size();
+  if (!size) co_return pass_on(size);
+  std::string contents(*size, '\0');
+  if (const auto read = co_await (*file)->read(0, contents); !read) co_return pass_on(read);
+  co_return std::move(contents);
+}
+
+Task<Result<void>> replace_state_file(Disk& disk, std::string path, std::string contents) {
+  const std::string draft_path = path + ".tmp";
+  const auto draft = co_await disk.open(draft_path, OpenMode::write);
+  if (!draft) co_return pass_on(draft);
+  auto done = co_await (*draft)->resize(0);
+  if (done) done = co_await (*draft)->write(0, contents);
+  if (done) done = co_await (*draft)->sync();
+  if (done) done = co_await disk.rename(draft_path, path);
+  if (done) done = co_await disk.sync_directory(directory_of(path));
+  co_return done;
+}
+
+Task<Result<void>> make_durable_directories(Disk& disk, std::string path) {
+  const auto names = co_await disk.list(path);
+  if (names) co_return {};
+  const std::string parent = directory_of(path);
+  if (!is_missing(names.error()) || parent == path) co_return pass_on(names);
+  auto done = co_await make_durable_directories(disk, parent);
+  if (done) done = co_await disk.make_directories(path);
+  if (done) done = co_await disk.sync_directory(parent);
+  co_return done;
+}
+
+}  // namespace ramjet
