@@ -1,2 +1,2 @@
-ramjet_library(protocol ramjet_runtime absl::inlined_vector nlohmann_json::nlohmann_json
-               PkgConfig::deflate)
+ramjet_library(protocol ramjet_runtime absl::function_ref absl::inlined_vector
+               nlohmann_json::nlohmann_json PkgConfig::deflate)

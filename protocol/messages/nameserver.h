@@ -4,8 +4,7 @@
 
 namespace ramjet::protocol {
 
-// What a name server answers. The bodies named here are in bodies/routes.h and
-// bodies/registration.h.
+// What a name server answers. The bodies named here are in bodies/routes.h.
 
 /// The answer is a Route.
 struct GetRouteRequest {
@@ -64,7 +63,7 @@ struct RegisterBrokerRequest {
   bool compressed = false;
   /// The masked_crc of the body as sent; 0 skips the check.
   std::int32_t body_crc = 0;
-  /// A Registration.
+  /// See bodies/registration.h.
   std::string body;
 
   static constexpr auto fields() {

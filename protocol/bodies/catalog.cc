@@ -1,0 +1,195 @@
+#include "protocol/bodies/catalog.h"
+
+#include "protocol/bodies/json_reader.h"
+#include "protocol/bodies/json_writer.h"
+
+namespace ramjet::protocol {
+namespace {
+
+constexpr std::string_view catalog_offset_key = "ramjetCatalogOffset";
+
+// Each of these gives `visit` every key and its member, for reading and writing alike.
+
+void visit_version(auto& version, auto visit) {
+  visit("counter", version.counter);
+  visit("stateVersion", version.state_version);
+  visit("timestamp", version.timestamp_ms);
+}
+
+void visit_topic(auto& topic, auto visit) {
+  visit("attributes", topic.attributes);
+  visit("order", topic.order);
+  visit("perm", topic.permission);
+  visit("readQueueNums", topic.read_queues);
+  visit("topicFilterType", topic.filter_type);
+  visit("topicName", topic.name);
+  visit("topicSysFlag", topic.sys_flag);
+  visit("writeQueueNums", topic.write_queues);
+}
+
+void visit_group(auto& group, auto visit) {
+  visit("attributes", group.attributes);
+  visit("brokerId", group.broker_id);
+  visit("consumeBroadcastEnable", group.consume_broadcast_enable);
+  visit("consumeEnable", group.consume_enable);
+  visit("consumeFromMinEnable", group.consume_from_min_enable);
+  visit("consumeMessageOrderly", group.consume_message_orderly);
+  visit("consumeTimeoutMinute", group.consume_timeout_minutes);
+  visit("groupName", group.name);
+  visit("groupSysFlag", group.sys_flag);
+  visit("notifyConsumerIdsChangedEnable", group.notify_consumer_ids_changed);
+  visit("retryMaxTimes", group.retry_max_times);
+  visit("retryQueueNums", group.retry_queues);
+  visit("whichBrokerWhenConsumeSlowly", group.broker_id_when_slow);
+}
+
+auto reading_from(const JsonValue& json) {
+  return [&json](std::string_view key, auto& member) { json[key].read(member); };
+}
+
+auto writing_to(JsonWriter& json) {
+  return [&json](std::string_view key, const auto& member) { json.member(key, member); };
+}
+
+/// A table is an object with each entry under its name. RocketMQ looks entries up by that key, so
+/// it wins over the name inside.
+template <typename Entry>
+void read_table(const JsonValue& json, std::vector<Entry>& entries) {
+  for (const JsonValue& member : json.required().members()) {
+    Entry& entry = entries.emplace_back();
+    member.read(entry);
+    entry.name = member.key();
+  }
+}
+
+template <typename Entry>
+void write_table(JsonWriter& json, const std::vector<Entry>& entries) {
+  json.object([&] {
+    for (const Entry& entry : entries) json.member(entry.name, entry);
+  });
+}
+
+}  // namespace
+
+static void read_value(const JsonValue& json, DataVersion& version) {
+  visit_version(version, reading_from(json));
+}
+
+static void write_value(JsonWriter& json, const DataVersion& version) {
+  json.object([&] { visit_version(version, writing_to(json)); });
+}
+
+Result<DataVersion> parse_data_version(std::string_view text) {
+  return parse_json<DataVersion>("data version", text);
+}
+
+std::string to_json(const DataVersion& version) { return write_json(version); }
+
+static void read_value(const JsonValue& json, TopicConfig& topic) {
+  visit_topic(topic, reading_from(json));
+}
+
+static void write_value(JsonWriter& json, const TopicConfig& topic) {
+  json.object([&] { visit_topic(topic, writing_to(json)); });
+}
+
+Result<TopicConfig> parse_topic_config(std::string_view text) {
+  return parse_json<TopicConfig>("topic", text);
+}
+
+std::string to_json(const TopicConfig& topic) { return write_json(topic); }
+
+static void read_value(const JsonValue& json, GroupConfig& group) {
+  visit_group(group, reading_from(json));
+  for (const JsonValue& member : json.members()) {
+    bool modelled = false;
+    visit_group(group, [&](std::string_view key, auto&) { modelled |= key == member.key(); });
+    if (!modelled) group.other_members[std::string(member.key())] = member.text();
+  }
+}
+
+static void write_value(JsonWriter& json, const GroupConfig& group) {
+  json.object([&] {
+    visit_group(group, writing_to(json));
+    for (const auto& [key, text] : group.other_members) json.key(key).raw(text);
+  });
+}
+
+Result<GroupConfig> parse_group_config(std::string_view text) {
+  return parse_json<GroupConfig>("group", text);
+}
+
+std::string to_json(const GroupConfig& group) { return write_json(group); }
+
+void read_value(const JsonValue& json, TopicTable& table) {
+  json["dataVersion"].read(table.version);
+  json[catalog_offset_key].read(table.catalog_offset);
+  read_table(json["topicConfigTable"], table.topics);
+}
+
+void write_value(JsonWriter& json, const TopicTable& table) {
+  json.object([&] {
+    json.member("dataVersion", table.version);
+    json.member(catalog_offset_key, table.catalog_offset);
+    write_table(json.key("topicConfigTable"), table.topics);
+  });
+}
+
+Result<TopicTable> parse_topic_table(std::string_view text) {
+  return parse_json<TopicTable>("topic table", text, any_number_of_values);
+}
+
+std::string to_json(const TopicTable& table) { return write_json(table); }
+
+static void read_value(const JsonValue& json, GroupTable& table) {
+  json["dataVersion"].read(table.version);
+  json["forbiddenTable"].read(table.forbidden);
+  json[catalog_offset_key].read(table.catalog_offset);
+  read_table(json["subscriptionGroupTable"], table.groups);
+}
+
+static void write_value(JsonWriter& json, const GroupTable& table) {
+  json.object([&] {
+    json.member("dataVersion", table.version);
+    json.member("forbiddenTable", table.forbidden);
+    json.member(catalog_offset_key, table.catalog_offset);
+    write_table(json.key("subscriptionGroupTable"), table.groups);
+  });
+}
+
+Result<GroupTable> parse_group_table(std::string_view text) {
+  return parse_json<GroupTable>("group table", text, any_number_of_values);
+}
+
+std::string to_json(const GroupTable& table) { return write_json(table); }
+
+static void read_value(const JsonValue& json, ConsumerOffsetTable& table) {
+  json["dataVersion"].read(table.version);
+  for (const JsonValue& member : json["offsetTable"].required().members()) {
+    const std::size_t split = member.key().find('@');
+    if (split == std::string_view::npos) return member.reject("is not of the form topic@group");
+    ConsumerOffsets& entry = table.entries.emplace_back();
+    entry.topic = member.key().substr(0, split);
+    entry.group = member.key().substr(split + 1);
+    member.read(entry.by_queue);
+  }
+}
+
+static void write_value(JsonWriter& json, const ConsumerOffsetTable& table) {
+  json.object([&] {
+    json.member("dataVersion", table.version);
+    json.key("offsetTable").object([&] {
+      for (const ConsumerOffsets& entry : table.entries) {
+        json.member(entry.topic + '@' + entry.group, entry.by_queue);
+      }
+    });
+  });
+}
+
+Result<ConsumerOffsetTable> parse_consumer_offset_table(std::string_view text) {
+  return parse_json<ConsumerOffsetTable>("consumer offset table", text, any_number_of_values);
+}
+
+std::string to_json(const ConsumerOffsetTable& table) { return write_json(table); }
+
+}  // namespace ramjet::protocol
