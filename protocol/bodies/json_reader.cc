@@ -111,6 +111,10 @@ void read_integer(const JsonValue& value, std::string_view text, Integer& out) {
   }
 }
 
+bool is_reference(const nlohmann::json& value) {
+  return value.size() == 1 && value.contains("$ref");
+}
+
 std::string scalar_text(const JsonValue& value) {
   std::string text;
   value.read(text);
@@ -121,7 +125,7 @@ std::string scalar_text(const JsonValue& value) {
 
 JsonValue::JsonValue(const nlohmann::json* value, std::string_view key, std::string& problem)
     : value_(value), key_(key), problem_(&problem) {
-  if (present() && (value_->is_null() || value_->contains("$ref"))) value_ = nullptr;
+  if (present() && (value_->is_null() || is_reference(*value_))) value_ = nullptr;
 }
 
 JsonValue JsonValue::operator[](std::string_view key) const {

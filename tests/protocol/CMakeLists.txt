@@ -1,0 +1,2 @@
+ramjet_test_program(protocol ramjet_protocol)
+ramjet_test_once(protocol)
