@@ -80,7 +80,7 @@ Result<Frame> FrameParser::parse(std::span<char> whole_frame) {
                           ? parse_json_header(text, fields_)
                           : parse_binary_header({text.data(), text.size()}, fields_);
   if (!header) return pass_on(header);
-  return Frame{*header, bytes.substr(frame_prefix_bytes + text.size())};
+  return Frame{*header, bytes.substr(frame_prefix_bytes + text.size()), bytes.size()};
 }
 
 }  // namespace ramjet::protocol

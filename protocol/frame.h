@@ -62,6 +62,8 @@ struct Header {
 struct Frame {
   Header header;
   std::string_view body;
+  /// On the wire, prefix included.
+  std::size_t size = 0;
 };
 
 /// The whole size of the frame that `received` starts, or 0 while there are fewer than

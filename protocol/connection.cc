@@ -1,0 +1,248 @@
+#include "protocol/connection.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "protocol/router.h"
+#include "runtime/log.h"
+
+namespace ramjet::protocol {
+namespace {
+
+/// An idle connection holds the small input buffer, and a busy one reads up to the large.
+constexpr std::size_t small_input_bytes = 1_KiB;
+constexpr std::size_t large_input_bytes = 256_KiB;
+
+/// What a request costs beyond its own bytes: coroutine frames, a timer, the reply.
+constexpr std::size_t request_overhead_bytes = 512;
+
+constexpr Duration health_interval = 1s;
+/// How long a peer may take no byte of what waits for it.
+constexpr Duration stall_timeout = 30s;
+constexpr Duration stall_timeout_when_finishing = 2s;
+constexpr Duration linger_timeout = 200ms;
+
+thread_local std::uint64_t last_serial = 0;
+thread_local log::Throttle closing_warnings;
+
+}  // namespace
+
+struct Connection::PendingCall {
+  std::optional<Reply> reply;
+  Condition settled;
+};
+
+Connection::Connection(Socket socket, Router& router, const ConnectionOptions& options)
+    : socket_(std::move(socket)),
+      router_(router),
+      options_(options),
+      id_{this_core(), ++last_serial},
+      peer_(socket_.peer_address()) {}
+
+Connection::~Connection() { RAMJET_ASSERT(calls_.empty()); }
+
+Task<void> Connection::run() {
+  health_timer_.arm_in(options_.idle_timeout);
+  Gate writer;
+  writer.spawn(write_frames());
+  co_await read_frames();
+
+  const bool peer_may_send_more = state_ == State::finishing;
+  finish();
+  for (const auto& [opaque, call] : std::exchange(calls_, {})) call->settled.notify_all();
+  router_.announce_close(id_);
+
+  co_await handlers_.drain();
+  while (open_request_bytes_ > 0) co_await all_answered_.wait();
+  outbox_.close();
+  co_await writer.drain();
+  if (peer_may_send_more && state_ != State::closed) co_await linger();
+  state_ = State::closed;
+  health_timer_.disarm();
+}
+
+void Connection::finish() {
+  if (state_ != State::open) return;
+  state_ = State::finishing;
+  socket_.cancel_receive();
+}
+
+void Connection::abort() {
+  if (std::exchange(state_, State::closed) != State::closed) socket_.shut_down();
+}
+
+Task<void> Connection::read_frames() {
+  input_.reserve(small_input_bytes);
+  while (is_open()) {
+    const std::size_t held = input_.size();
+    const std::size_t room = input_.capacity() - held;
+    const auto received = co_await socket_.receive({input_.extend(room), room});
+    input_.truncate(held + received.value_or(0));
+    if (received ? *received == 0 : received.error().code != std::errc::operation_canceled) break;
+
+    if (received) last_activity_ = now();
+    input_peak_ = std::max(input_peak_, input_.size());
+    if (const auto served = co_await serve_input(); !served) {
+      closing_warnings.warn("closed the connection with {}: {}", peer_.endpoint().text(),
+                            served.error().message);
+      finish();
+    }
+    fit_input(received == room);
+  }
+}
+
+Task<Result<void>> Connection::serve_input() {
+  // A handler may keep its frame across an await, so the parser cannot be shared.
+  FrameParser parser;
+  std::span<char> rest = input_.span();
+  while (is_open()) {
+    const auto size = frame_size({rest.data(), rest.size()});
+    if (!size) co_return pass_on(size);
+    if (*size == 0 || *size > rest.size()) break;
+    const auto frame = parser.parse(rest.first(*size));
+    if (!frame) co_return pass_on(frame);
+    rest = rest.subspan(*size);
+
+    if (frame->header.is_response()) {
+      accept_response(*frame);
+      continue;
+    }
+    while (outbox_.is_full()) co_await outbox_.progress();
+    if (auto hold_up = router_.route(*this, *frame)) co_await *hold_up;
+  }
+  if (rest.size() < input_.size()) std::memmove(input_.data(), rest.data(), rest.size());
+  input_.truncate(rest.size());
+  co_return {};
+}
+
+/// The buffer follows the bytes that have arrived, never the length that a frame declares.
+void Connection::fit_input(bool was_filled) {
+  const std::size_t capacity = input_.capacity();
+  if (input_.size() == capacity || (was_filled && capacity < large_input_bytes)) {
+    input_.reserve(2 * capacity);
+    watch_closely();
+  } else if (input_is_oversized_) {
+    Buffer smaller;
+    smaller.reserve(std::max(small_input_bytes, 2 * input_.size()));
+    smaller.append(input_.view());
+    input_ = std::move(smaller);
+  }
+  input_is_oversized_ = false;
+}
+
+void Connection::accept_response(const Frame& frame) {
+  const auto call = calls_.extract(frame.header.opaque);
+  if (call.empty()) return router_.announce_response(frame);
+  call.mapped()->reply.emplace(frame);
+  call.mapped()->settled.notify_all();
+}
+
+Task<Result<Reply>> Connection::reply_to(std::int32_t opaque, Duration timeout) {
+  // The connection may be gone by the time that this resumes.
+  const SocketAddress peer = peer_;
+  PendingCall call;
+  Timer deadline([&] {
+    if (calls_.erase(opaque) > 0) call.settled.notify_all();
+  });
+  deadline.arm_in(timeout);
+  if (is_open()) {
+    calls_.emplace(opaque, &call);
+    co_await call.settled.wait();
+  }
+  if (call.reply) co_return std::move(*call.reply);
+  if (deadline.armed()) {
+    co_return fail(std::errc::connection_reset, "the connection with {} closed",
+                   peer.endpoint().text());
+  }
+  co_return fail(std::errc::timed_out, "{} did not answer within {} ms", peer.endpoint().text(),
+                 timeout / 1ms);
+}
+
+Task<void> Connection::write_frames() {
+  while (co_await outbox_.gather()) {
+    watch_closely();
+    while (!outbox_.gathered().empty() && state_ != State::closed) {
+      sending_since_ = last_activity_ = now();
+      const auto sent = co_await socket_.send_some(outbox_.gathered().next());
+      if (sent) {
+        outbox_.gathered().advance(*sent);
+      } else {
+        abort();
+      }
+    }
+    sending_since_.reset();
+    outbox_.release_gathered();
+  }
+}
+
+/// Closing with unread input resets the connection, which can cost the peer its last replies.
+Task<void> Connection::linger() {
+  socket_.finish_sending();
+  Timer deadline([this] { abort(); });
+  deadline.arm_in(linger_timeout);
+  input_.clear();
+  const std::span<char> scrap(input_.extend(input_.capacity()), input_.capacity());
+  while (deadline.armed() && (co_await socket_.receive(scrap)).value_or(0) > 0) {
+  }
+}
+
+void Connection::watch_closely() {
+  if (!std::exchange(watching_closely_, true)) {
+    health_timer_.arm_in(std::min(health_interval, options_.idle_timeout));
+  }
+}
+
+/// Runs each second while the connection holds spare memory or a send, else only at its idle limit.
+void Connection::check_health() {
+  watching_closely_ = false;
+  const Instant time = now();
+  const Duration patience =
+      std::min(is_open() ? stall_timeout : stall_timeout_when_finishing, options_.idle_timeout);
+  if (sending_since_ && time - *sending_since_ >= patience) {
+    closing_warnings.warn("closed the connection with {}: it has stopped reading",
+                          peer_.endpoint().text());
+    return abort();
+  }
+  if (time - last_activity_ >= options_.idle_timeout) return abort();
+
+  outbox_.drop_spare_memory();
+  const std::size_t input_peak = std::exchange(input_peak_, 0);
+  const bool input_is_large = is_open() && input_.capacity() > small_input_bytes;
+  if (input_is_large && input_peak < input_.capacity() / 4) {
+    input_is_oversized_ = true;
+    socket_.cancel_receive();
+  }
+  if (input_is_large || sending_since_) return watch_closely();
+  health_timer_.arm_at(last_activity_ + options_.idle_timeout);
+}
+
+Caller::Caller(Connection& connection, const Frame& request)
+    : connection_(connection),
+      weight_(request_overhead_bytes + request.size),
+      reply_to_{request.header.opaque, request.header.encoding},
+      version_(request.header.version),
+      language_(request.header.language),
+      one_way_(request.header.is_one_way()) {
+  connection_.open_request_bytes_ += weight_;
+}
+
+Caller::Caller(Caller&& other) noexcept
+    : connection_(other.connection_),
+      weight_(std::exchange(other.weight_, 0)),
+      reply_to_(other.reply_to_),
+      version_(other.version_),
+      language_(other.language_),
+      one_way_(other.one_way_) {}
+
+Caller::~Caller() {
+  if (weight_ == 0) return;
+  connection_.open_request_bytes_ -= weight_;
+  if (connection_.open_request_bytes_ == 0) connection_.all_answered_.notify_all();
+}
+
+void Caller::refuse(const Error& error) const {
+  if (!one_way_) encode_error(connection_.output(), reply_to_, error);
+}
+
+}  // namespace ramjet::protocol

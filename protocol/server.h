@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "protocol/connection.h"
+#include "protocol/router.h"
+#include "runtime/condition.h"
+#include "runtime/cross_core.h"
+#include "runtime/gate.h"
+#include "runtime/socket.h"
+
+namespace ramjet::protocol {
+
+/// Accepts connections on core 0 and deals them to the cores in turn. Core 0 owns it. Once it has
+/// listened, await stop() before destroying it or any handler.
+class Server {
+ public:
+  /// Connections go to the first `cores` cores.
+  Server(unsigned cores, const ConnectionOptions& options);
+  ~Server();
+
+  Router& router(CoreId core);
+
+  /// Reserves one more port, and yields its address. Nobody can connect until listen().
+  Task<Result<SocketAddress>> bind(Endpoint endpoint);
+
+  Result<void> listen();
+
+  /// Closes the ports, then finishes every connection.
+  Task<void> stop();
+
+  /// Runs `use` on the connection's core, unless it has closed. Call from any core.
+  void post(ConnectionId id, std::function<void(Connection&)> use);
+
+ private:
+  class Host;
+
+  Task<void> accept_from(Listener* listener);
+
+  const unsigned cores_;
+  CoreId next_core_ = 0;
+  PerCore<Host> hosts_;
+  std::vector<Listener> listeners_;
+  Cancellation stopping_;
+  Gate acceptors_;
+};
+
+}  // namespace ramjet::protocol
