@@ -37,10 +37,23 @@ void convert_integer(const FieldRule& rule, std::string_view text, Integer& memb
 }  // namespace
 
 FieldDecoder::FieldDecoder(const Header& header)
-    : header_(header), by_letter_(abbreviates_keys(header)) {}
+    : header_(header), by_letter_(abbreviates_keys(header)) {
+  if (!by_letter_) return;
+  std::uint8_t position = 0;
+  for (const Field& field : header.fields) {
+    ++position;
+    const bool is_letter = field.key.size() == 1 && field.key[0] >= 'a' && field.key[0] <= 'z';
+    if (is_letter) letter_positions_[field.key[0] - 'a'] = position;
+  }
+}
 
 std::string_view FieldDecoder::find(const FieldRule& rule) {
-  const std::string_view text = header_.find(key_of(rule, by_letter_));
+  std::string_view text;
+  if (!by_letter_ || rule.letter.empty()) {
+    text = header_.find(rule.name);
+  } else if (const std::size_t position = letter_positions_[rule.letter[0] - 'a']; position != 0) {
+    text = header_.fields[position - 1].value;
+  }
   if (text.empty() && rule.is_required && !error) error = missing(rule);
   return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -56,6 +57,8 @@ class FieldDecoder {
 
   const Header& header_;
   bool by_letter_;
+  /// From 'a' to 'z': one more than the index of the last field with that key, or 0.
+  std::array<std::uint8_t, 26> letter_positions_{};
 };
 
 /// Writes a frame's head, with members as its fields.

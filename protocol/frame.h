@@ -48,12 +48,10 @@ struct Header {
   RequestCode request_code() const { return static_cast<RequestCode>(code); }
   ResponseCode response_code() const { return static_cast<ResponseCode>(code); }
 
-  /// The value of the last field with this key, which must not be empty; empty if there is none.
+  /// The value of the last field with this key; empty if there is none.
   std::string_view find(std::string_view key) const {
     for (auto field = fields.rbegin(); field != fields.rend(); ++field) {
-      // A send's keys are single letters: tell them apart without calling memcmp.
-      if (field->key.size() != key.size() || field->key.front() != key.front()) continue;
-      if (key.size() == 1 || field->key == key) return field->value;
+      if (field->key == key) return field->value;
     }
     return {};
   }

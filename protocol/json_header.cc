@@ -94,12 +94,23 @@ class JsonHeaderParser {
     if (!take('{')) return fault("expected an object");
     if (take('}')) return;
     do {
-      if (!take('"')) return fault("expected a key");
-      const std::string_view key = read_string();
-      if (!take(':')) return fault("expected ':'");
-      read_value(key);
+      read_value(read_key());
     } while (take(','));
     if (!take('}')) fault("expected ',' or '}'");
+  }
+
+  /// Takes the colon too.
+  [[gnu::always_inline]] std::string_view read_key() {
+    // Most keys in a send are one letter, as in "a":, which needs no search.
+    if (char* const at = next_;
+        end_ - at >= 4 && at[0] == '"' && at[1] >= 'a' && at[2] == '"' && at[3] == ':') {
+      next_ = at + 4;
+      return {at + 1, 1};
+    }
+    if (!take('"')) fault("expected a key");
+    const std::string_view key = read_string();
+    if (!take(':')) fault("expected ':'");
+    return key;
   }
 
   void skip_value(int depth) {
@@ -122,8 +133,12 @@ class JsonHeaderParser {
   }
 
   /// The text of a string, number or boolean; nothing for null.
-  std::optional<std::string_view> read_scalar() {
+  [[gnu::always_inline]] std::optional<std::string_view> read_scalar() {
     if (take('"')) return read_string();
+    return read_bare();
+  }
+
+  std::optional<std::string_view> read_bare() {
     char* const start = next_;
     while (next_ != end_ && is_bare(*next_)) ++next_;
     const std::string_view text(start, next_);
@@ -147,7 +162,14 @@ class JsonHeaderParser {
     char* out = next_;
     while (next_ != end_) {
       if (*next_++ == '"') return out;
-      out = write_utf8(out, read_escape());
+      // The separators in a message's properties.
+      if (end_ - next_ >= 5 && std::memcmp(next_, "u000", 4) == 0 && next_[4] >= '1' &&
+          next_[4] <= '2') {
+        *out++ = static_cast<char>(next_[4] - '0');
+        next_ += 5;
+      } else {
+        out = write_utf8(out, read_escape());
+      }
       char* const stop = find_quote_or_backslash(next_, end_);
       out = std::copy(next_, stop, out);
       next_ = stop;
@@ -209,12 +231,14 @@ class JsonHeaderParser {
   }
 
   bool take(char expected) {
-    if (peek() != expected) return false;
+    const bool is_next = next_ != end_ && *next_ == expected;
+    if (!is_next && peek() != expected) [[unlikely]]
+      return false;
     ++next_;
     return true;
   }
 
-  void fault(const char* cause) {
+  [[gnu::cold]] void fault(const char* cause) {
     if (fault_ != nullptr) return;
     fault_ = cause;
     fault_position_ = next_ - begin_;

@@ -3,14 +3,17 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
+#include <array>
 
 namespace ramjet::protocol {
 namespace {
 
-bool is_plain_ascii(char byte) {
-  const auto value = static_cast<unsigned char>(byte);
-  return value >= 0x20 && value < 0x7F && byte != '"' && byte != '\\';
-}
+/// The bytes that a JSON string holds as they are.
+constexpr auto plain_bytes = [] {
+  std::array<bool, 256> plain{};
+  for (std::size_t byte = ' '; byte <= '~'; ++byte) plain[byte] = byte != '"' && byte != '\\';
+  return plain;
+}();
 
 void append_special(Buffer& out, char32_t character) {
   constexpr std::string_view hex = "0123456789abcdef";
@@ -62,8 +65,9 @@ char* write_utf8(char* destination, char32_t character) {
 void append_json_string(Buffer& out, std::string_view text) {
   out.push_back('"');
   while (true) {
-    const auto special =
-        std::find_if_not(text.begin(), text.end(), [](char byte) { return is_plain_ascii(byte); });
+    const auto special = std::find_if_not(text.begin(), text.end(), [](char byte) {
+      return plain_bytes[static_cast<unsigned char>(byte)];
+    });
     out.append({text.begin(), special});
     text = {special, text.end()};
     if (text.empty()) break;
