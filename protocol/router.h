@@ -95,7 +95,7 @@ class Router::TypedHandler final : public FrameHandler {
     } else if constexpr (IsTask<Returned>) {
       respond(caller, co_await invoke(caller, std::move(request)));
     } else {
-      respond(caller, invoke(caller, std::move(request)));
+      co_return respond(caller, invoke(caller, std::move(request)));
     }
   }
 
