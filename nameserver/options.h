@@ -13,6 +13,9 @@ struct Options {
   std::string kv_file = "data/namesrv/kvConfig.json";
   /// How long a silent broker stays in the routes, unless it names its own timeout.
   Duration broker_timeout = 120s;
+  /// RocketMQ's orderMessageEnable: whether a route carries its topic's ORDER_TOPIC_CONFIG setting.
+  /// Producers then use that fixed list of queues, even while one of its brokers is down.
+  bool order_topics = false;
 };
 
 }  // namespace ramjet::nameserver

@@ -1,0 +1,1 @@
+ramjet_library(nameserver ramjet_protocol)

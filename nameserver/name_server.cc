@@ -1,0 +1,39 @@
+#include "nameserver/name_server.h"
+
+#include "nameserver/lookups.h"
+#include "nameserver/registrar.h"
+
+namespace ramjet::nameserver {
+
+struct NameServer::Parts {
+  explicit Parts(const Options& options)
+      : settings(options.kv_file, server.router(0)),
+        registrar(server, routes, settings, options.broker_timeout),
+        lookups(server.router(0), routes, settings, options.order_topics) {}
+
+  protocol::Server server{1, {}};
+  RouteTable routes;
+  Settings settings;
+  Registrar registrar;
+  Lookups lookups;
+};
+
+NameServer::NameServer(const Options& options)
+    : address_(options.listen), parts_(std::make_unique<Parts>(options)) {}
+
+NameServer::~NameServer() = default;
+
+Task<Result<void>> NameServer::start() {
+  if (const auto loaded = co_await parts_->settings.load(); !loaded) co_return loaded;
+  const auto bound = co_await parts_->server.bind(address_);
+  if (!bound) co_return pass_on(bound);
+  address_.port = bound->port();
+  co_return parts_->server.listen();
+}
+
+Task<void> NameServer::stop() {
+  co_await parts_->server.stop();
+  parts_->registrar.stop();
+}
+
+}  // namespace ramjet::nameserver
