@@ -1,0 +1,60 @@
+"""Installs RocketMQ and its stock clients into .cache/, and builds the drivers around them."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from tools.workspace import CACHE, ROOT, cached
+
+DRIVERS = ROOT / "tests/interop/drivers"
+JAVA_CLIENT_VERSIONS = ("5.5.0", "4.9.8")
+SERVER_VERSION = "5.5.0"
+
+JAVA_OPENS = [
+    f"--add-opens=java.base/{package}=ALL-UNNAMED"
+    for package in ("java.lang", "java.nio", "jdk.internal.misc", "jdk.internal.ref", "sun.nio.ch")
+]
+JAVA_QUICK_START = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+
+
+def rocketmq_jars(version: str) -> str:
+    """Returns a class path that holds one release of RocketMQ."""
+    pom = ROOT / f"tools/maven/rocketmq-{version}.xml"
+
+    def download(folder: Path) -> None:
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+        settings = [f"-Dmaven.repo.local={CACHE / 'maven'}", f"-DoutputDirectory={folder}"]
+        subprocess.run(["mvn", "--batch-mode", "--quiet", "-f", pom, *settings, goal], check=True)
+
+    return f"{cached(f'rocketmq-{version}', [pom], download)}/*"
+
+
+def java_driver(version: str) -> str:
+    """Returns a class path that holds the Java driver and one release of the client."""
+    jars = rocketmq_jars(version)
+    sources = sorted(DRIVERS.glob("java/*.java"))
+
+    def compile_into(folder: Path) -> None:
+        # The two excepted kinds of warning are about RocketMQ's jars.
+        strict = ["-Xlint:all,-path,-classfile", "-Werror", "-proc:none"]
+        subprocess.run(["javac", *strict, "-cp", jars, "-d", folder, *sources], check=True)
+
+    return f"{cached(f'java-driver-{version}', sources, compile_into)}:{jars}"
+
+
+def go(*arguments: str | Path) -> None:
+    """Runs the go command in the Go driver's module."""
+    environment = os.environ | {
+        "GOCACHE": str(CACHE / "go/build"),
+        "GOMODCACHE": str(CACHE / "go/modules"),
+        "GOFLAGS": "-modcacherw -buildvcs=false",
+        "CGO_ENABLED": "0",
+    }
+    subprocess.run(["go", *arguments], cwd=DRIVERS / "go", env=environment, check=True)
+
+
+def go_driver() -> Path:
+    """Returns the Go driver's program."""
+    sources = DRIVERS.glob("go/*")
+    folder = cached("go-driver", sources, lambda folder: go("build", "-o", folder / "driver"))
+    return folder / "driver"

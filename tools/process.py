@@ -1,0 +1,126 @@
+"""A server as a child process: started, watched, measured and stopped."""
+
+import os
+import random
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+PATIENCE_SECONDS = 120
+
+# A server must not outlive its runner, even one that is killed.
+DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]
+
+
+class ServerError(Exception):
+    pass
+
+
+def free_port() -> int:
+    """Returns a free loopback port. A broker also takes port - 2 and port + 1, so they are too."""
+    for _ in range(100):
+        # Below the ephemeral range, so that no outgoing connection takes it in the meantime.
+        port = random.randrange(20000, 32000, 4)
+        with ExitStack() as sockets:
+            try:
+                for neighbour in (port - 2, port, port + 1):
+                    sockets.enter_context(socket.socket()).bind(("127.0.0.1", neighbour))
+            except OSError:
+                continue
+            return port
+    raise ServerError("found no free port")
+
+
+class Server:
+    """Is ready once constructed. As a context manager, it is killed on leaving."""
+
+    def __init__(
+        self, command: Sequence[str | Path], *, ready: str, log: Path, clean_exit: int = 0
+    ) -> None:
+        """Waits for a line of standard output that contains `ready`. All output goes to `log`."""
+        log.parent.mkdir(parents=True, exist_ok=True)
+        self.log = log
+        self._clean_exit = clean_exit
+        self._ready = False
+        self._ready_or_ended = threading.Event()
+
+        started = time.perf_counter()
+        with log.open("ab") as errors:
+            self._process = subprocess.Popen(
+                [*DIE_WITH_PARENT, *command],
+                cwd=log.parent,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            )
+        self._watcher = threading.Thread(target=self._watch, args=[ready.encode()], daemon=True)
+        self._watcher.start()
+        self._ready_or_ended.wait(PATIENCE_SECONDS)
+        self.start_seconds = time.perf_counter() - started
+        if not self._ready:
+            self.kill()
+            raise self._error("did not become ready")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def stop(self) -> None:
+        """Asks for a clean stop, and raises unless there is one."""
+        self._process.terminate()
+        try:
+            status = self._process.wait(PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise self._error("ignored SIGTERM") from None
+        if status != self._clean_exit:
+            raise self._error(f"exited with status {status}")
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._watcher.join()
+
+    def pause(self) -> None:
+        self._process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._process.send_signal(signal.SIGCONT)
+
+    def cpu_seconds(self) -> float:
+        """User and system time so far, of all threads. These include io_uring's kernel workers."""
+        after_name = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        user_ticks, system_ticks = after_name[11:13]
+        return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
+
+    def own_memory_bytes(self) -> int:
+        """Resident memory that no file backs, so without the page cache."""
+        for line in Path(f"/proc/{self.pid}/status").read_text().splitlines():
+            if line.startswith("RssAnon:"):
+                return int(line.split()[1]) * 1024
+        raise self._error("has ended")
+
+    def _watch(self, ready: bytes) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as lines, self.log.open("ab", buffering=0) as log:
+            for line in lines:
+                log.write(line)
+                if ready in line:
+                    self._ready = True
+                    self._ready_or_ended.set()
+        self._ready_or_ended.set()
+
+    def _error(self, what: str) -> ServerError:
+        tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-60:])
+        return ServerError(f"{self.log.stem} {what}; {self.log} ends with:\n{tail}")

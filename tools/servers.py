@@ -1,0 +1,152 @@
+"""Ramjet and RocketMQ behind one interface, so that the same work can run on either."""
+
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from tools import peers
+from tools.process import Server, free_port
+
+Flush = Literal["async", "sync"]
+Settings = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a name server and its broker keep across restarts, whoever implements them."""
+
+    folder: Path
+    flush: Flush = "async"
+    segment_bytes: int = 1 << 30
+    cluster: str = "DefaultCluster"
+    broker_name: str = "broker-a"
+    nameserver_port: int = field(default_factory=free_port)
+    broker_port: int = field(default_factory=free_port)
+
+    @property
+    def nameserver(self) -> str:
+        return f"127.0.0.1:{self.nameserver_port}"
+
+    @property
+    def broker(self) -> str:
+        return f"127.0.0.1:{self.broker_port}"
+
+    @property
+    def store(self) -> Path:
+        return self.folder / "store"
+
+
+class Implementation(ABC):
+    @abstractmethod
+    def nameserver(self, site: Site) -> Server: ...
+
+    @abstractmethod
+    def broker(self, site: Site) -> Server:
+        """Starts a broker, which registers with the site's name server."""
+
+    @contextmanager
+    def serve(self, site: Site) -> Iterator[Server]:
+        """Runs both roles, and yields the process that holds the broker."""
+        with self.nameserver(site), self.broker(site) as broker:
+            yield broker
+
+
+@dataclass(frozen=True)
+class Ramjet(Implementation):
+    program: Path
+    extra_settings: Settings = field(default_factory=dict)
+
+    def nameserver(self, site: Site) -> Server:
+        return self._start("nameserver", site, self._nameserver_settings(site))
+
+    def broker(self, site: Site) -> Server:
+        settings = self._broker_settings(site) | {"broker.nameservers": site.nameserver}
+        return self._start("broker", site, settings)
+
+    @contextmanager
+    def serve(self, site: Site) -> Iterator[Server]:
+        settings = self._nameserver_settings(site) | self._broker_settings(site)
+        with self._start("serve", site, settings) as server:
+            yield server
+
+    @staticmethod
+    def _nameserver_settings(site: Site) -> dict[str, object]:
+        return {"nameserver.listen": site.nameserver, "nameserver.kv_file": site.folder / "kv.json"}
+
+    @staticmethod
+    def _broker_settings(site: Site) -> dict[str, object]:
+        return {
+            "broker.listen": site.broker,
+            "broker.cluster": site.cluster,
+            "broker.name": site.broker_name,
+            "store.dir": site.store,
+            "store.flush": site.flush,
+            "store.segment_size": f"{site.segment_bytes >> 20}MiB",
+        }
+
+    def _start(self, role: str, site: Site, settings: Settings) -> Server:
+        command: list[str | Path] = [self.program, role]
+        for key, value in {**settings, **self.extra_settings}.items():
+            command += ["--set", f"{key}={value}"]
+        return Server(command, ready="is ready", log=site.folder / f"ramjet-{role}.log")
+
+
+@dataclass(frozen=True)
+class RocketMQ(Implementation):
+    """By default a small JVM that starts soon. With `tuned`, the broker is set up for speed."""
+
+    tuned: bool = False
+    extra_broker_settings: Settings = field(default_factory=dict)
+
+    def nameserver(self, site: Site) -> Server:
+        settings = {"listenPort": site.nameserver_port}
+        return self._start("namesrv", site, settings, peers.JAVA_QUICK_START)
+
+    def broker(self, site: Site) -> Server:
+        settings = {
+            "brokerClusterName": site.cluster,
+            "brokerName": site.broker_name,
+            "brokerIP1": "127.0.0.1",
+            "brokerIP2": "127.0.0.1",
+            "listenPort": site.broker_port,
+            "haListenPort": site.broker_port + 1,
+            "namesrvAddr": site.nameserver,
+            "storePathRootDir": site.store,
+            "flushDiskType": f"{site.flush.upper()}_FLUSH",
+            "mappedFileSizeCommitLog": site.segment_bytes,
+            **self.extra_broker_settings,
+        }
+        if self.tuned:
+            heap = ["-Xms4g", "-Xmx4g", "-XX:+AlwaysPreTouch", "-XX:+UseG1GC"]
+            binary_replies = "-Drocketmq.serialize.type=ROCKETMQ"
+            return self._start("broker", site, settings, [*heap, binary_replies])
+        # Otherwise a crowded machine makes the broker answer "busy".
+        settings["brokerFastFailureEnable"] = "false"
+        return self._start("broker", site, settings, peers.JAVA_QUICK_START)
+
+    @staticmethod
+    def _start(role: str, site: Site, settings: Settings, java_options: list[str]) -> Server:
+        home = site.folder / f"rocketmq-{role}"
+        home.mkdir(parents=True, exist_ok=True)
+        config = home / f"{role}.conf"
+        lines = [f"{key}={value}\n" for key, value in settings.items()]
+        config.write_text("".join([*lines, "bindAddress=127.0.0.1\n"]))
+        command = [
+            "java",
+            *java_options,
+            *peers.JAVA_OPENS,
+            f"-Duser.home={home}",
+            f"-Djava.io.tmpdir={home}",
+            f"-Drocketmq.home.dir={home}",
+            # Without a name server, RocketMQ asks an outside host for one.
+            f"-Drocketmq.namesrv.addr={site.nameserver}",
+            *("-cp", peers.rocketmq_jars(peers.SERVER_VERSION)),
+            f"org.apache.rocketmq.{role}.{role.capitalize()}Startup",
+            *("-c", str(config)),
+        ]
+        log = site.folder / f"rocketmq-{role}.log"
+        return Server(command, ready="boot success", log=log, clean_exit=128 + signal.SIGTERM)

@@ -1,0 +1,29 @@
+"""Where things are in a checkout, and how to keep what is slow to make."""
+
+import hashlib
+import shutil
+import subprocess
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = ROOT / ".cache"
+
+
+def cached(name: str, inputs: Iterable[Path], make: Callable[[Path], object]) -> Path:
+    """Returns the folder .cache/NAME, which `make` fills anew whenever an input has changed."""
+    folder = CACHE / name
+    stamp = folder / "inputs.sha256"
+    digest = hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(inputs))).hexdigest()
+    if not stamp.exists() or stamp.read_text() != digest:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        make(folder)
+        stamp.write_text(digest)
+    return folder
+
+
+def build_release() -> Path:
+    """Brings the release build up to date and returns the program."""
+    subprocess.run([ROOT / "dev", "build"], check=True)
+    return ROOT / "build/release/ramjet"
