@@ -1,0 +1,17 @@
+#include "cli/command_line.h"
+#include "cli/commands.h"
+#include "runtime/printable.h"
+
+int main(int argc, char** argv) {
+  using namespace ramjet::cli;
+
+  const Command program{
+      .name = "ramjet",
+      .summary = "Ramjet: a broker and name server for Apache RocketMQ's clients",
+      .subcommands = {},
+  };
+  const auto outcome = run_command_line(program, "ramjet " RAMJET_VERSION, argc, argv);
+  if (outcome) return 0;
+  fmt::print(stderr, "ramjet: {}\n", ramjet::printable(outcome.error().message));
+  return static_cast<int>(exit_for(outcome.error()));
+}

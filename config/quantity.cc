@@ -1,0 +1,69 @@
+#include "config/quantity.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/time/time.h>
+
+#include <array>
+#include <limits>
+
+#include "protocol/text.h"
+
+namespace ramjet::config {
+namespace {
+
+using protocol::excerpt;
+
+/// Each is 1024 of the one before.
+constexpr std::array<std::string_view, 5> size_units{"B", "KiB", "MiB", "GiB", "TiB"};
+
+}  // namespace
+
+Result<std::int64_t> parse_integer(std::string_view text) {
+  if (const auto number = protocol::parse_integer<std::int64_t>(text)) return *number;
+  return fail(std::errc::invalid_argument, "{} is not a whole number", excerpt(text));
+}
+
+Result<std::uint64_t> parse_size(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  std::string unit = absl::AsciiStrToLower(std::string(text.substr(digits.size())));
+  absl::StripLeadingAsciiWhitespace(&unit);
+  const auto count = protocol::parse_integer<std::uint64_t>(digits);
+  if (count && unit.empty()) return *count;
+
+  for (std::size_t power = 0; count && power < size_units.size(); ++power) {
+    if (unit != absl::AsciiStrToLower(std::string(size_units[power]))) continue;
+    if (*count > std::numeric_limits<std::uint64_t>::max() >> (10 * power)) {
+      return fail(std::errc::invalid_argument, "{} is too large", excerpt(text));
+    }
+    return *count << (10 * power);
+  }
+  return fail(std::errc::invalid_argument,
+              "{} is not a size: write a whole number of B, KiB, MiB, GiB or TiB, such as \"4MiB\"",
+              excerpt(text));
+}
+
+std::string size_text(std::uint64_t bytes) {
+  std::size_t power = 0;
+  for (; bytes != 0 && bytes % 1024 == 0 && power + 1 < size_units.size(); ++power) bytes /= 1024;
+  return fmt::format("{}{}", bytes, size_units[power]);
+}
+
+Result<Duration> parse_duration(std::string_view text) {
+  absl::Duration duration;
+  if (!absl::ParseDuration(std::string(text), &duration) || duration < absl::ZeroDuration()) {
+    return fail(std::errc::invalid_argument,
+                "{} is not a duration: write a number of us, ms, s, m or h, such as \"30s\"",
+                excerpt(text));
+  }
+  // Leaves room to add it to the clock.
+  if (duration > absl::FromChrono(Duration::max() / 2)) {
+    return fail(std::errc::invalid_argument, "{} is too long", excerpt(text));
+  }
+  return absl::ToChronoNanoseconds(duration);
+}
+
+std::string duration_text(Duration duration) {
+  return absl::FormatDuration(absl::FromChrono(duration));
+}
+
+}  // namespace ramjet::config

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "runtime/clock.h"
+#include "runtime/result.h"
+
+// Numbers as people write them in settings and flags. Each text reads back as the same value.
+
+namespace ramjet::config {
+
+Result<std::int64_t> parse_integer(std::string_view text);
+
+/// "512", "512B", "64KiB", "4MiB", "1GiB" or "2TiB". "GB" is refused: it means two things.
+Result<std::uint64_t> parse_size(std::string_view text);
+std::string size_text(std::uint64_t bytes);
+
+/// "500ms", "1.5s", "72h" or "1h30m". Only "0" needs no unit.
+Result<Duration> parse_duration(std::string_view text);
+std::string duration_text(Duration duration);
+
+}  // namespace ramjet::config
