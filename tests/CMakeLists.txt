@@ -27,15 +27,27 @@ function(ramjet_test_once name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-# Runs NAME_tests on both engines and on 1, 2 and 5 cores; see support/machine.h.
+# Runs NAME_tests on one machine, with the remaining arguments; see support/machine.h.
+function(ramjet_test_on name engine cores)
+  add_test(NAME ${name}.${engine}.${cores} COMMAND ${name}_tests ${ARGN})
+  set_tests_properties(${name}.${engine}.${cores} PROPERTIES TIMEOUT 600
+    ENVIRONMENT "RAMJET_TEST_ENGINE=${engine};RAMJET_TEST_CORES=${cores}")
+endfunction()
+
+# Runs NAME_tests on both engines and on 1, 2 and 5 cores, with the remaining arguments.
 function(ramjet_test_everywhere name)
   foreach(engine io_uring epoll)
     foreach(cores 1 2 5)
-      add_test(NAME ${name}.${engine}.${cores} COMMAND ${name}_tests)
-      set_tests_properties(${name}.${engine}.${cores} PROPERTIES TIMEOUT 600
-        ENVIRONMENT "RAMJET_TEST_ENGINE=${engine};RAMJET_TEST_CORES=${cores}")
+      ramjet_test_on(${name} ${engine} ${cores} ${ARGN})
     endforeach()
   endforeach()
+endfunction()
+
+# Has `./dev test` repeat two of ramjet_test_everywhere's runs under ThreadSanitizer.
+add_custom_target(cross_core_tests)
+function(ramjet_test_cross_core name)
+  add_dependencies(cross_core_tests ${name}_tests)
+  set_tests_properties(${name}.io_uring.5 ${name}.epoll.2 PROPERTIES LABELS cross_core)
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
