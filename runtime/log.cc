@@ -23,6 +23,8 @@ std::optional<ThreadPool> writer_thread;
 std::atomic<unsigned> queued_lines = 0;
 std::atomic<std::uint64_t> dropped_lines = 0;
 std::atomic<bool> stopping = false;
+/// Belongs to the writer's thread, while there is one.
+bool gave_up = false;
 
 void print(spdlog::log_clock::time_point time, Level level, const std::string& message) {
   static spdlog::logger logger = [] {
@@ -38,7 +40,6 @@ void print(spdlog::log_clock::time_point time, Level level, const std::string& m
 
 /// Gives up at shutdown, so that a reader that is gone for good cannot keep the process alive.
 bool wait_for_reader() {
-  static bool gave_up = false;
   pollfd output{.fd = STDERR_FILENO, .events = POLLOUT};
   while (!gave_up && poll(&output, 1, 500) == 0) gave_up = stopping;
   return !gave_up;
@@ -95,7 +96,7 @@ void Throttle::write_admitted(std::string message) {
 }
 
 BackgroundWriter::BackgroundWriter() {
-  stopping = false;
+  stopping = gave_up = false;
   writer_thread.emplace("ramjet-log", 1);
 }
 
