@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/descriptor.h"
+#include "tests/support/text.h"
 
 namespace ramjet::test {
 
@@ -68,9 +69,5 @@ struct Finished {
 
 /// Runs `ramjet` to its end.
 Finished run_program(const Launch& launch);
-
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 
 }  // namespace ramjet::test

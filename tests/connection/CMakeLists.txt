@@ -1,0 +1,2 @@
+ramjet_test_program(connection)
+ramjet_test_everywhere(connection)

@@ -1,0 +1,3 @@
+ramjet_test_program(runtime)
+ramjet_test_everywhere(runtime)
+ramjet_test_cross_core(runtime)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ramjet::test {
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+/// Bytes of every value, in which no misplaced piece goes unseen. One seed gives the same bytes.
+std::string noise(std::size_t size, std::uint64_t seed = 1);
+
+}  // namespace ramjet::test
