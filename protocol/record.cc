@@ -19,6 +19,11 @@ std::size_t address_bytes(std::int32_t flags, std::int32_t v6_bit) {
   return (flags & v6_bit) != 0 ? 16 : 4;
 }
 
+std::size_t store_time_position(const char* record) {
+  const auto flags = load_big_endian<std::int32_t>(record + sys_flag_position);
+  return born_host_position + address_bytes(flags, sys_flag::born_host_v6) + sizeof(Host::port);
+}
+
 bool needs_v2(const NewRecord& record) { return record.topic.size() > max_v1_topic_bytes; }
 
 std::size_t properties_size(const NewRecord& record) {
@@ -88,9 +93,11 @@ char* encode_record(char* destination, const NewRecord& record) {
 void stamp(char* record, std::int64_t queue_offset, std::int64_t log_offset,
            std::int64_t store_time_ms) {
   store_big_endian(store_big_endian(record + queue_offset_position, queue_offset), log_offset);
-  const auto flags = load_big_endian<std::int32_t>(record + sys_flag_position);
-  const std::size_t born_host_bytes = address_bytes(flags, sys_flag::born_host_v6) + 4;
-  store_big_endian(record + born_host_position + born_host_bytes, store_time_ms);
+  store_big_endian(record + store_time_position(record), store_time_ms);
+}
+
+std::int64_t store_time_of(const char* record_head) {
+  return load_big_endian<std::int64_t>(record_head + store_time_position(record_head));
 }
 
 bool RecordView::crc_matches() const { return masked_crc(body) == body_crc; }

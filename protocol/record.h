@@ -73,6 +73,11 @@ char* encode_record(char* destination, const NewRecord& record);
 void stamp(char* record, std::int64_t queue_offset, std::int64_t log_offset,
            std::int64_t store_time_ms);
 
+/// Every record is longer than this, and has its store time within it.
+inline constexpr std::size_t record_head_bytes = 76;
+
+std::int64_t store_time_of(const char* record_head);
+
 struct HostView {
   /// 4 or 16 bytes, in network order.
   std::string_view address;
