@@ -21,6 +21,8 @@ class BlockingClient {
  public:
   explicit BlockingClient(std::uint16_t port,
                           protocol::Encoding encoding = protocol::Encoding::json);
+  /// Takes over an accepted socket, to play a server.
+  explicit BlockingClient(Descriptor socket) : socket_(std::move(socket)) {}
 
   /// Sends a request without waiting for its reply, and yields its opaque.
   template <typename Request>
@@ -99,7 +101,7 @@ class BlockingClient {
   bool receive();
 
   Descriptor socket_;
-  protocol::Encoding encoding_;
+  protocol::Encoding encoding_ = protocol::Encoding::json;
   std::int32_t last_opaque_ = 0;
   std::string input_;
   std::deque<protocol::Reply> replies_;

@@ -1,0 +1,205 @@
+#include <doctest/doctest.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <csignal>
+#include <fstream>
+#include <sstream>
+
+#include "protocol/messages/nameserver.h"
+#include "tests/broker/peer.h"
+#include "tests/support/eventually.h"
+
+namespace ramjet::test {
+namespace {
+
+using namespace protocol;
+
+/// A port that takes connections, and answers only what the test answers.
+class FakeNameServer {
+ public:
+  FakeNameServer() {
+    const sockaddr_in address{
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    REQUIRE(bind(socket_.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
+            0);
+    REQUIRE(listen(socket_.number(), 16) == 0);
+  }
+
+  /// Grants each request up to the first of this type, and yields that one.
+  template <typename Request>
+  Request serve_until() {
+    if (!broker_) {
+      int accepted = -1;
+      REQUIRE(eventually([&] {
+        accepted = accept4(socket_.number(), nullptr, nullptr, SOCK_CLOEXEC);
+        return accepted >= 0;
+      }));
+      broker_.emplace(Descriptor(accepted));
+    }
+    for (;;) {
+      const Reply request = broker_->next_request();
+      const Header& header = request.frame().header;
+      Buffer reply;
+      encode_response(reply, {header.opaque, header.encoding}, Code::success, "", Empty{});
+      broker_->send_bytes(reply.view());
+      if (header.request_code() == Request::code) return Peer::decoded<Request>(request);
+    }
+  }
+
+  const std::uint16_t port = free_port();
+
+ private:
+  Descriptor socket_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+  std::optional<BlockingClient> broker_;
+};
+
+/// Whatever reaches these name servers does so without the periodic registration.
+Settings registering_with(const std::vector<std::uint16_t>& ports) {
+  std::string list;
+  for (const std::uint16_t port : ports) {
+    list += fmt::format("{}\"{}\"", list.empty() ? "" : ",", loopback(port));
+  }
+  return {{"broker.nameservers", "[" + list + "]"}, {"broker.register_interval", "1h"}};
+}
+
+bool is_routed(const Node& name_server, const std::string& topic) {
+  return !route_of(name_server, topic).brokers.empty();
+}
+
+std::string contents_of(const std::string& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path).rdbuf();
+  return contents.str();
+}
+
+TEST_CASE("a broker serves with any name server down, and registers with each as it comes back") {
+  Node first({}, "nameserver");
+  Node second({}, "nameserver");
+  Node broker(registering_with({first.name_server_port, second.name_server_port}), "broker");
+  Peer peer(broker.start());
+  peer.create_topic();
+  CHECK(peer.send(peer.message("with no name server")).queue_offset == 0);
+
+  second.start();
+  CHECK(eventually([&] { return is_routed(second, peer.topic); }));
+  first.start();
+  CHECK(eventually([&] { return is_routed(first, peer.topic); }));
+
+  first.crash();
+  peer.topic = "created-meanwhile";
+  peer.create_topic();
+  CHECK(is_routed(second, peer.topic));
+  first.start();
+  CHECK(eventually([&] { return is_routed(first, peer.topic); }));
+
+  broker.crash();
+  CHECK(
+      eventually([&] { return !is_routed(first, peer.topic) && !is_routed(second, peer.topic); }));
+}
+
+TEST_CASE("a broker registers the address that it was told to advertise, and SIGTERM unregisters") {
+  FakeNameServer name_server;
+  Node broker(registering_with({name_server.port}), "broker");
+  broker.settings.insert({{"broker.advertise", "localhost:7"}, {"broker.name", "east"}});
+  broker.launch();
+  const auto registration = name_server.serve_until<RegisterBrokerRequest>();
+  CHECK(registration.broker_address == "localhost:7");
+  CHECK(registration.broker_name == "east");
+
+  broker.wait_until_ready();
+  broker.process().signal(SIGTERM);
+  CHECK(name_server.serve_until<UnregisterBrokerRequest>().broker_address == "localhost:7");
+  CHECK(broker.process().wait_for_exit() == 0);
+}
+
+TEST_CASE("a name server that never answers stops no start, change or stop" *
+          doctest::test_suite("heavy")) {
+  const FakeNameServer silent;
+  Node node(registering_with({silent.port}));
+  Peer peer(node.start());
+  peer.create_topic();
+  CHECK(is_routed(node, peer.topic));
+  node.stop();
+}
+
+TEST_CASE("SIGTERM answers parked pulls, and keeps the offsets and all that it acknowledged") {
+  Node node(Settings{{"broker.offset_save_interval", "1h"}});
+  Peer consumer(node.start());
+  consumer.create_topic();
+  consumer.create_group();
+  consumer.send(consumer.message("x"));
+  consumer.commit(1);
+  std::vector<std::int32_t> parked = {consumer.park(consumer.from(1))};
+  for (const int queue : {1, 2}) parked.push_back(consumer.park(consumer.from(0, queue)));
+
+  Peer producer(node.broker_port);
+  const std::string body = noise(4_KiB);
+  producer.send(producer.message(body, 3));
+  for (int i = 0; i < 200; ++i) producer.start(producer.message(body, 3));
+  node.process().signal(SIGTERM);
+  std::int64_t acknowledged = 1;
+  while (const auto reply = producer.next_reply()) acknowledged += reply->code() == Code::success;
+  for (const std::int32_t opaque : parked) {
+    CHECK(Pulled(consumer.reply_to(opaque)).reply.code() == Code::pull_not_found);
+  }
+  CHECK(node.process().wait_for_exit() == 0);
+
+  Peer later(node.start());
+  CHECK(later.committed() == 1);
+  CHECK(later.max_offset(3) == acknowledged);
+  CHECK(later.pull(later.from(0)).bodies() == Strings{"x"});
+}
+
+TEST_CASE("topics, groups, their deletions and saved offsets survive kill -9") {
+  Node node(Settings{{"broker.offset_save_interval", "20ms"}});
+  const GroupConfig config{.name = "billing", .retry_max_times = 3};
+  {
+    Peer peer(node.start());
+    for (const char* name : {"deleted", "reborn"}) {
+      peer.topic = peer.group = name;
+      peer.create_topic();
+      peer.create_group();
+      for (const int queue : {0, 0, 1}) peer.send(peer.message("old", queue));
+    }
+  }
+  SUBCASE("with only the log to go by") {}
+  SUBCASE("over the snapshots of a clean stop") {
+    node.stop();
+    node.start();
+  }
+
+  Peer peer(node.broker_port);
+  peer.create_group(config);
+  peer.send(peer.message("creates its topic"));
+  peer.commit(1);
+  REQUIRE(eventually([&] {
+    return contains(contents_of(node.directory / "data/config/consumerOffset.json"),
+                    "orders@billing");
+  }));
+  peer.call(DeleteGroupRequest{"deleted"});
+  peer.call(DeleteTopicRequest{"deleted"});
+  peer.call(DeleteTopicRequest{"reborn"});
+  peer.topic = "reborn";
+  peer.create_topic(2);
+  peer.send(peer.message("new"));
+  const Strings topics = peer.all_topics();
+  const Strings groups = peer.all_groups();
+
+  for (int crashes = 0; crashes < 2; ++crashes) {
+    node.crash();
+    Peer later(node.start());
+    CHECK(later.all_topics() == topics);
+    CHECK(later.all_groups() == groups);
+    CHECK(later.group_config() == config);
+    CHECK(later.committed() == 1);
+    CHECK(is_routed(node, "orders"));
+    later.topic = "reborn";
+    CHECK(later.topic_config("reborn").write_queues == 2);
+    CHECK(later.pull(later.from(0)).bodies() == Strings{"new"});
+    CHECK(later.max_offset(1) == 0);
+  }
+}
+
+}  // namespace
+}  // namespace ramjet::test
