@@ -8,7 +8,7 @@ int main(int argc, char** argv) {
   const Command program{
       .name = "ramjet",
       .summary = "Ramjet: a broker and name server for Apache RocketMQ's clients",
-      .subcommands = {},
+      .subcommands = {bench_command()},
   };
   const auto outcome = run_command_line(program, "ramjet " RAMJET_VERSION, argc, argv);
   if (outcome) return 0;

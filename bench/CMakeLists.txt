@@ -1,0 +1,1 @@
+ramjet_library(bench ramjet_protocol)

@@ -1,0 +1,75 @@
+#include "bench/consumer.h"
+
+#include "bench/stamp.h"
+#include "protocol/record.h"
+#include "protocol/text.h"
+
+namespace ramjet::bench {
+
+using namespace protocol;
+
+Consumer::Consumer(const Workload& workload, std::uint64_t run, Connection& connection,
+                   TurnClock& clock, Tally& tally)
+    : workload_(workload),
+      run_(run),
+      connection_(connection),
+      clock_(clock),
+      tally_(tally),
+      request_{.group = std::string(consumer_group),
+               .topic = workload.topic,
+               .max_messages = 32,
+               // Naming the subscription in each pull saves joining the group.
+               .sys_flag =
+                   pull_flag::commit_offset | pull_flag::may_suspend | pull_flag::has_subscription,
+               .suspend_timeout_ms = 15'000,
+               .subscription = "*"} {}
+
+void Consumer::pull(std::int32_t queue, std::int64_t offset) {
+  request_.queue_id = queue;
+  request_.queue_offset = request_.commit_offset = offsets_[queue] = offset;
+  // A queue has one pull at a time, so its id can be the opaque.
+  encode_request(connection_.output(), workload_.encoding, queue, false, request_);
+}
+
+Result<void> Consumer::accept(const Frame& answer) {
+  const Header& header = answer.header;
+  const auto asked = offsets_.find(header.opaque);
+  if (asked == offsets_.end()) {
+    return fail(std::errc::bad_message, "an answer with opaque {} matches no pull", header.opaque);
+  }
+  switch (header.response_code()) {
+    case ResponseCode::success:
+      if (auto counted = count_records(answer.body); !counted) return counted;
+      break;
+    case ResponseCode::pull_not_found:
+    case ResponseCode::pull_retry_immediately:
+      break;
+    case ResponseCode::pull_offset_moved:
+    case ResponseCode::system_busy:
+      tally_.add_errors(1, header);
+      break;
+    default:
+      // Asking again would only be refused again.
+      return fail(header.response_code(), "a pull got code {}: {}", header.code, header.remark);
+  }
+  const auto next = parse_integer<std::int64_t>(header.find("nextBeginOffset"));
+  pull(header.opaque, next.value_or(asked->second));
+  return {};
+}
+
+Result<void> Consumer::count_records(std::string_view records) {
+  tally_.last_answer = clock_.time();
+  while (!records.empty()) {
+    const auto record = parse_record(records);
+    if (!record) return pass_on(record, "a pull brought a damaged record");
+    records.remove_prefix(record->bytes.size());
+
+    ++tally_.counts.messages;
+    if (const auto stamp = Stamp::of(record->body); stamp && stamp->run == run_) {
+      tally_.latency.add(tally_.last_answer - stamp->due);
+    }
+  }
+  return {};
+}
+
+}  // namespace ramjet::bench

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string_view>
+
+#include "bench/tally.h"
+#include "bench/turn_clock.h"
+#include "bench/workload.h"
+#include "protocol/connection.h"
+#include "protocol/messages/pull.h"
+
+namespace ramjet::bench {
+
+inline constexpr std::string_view consumer_group = "ramjet-bench-consumers";
+
+/// Reads as the Java push consumer does: on each of its queues one long poll for up to 32
+/// messages, which also commits the offset. All that it is given must outlive it.
+class Consumer {
+ public:
+  Consumer(const Workload& workload, std::uint64_t run, protocol::Connection& connection,
+           TurnClock& clock, Tally& tally);
+
+  /// Goes on reading the queue for as long as accept() is called.
+  void pull(std::int32_t queue, std::int64_t offset);
+  Result<void> accept(const protocol::Frame& answer);
+
+ private:
+  Result<void> count_records(std::string_view records);
+
+  const Workload& workload_;
+  const std::uint64_t run_;
+  protocol::Connection& connection_;
+  TurnClock& clock_;
+  Tally& tally_;
+  /// What each queue's pull asked for.
+  std::map<std::int32_t, std::int64_t> offsets_;
+  /// Kept, so that a pull allocates nothing.
+  protocol::PullRequest request_;
+};
+
+}  // namespace ramjet::bench

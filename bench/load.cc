@@ -1,0 +1,187 @@
+#include "bench/load.h"
+
+#include <unistd.h>
+
+#include <ctime>
+#include <random>
+
+#include "bench/figures.h"
+#include "bench/interrupt.h"
+#include "bench/progress.h"
+#include "bench/topic.h"
+#include "bench/worker.h"
+#include "runtime/cross_core.h"
+
+namespace ramjet::bench {
+namespace {
+
+/// How often the workers are asked how they stand. They keep their own times, so no result
+/// depends on it.
+constexpr Duration look_interval = 20ms;
+
+/// Of all the process's threads, user and system together.
+Result<Duration> cpu_time_of(pid_t process) {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0) {
+    return fail(std::errc::no_such_process, "there is no process {} to measure", process);
+  }
+  return used.tv_sec * 1s + used.tv_nsec * 1ns;
+}
+
+/// The state of the clocks and what was counted since the last Reading.
+struct Reading {
+  Instant time;
+  BothWays<Tally> tallies;
+  Duration generator_cpu{};
+  std::optional<Duration> broker_cpu;
+};
+
+class Run {
+ public:
+  Run(const Target& target, const Workload& workload, StartingPoint starting_point)
+      : target_(target),
+        workload_(workload),
+        starting_point_(std::move(starting_point)),
+        workers_([&, run = std::mt19937_64(std::random_device()())()](CoreId core) {
+          return Worker(target.broker, workload, run, core);
+        }) {}
+
+  Task<Result<Report>> to_end() {
+    co_await workers_.call_all(&Worker::connect);
+    auto report = co_await measure();
+    co_await workers_.call_all(&Worker::close);
+    co_return report;
+  }
+
+ private:
+  enum class Ending { work_done, time_up, interrupted };
+
+  Task<Result<Report>> measure() {
+    if (const Status status = co_await look(); status.failure) co_return Failure(*status.failure);
+    auto first = co_await take_reading();
+    if (!first) co_return pass_on(first);
+    const Instant start = last_advance_ = first->time;
+    Progress progress(workload_, start);
+    co_await workers_.call_all(&Worker::start, start, starting_point_.offsets);
+
+    if (workload_.warmup > 0s) {
+      const auto ending = co_await watch(progress, start + workload_.warmup);
+      if (!ending) co_return pass_on(ending);
+      if (*ending != Ending::time_up) {
+        co_return fail(std::errc::operation_canceled, "the run ended within its warm-up");
+      }
+      first = co_await take_reading();
+      if (!first) co_return pass_on(first);
+    }
+
+    // Producers mind the time limit themselves.
+    const auto limit = workload_.sends() ? std::nullopt : workload_.time_limit();
+    const auto ending = co_await watch(progress, limit ? start + *limit : Instant::max());
+    if (!ending) co_return pass_on(ending);
+    const auto last = co_await take_reading();
+    if (!last) co_return pass_on(last);
+    co_return report_on(*first, *last, *ending);
+  }
+
+  Task<Result<Ending>> watch(Progress& progress, Instant deadline) {
+    for (;;) {
+      co_await sleep_until(std::min(now() + look_interval, deadline));
+      const Status status = co_await look();
+      const Instant time = now();
+      progress.update(time, status);
+
+      if (is_interrupted()) co_return Ending::interrupted;
+      if (status.failure) co_return Failure(*status.failure);
+      const bool follows_others = !workload_.sends() && !workload_.only_reads_backlog();
+      if (!follows_others && !status.sending && unread(status) == 0) co_return Ending::work_done;
+      if (time >= deadline) co_return Ending::time_up;
+      if (const auto alive = check_advance(time, status); !alive) co_return pass_on(alive);
+    }
+  }
+
+  std::uint64_t unread(const Status& status) const {
+    if (!workload_.reads()) return 0;
+    const std::uint64_t stored = starting_point_.backlog + status.counts.sent.messages;
+    return stored - std::min(stored, status.counts.received.messages);
+  }
+
+  Result<void> check_advance(Instant time, const Status& status) {
+    const bool is_waiting = status.unanswered_sends > 0 || unread(status) > 0;
+    // Refused pulls are repeated, and so could go on for ever.
+    const auto& [sent, received] = status.counts;
+    const std::uint64_t settled = sent.messages + sent.errors + received.messages;
+    if (std::exchange(settled_, settled) != settled || !is_waiting) last_advance_ = time;
+    if (time - last_advance_ < workload_.timeout) return {};
+    return fail(std::errc::timed_out,
+                "the broker at {} stalled for {}, with {} sends unanswered and {} messages unread",
+                target_.broker.text(), with_unit(workload_.timeout), status.unanswered_sends,
+                unread(status));
+  }
+
+  Task<Status> look() {
+    Status status;
+    for (CoreId core = 0; core < core_count(); ++core) {
+      status.merge(co_await workers_.call(core, &Worker::status));
+    }
+    co_return status;
+  }
+
+  Task<Result<Reading>> take_reading() {
+    Reading reading{.time = now(), .generator_cpu = cpu_time_of(getpid()).value()};
+    if (target_.process) {
+      const auto used = cpu_time_of(*target_.process);
+      if (!used) co_return pass_on(used);
+      reading.broker_cpu = *used;
+    }
+    for (CoreId core = 0; core < core_count(); ++core) {
+      const auto tallies = co_await workers_.call(core, &Worker::take_tallies);
+      reading.tallies.sent.merge(tallies.sent);
+      reading.tallies.received.merge(tallies.received);
+    }
+    co_return reading;
+  }
+
+  Result<Report> report_on(const Reading& first, const Reading& last, Ending ending) const {
+    const auto flow_of = [&](const Tally& tally) {
+      const Instant end = ending == Ending::work_done ? tally.last_answer : last.time;
+      return Flow{tally, std::max(end, first.time) - first.time};
+    };
+    Report report{.generator_cpu = last.generator_cpu - first.generator_cpu};
+    if (workload_.sends()) report.sent = flow_of(last.tallies.sent);
+    if (workload_.reads()) report.received = flow_of(last.tallies.received);
+    if (first.broker_cpu && last.broker_cpu) {
+      report.broker_cpu = *last.broker_cpu - *first.broker_cpu;
+    }
+
+    const Tally& tally = report.main_flow().tally;
+    if (tally.counts.messages > 0) return report;
+    return fail(std::errc::no_message, "no message was {}{}{}",
+                workload_.sends() ? "accepted" : "received", tally.counts.errors > 0 ? "; " : "",
+                tally.first_error);
+  }
+
+  const Target& target_;
+  const Workload& workload_;
+  const StartingPoint starting_point_;
+  PerCore<Worker> workers_;
+
+  std::uint64_t settled_ = 0;
+  Instant last_advance_;
+};
+
+}  // namespace
+
+Task<Result<Report>> run_load(Target target, Workload workload) {
+  const auto client = co_await protocol::Client::connect(target.broker, workload.timeout,
+                                                         {.encoding = workload.encoding});
+  if (!client) co_return pass_on(client);
+  auto starting_point = co_await prepare_topic((*client)->connection(), workload);
+  co_await (*client)->close();
+  if (!starting_point) co_return pass_on(starting_point);
+
+  Run run(target, workload, std::move(*starting_point));
+  co_return co_await run.to_end();
+}
+
+}  // namespace ramjet::bench

@@ -1,0 +1,135 @@
+#include "bench/output.h"
+
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "runtime/printable.h"
+
+namespace ramjet::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Percentile {
+  const char* key;
+  const char* heading;
+  unsigned per_mille;
+};
+
+constexpr std::array<Percentile, 5> percentiles{{{"p50", "p50", 500},
+                                                 {"p90", "p90", 900},
+                                                 {"p99", "p99", 990},
+                                                 {"p999", "p99.9", 999},
+                                                 {"max", "max", 1000}}};
+
+constexpr std::string_view flow_columns = "{:<8}{:>13}{:>12}{:>9}";
+constexpr std::string_view latency_column = "{:>11}";
+constexpr std::string_view step_columns = "{:>5}{:>12}{:>9}{:>8}{:>11}{:>12}{:>15}{:>13}\n";
+
+std::string flow_row(std::string_view name, const Flow& flow) {
+  const auto& [messages, errors] = flow.tally.counts;
+  const Histogram& latency = flow.tally.latency;
+  std::string row = fmt::format(flow_columns, name, grouped(messages), grouped(flow.per_second()),
+                                grouped(errors));
+  for (const Percentile& percentile : percentiles) {
+    row += fmt::format(latency_column, latency.count() > 0
+                                           ? with_unit(latency.percentile(percentile.per_mille))
+                                           : "-");
+  }
+  return row + '\n';
+}
+
+std::string error_note(std::string_view what, const std::optional<Flow>& flow) {
+  if (!flow || flow->tally.counts.errors == 0) return "";
+  return fmt::format("The first failed {} got {}\n", what, printable(flow->tally.first_error));
+}
+
+std::string cpu_text(const Report& report, Duration cpu) {
+  return fmt::format("{:.2f} µs", report.microseconds_per_message(cpu));
+}
+
+double rounded(double number) { return std::round(number * 1e6) / 1e6; }
+
+Json json_of(const Histogram& latency) {
+  if (latency.count() == 0) return nullptr;
+  Json json;
+  for (const Percentile& percentile : percentiles) {
+    json[percentile.key] = in_microseconds(latency.percentile(percentile.per_mille));
+  }
+  return json;
+}
+
+Json json_of(const std::optional<Flow>& flow) {
+  if (!flow) return nullptr;
+  const Tally& tally = flow->tally;
+  return {{"messages", tally.counts.messages},
+          {"seconds", in_seconds(flow->elapsed)},
+          {"per_second", rounded(flow->per_second())},
+          {"errors", tally.counts.errors},
+          {"first_error", tally.counts.errors > 0 ? Json(tally.first_error) : Json()},
+          {"latency_us", json_of(tally.latency)}};
+}
+
+Json json_of(const Report& report) {
+  const auto per_message = [&](std::optional<Duration> cpu) {
+    return cpu ? Json(rounded(report.microseconds_per_message(*cpu))) : Json();
+  };
+  return {{"seconds", in_seconds(report.elapsed())},
+          {"sent", json_of(report.sent)},
+          {"received", json_of(report.received)},
+          {"generator_cpu_us_per_message", per_message(report.generator_cpu)},
+          {"broker_cpu_us_per_message", per_message(report.broker_cpu)}};
+}
+
+std::string text_of(const Json& json) {
+  // A broker's remark need not be UTF-8.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+std::string to_table(const Report& report) {
+  std::string text = fmt::format(flow_columns, "", "messages", "per second", "errors");
+  for (const Percentile& percentile : percentiles) {
+    text += fmt::format(latency_column, percentile.heading);
+  }
+  text += '\n';
+  if (report.sent) text += flow_row("sent", *report.sent);
+  if (report.received) text += flow_row("received", *report.received);
+
+  text += fmt::format("\nMeasured for {}. CPU per message: ", with_unit(report.elapsed()));
+  if (report.broker_cpu) text += fmt::format("broker {}, ", cpu_text(report, *report.broker_cpu));
+  text += fmt::format("generator {}.\n", cpu_text(report, report.generator_cpu));
+  return text + error_note("send", report.sent) + error_note("pull", report.received);
+}
+
+std::string to_json(const Report& report) { return text_of(json_of(report)); }
+
+std::string to_table(std::span<const ScalingStep> steps) {
+  std::string text = fmt::format(step_columns, "cores", "per second", "speed-up", "errors", "p99",
+                                 "broker CPU", "generator CPU", "writer busy");
+  for (const auto& step : steps) {
+    const Report& report = step.report;
+    const Flow& flow = report.main_flow();
+    const double speed_up = flow.per_second() / steps.front().report.main_flow().per_second();
+    text += fmt::format(
+        step_columns, step.cores, grouped(flow.per_second()), fmt::format("{:.2f}x", speed_up),
+        grouped(flow.tally.counts.errors), with_unit(flow.tally.latency.percentile(990)),
+        cpu_text(report, report.broker_cpu.value()), cpu_text(report, report.generator_cpu),
+        fmt::format("{:.0f}%", 100 * step.writer_utilisation));
+  }
+  return text + "\nCPU is per message.\n";
+}
+
+std::string to_json(std::span<const ScalingStep> steps) {
+  Json list = Json::array();
+  for (const ScalingStep& step : steps) {
+    Json& json = list.emplace_back(
+        Json{{"cores", step.cores}, {"writer_utilisation", rounded(step.writer_utilisation)}});
+    json.update(json_of(step.report));
+  }
+  return text_of({{"steps", list}});
+}
+
+}  // namespace ramjet::bench

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "bench/figures.h"
+#include "bench/tally.h"
+
+namespace ramjet::bench {
+
+/// The messages that went one way.
+struct Flow {
+  Tally tally;
+  /// From the end of the warm-up to the last answer.
+  Duration elapsed{};
+
+  double per_second() const {
+    return elapsed > 0s ? static_cast<double>(tally.counts.messages) / in_seconds(elapsed) : 0;
+  }
+};
+
+/// What a run measured. Its main flow has at least one message.
+struct Report {
+  /// Each is absent if the workload had no such part.
+  std::optional<Flow> sent;
+  std::optional<Flow> received;
+  Duration generator_cpu{};
+  std::optional<Duration> broker_cpu;
+
+  const Flow& main_flow() const { return sent ? *sent : received.value(); }
+
+  Duration elapsed() const {
+    return std::max(main_flow().elapsed, received ? received->elapsed : Duration::zero());
+  }
+
+  /// A message that is both sent and read counts once.
+  double microseconds_per_message(Duration cpu) const {
+    return in_microseconds(cpu) / static_cast<double>(main_flow().tally.counts.messages);
+  }
+};
+
+/// One run of the scaling benchmark.
+struct ScalingStep {
+  unsigned cores = 0;
+  Report report;
+  /// The share of the time that the log's writer was at work, from 0 to 1.
+  double writer_utilisation = 0;
+
+  double broker_microseconds_per_message() const {
+    return report.microseconds_per_message(report.broker_cpu.value());
+  }
+};
+
+}  // namespace ramjet::bench

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "bench/workload.h"
+#include "runtime/buffer.h"
+
+namespace ramjet::bench {
+
+/// Send requests like the stock Java client's. They are encoded once, so making one is a copy and
+/// a few patches of fixed width.
+class SendFrames {
+ public:
+  /// All opaques from here to max_window higher have the same number of digits.
+  static constexpr std::int32_t first_opaque = 100'000;
+
+  struct Send {
+    std::int32_t opaque = first_opaque;
+    std::size_t queue = 0;
+    Instant due;
+  };
+
+  /// Keys are unique among the SendFrames of one run that have different `source`s.
+  SendFrames(const Workload& workload, std::uint64_t run, std::uint8_t source);
+
+  void append(Buffer& out, const Send& send);
+
+ private:
+  /// A frame up to its body, and where its patches go.
+  struct Head {
+    Buffer bytes;
+    std::size_t opaque_at = 0;
+    std::size_t born_time_at = 0;
+    std::size_t key_at = 0;
+  };
+
+  Head encode_head(std::int32_t queue) const;
+  void write_key(char* destination);
+
+  const Workload& workload_;
+  const std::uint64_t run_;
+  std::uint64_t next_key_;
+  /// Turns the steady clock's reading into the wall clock's.
+  const Duration wall_clock_lead_;
+
+  /// One message, or a batch of equal entries.
+  Buffer body_;
+  /// Within an entry.
+  std::size_t stamp_at_ = 0;
+  std::size_t entry_key_at_ = 0;
+  /// By queue.
+  std::vector<Head> heads_;
+};
+
+}  // namespace ramjet::bench

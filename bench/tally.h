@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "bench/histogram.h"
+#include "protocol/frame.h"
+
+namespace ramjet::bench {
+
+struct Counts {
+  std::uint64_t messages = 0;
+  /// Refused messages, or failed pulls. They are not among `messages`.
+  std::uint64_t errors = 0;
+
+  Counts& operator+=(const Counts& other) {
+    messages += other.messages;
+    errors += other.errors;
+    return *this;
+  }
+};
+
+/// What came of the sends, or of the pulls.
+struct Tally {
+  Counts counts;
+  Histogram latency;
+  Instant last_answer;
+  std::string first_error;
+
+  void add_errors(std::uint64_t count, const protocol::Header& refusal);
+  void merge(const Tally& other);
+};
+
+template <typename T>
+struct BothWays {
+  T sent;
+  T received;
+};
+
+}  // namespace ramjet::bench

@@ -1,0 +1,48 @@
+#include "bench/workload.h"
+
+#include "protocol/frame_writer.h"
+#include "protocol/names.h"
+
+namespace ramjet::bench {
+namespace {
+
+/// More than a message's share of a request, apart from its body.
+constexpr std::uint64_t message_overhead_bytes = 128;
+constexpr std::uint64_t max_bytes_in_flight = 4_GiB;
+
+Failure invalid(std::string_view reason) { return fail(std::errc::invalid_argument, "{}", reason); }
+
+}  // namespace
+
+std::optional<Duration> Workload::time_limit() const {
+  if (!duration && (messages || only_reads_backlog())) return std::nullopt;
+  return warmup + duration.value_or(default_duration);
+}
+
+Result<void> check(const Workload& workload) {
+  if (auto named = protocol::check_topic_name(workload.topic); !named) return named;
+  if (!workload.sends() && !workload.reads()) {
+    return invalid("with --connections 0 there is nothing to do but read: add --consumers");
+  }
+  if (!workload.sends() && (workload.rate > 0 || workload.messages)) {
+    return invalid("--rate and --messages are about sends, and --connections 0 makes none");
+  }
+  if (!workload.reads() && workload.from) return invalid("--from needs --consumers");
+  if (std::cmp_greater(workload.consumers, workload.queues)) {
+    return invalid("each consumer needs a queue: lower --consumers or raise --queues");
+  }
+  if (workload.duration == Duration::zero()) return invalid("--duration must be more than 0");
+  if (workload.timeout == Duration::zero()) return invalid("--timeout must be more than 0");
+
+  const std::uint64_t request_bytes = workload.batch * (workload.size + message_overhead_bytes);
+  if (request_bytes > protocol::max_body_bytes) {
+    return invalid("--batch times --size is more than one 16MiB request holds");
+  }
+  if (request_bytes * workload.window * workload.connections > max_bytes_in_flight) {
+    return invalid(
+        "over 4GiB would be in flight: lower --connections, --window, --batch or --size");
+  }
+  return {};
+}
+
+}  // namespace ramjet::bench
