@@ -51,17 +51,11 @@ Flag repeated_flag(std::string names, std::string value_name, std::string help,
 
 Flag size_flag(std::string names, std::string help, std::uint64_t& target, std::uint64_t min,
                std::uint64_t max) {
-  return {std::move(names), "SIZE", std::move(help), config::size_text(target),
-          [&target, min, max](std::string_view text) -> Result<void> {
-            const auto size = config::parse_size(text);
-            if (!size) return pass_on(size);
-            if (*size < min || *size > max) {
-              return fail(Exit::usage, "{} is not from {} to {}", text, config::size_text(min),
-                          config::size_text(max));
-            }
-            target = *size;
-            return {};
-          }};
+  return {
+      std::move(names), "SIZE", std::move(help), config::size_text(target),
+      [&target, min, max](std::string_view text) {
+        return config::parse_size(text, min, max).map([&](std::uint64_t size) { target = size; });
+      }};
 }
 
 Flag duration_flag(std::string names, std::string help, Duration& target) {
@@ -79,11 +73,7 @@ Flag endpoint_flag(std::string names, std::string help, Endpoint& target) {
 }
 
 Result<std::int64_t> parse_number(std::string_view text, std::int64_t min, std::int64_t max) {
-  auto number = config::parse_integer(text);
-  if (number && (*number < min || *number > max)) {
-    return fail(Exit::usage, "{} is not from {} to {}", *number, min, max);
-  }
-  return number;
+  return config::parse_integer(text, min, max);
 }
 
 }  // namespace ramjet::cli

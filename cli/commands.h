@@ -2,10 +2,15 @@
 
 #include "cli/command.h"
 
-// Each is defined in the file of its name, and listed in main.cc.
+// The three servers are defined in serve.cc, and each other in the file of its name. main.cc lists
+// them.
 
 namespace ramjet::cli {
 
+Command serve_command();
+Command broker_command();
+Command nameserver_command();
+Command config_command();
 Command bench_command();
 
 }  // namespace ramjet::cli

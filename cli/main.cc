@@ -1,5 +1,6 @@
 #include "cli/command_line.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "runtime/printable.h"
 
 int main(int argc, char** argv) {
@@ -8,9 +9,11 @@ int main(int argc, char** argv) {
   const Command program{
       .name = "ramjet",
       .summary = "Ramjet: a broker and name server for Apache RocketMQ's clients",
-      .subcommands = {bench_command()},
+      .subcommands = {serve_command(), broker_command(), nameserver_command(), config_command(),
+                      bench_command()},
   };
-  const auto outcome = run_command_line(program, "ramjet " RAMJET_VERSION, argc, argv);
+  const auto outcome =
+      run_command_line(program, "ramjet " RAMJET_VERSION, argc, argv).and_then(flush_output);
   if (outcome) return 0;
   fmt::print(stderr, "ramjet: {}\n", ramjet::printable(outcome.error().message));
   return static_cast<int>(exit_for(outcome.error()));

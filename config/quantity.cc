@@ -16,14 +16,7 @@ using protocol::excerpt;
 /// Each is 1024 of the one before.
 constexpr std::array<std::string_view, 5> size_units{"B", "KiB", "MiB", "GiB", "TiB"};
 
-}  // namespace
-
-Result<std::int64_t> parse_integer(std::string_view text) {
-  if (const auto number = protocol::parse_integer<std::int64_t>(text)) return *number;
-  return fail(std::errc::invalid_argument, "{} is not a whole number", excerpt(text));
-}
-
-Result<std::uint64_t> parse_size(std::string_view text) {
+Result<std::uint64_t> parse_any_size(std::string_view text) {
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
   std::string unit = absl::AsciiStrToLower(std::string(text.substr(digits.size())));
   absl::StripLeadingAsciiWhitespace(&unit);
@@ -40,6 +33,24 @@ Result<std::uint64_t> parse_size(std::string_view text) {
   return fail(std::errc::invalid_argument,
               "{} is not a size: write a whole number of B, KiB, MiB, GiB or TiB, such as \"4MiB\"",
               excerpt(text));
+}
+
+}  // namespace
+
+Result<std::int64_t> parse_integer(std::string_view text, std::int64_t min, std::int64_t max) {
+  const auto number = protocol::parse_integer<std::int64_t>(text);
+  if (number && *number >= min && *number <= max) return *number;
+  return fail(std::errc::invalid_argument, "{} is not a whole number from {} to {}", excerpt(text),
+              min, max);
+}
+
+Result<std::uint64_t> parse_size(std::string_view text, std::uint64_t min, std::uint64_t max) {
+  auto size = parse_any_size(text);
+  if (size && (*size < min || *size > max)) {
+    return fail(std::errc::invalid_argument, "{} is not from {} to {}", size_text(*size),
+                size_text(min), size_text(max));
+  }
+  return size;
 }
 
 std::string size_text(std::uint64_t bytes) {

@@ -11,10 +11,10 @@
 
 namespace ramjet::config {
 
-Result<std::int64_t> parse_integer(std::string_view text);
+Result<std::int64_t> parse_integer(std::string_view text, std::int64_t min, std::int64_t max);
 
 /// "512", "512B", "64KiB", "4MiB", "1GiB" or "2TiB". "GB" is refused: it means two things.
-Result<std::uint64_t> parse_size(std::string_view text);
+Result<std::uint64_t> parse_size(std::string_view text, std::uint64_t min, std::uint64_t max);
 std::string size_text(std::uint64_t bytes);
 
 /// "500ms", "1.5s", "72h" or "1h30m". Only "0" needs no unit.

@@ -1,0 +1,81 @@
+#include "cli/banner.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+
+#include "config/load.h"
+#include "config/value.h"
+#include "runtime/printable.h"
+
+namespace ramjet::cli {
+namespace {
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](char c) {
+    return absl::ascii_isalnum(c) || std::string_view("/._-+:,").find(c) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  return "'" + printable(absl::StrReplaceAll(word, {{"'", R"('\'')"}})) + "'";
+}
+
+std::string row(std::string_view label, const std::string& text) {
+  return fmt::format("  {:<13}{}\n", label, printable(text));
+}
+
+std::string broker_rows(const broker::Options& broker, const Endpoint& advertised) {
+  std::string address = broker.listen.text();
+  if (advertised != broker.listen) address += ", advertised as " + advertised.text();
+  std::error_code ignored;
+  const auto directory = std::filesystem::absolute(broker.store.dir, ignored);
+  const bool sync = broker.store.flush == store::Flush::sync;
+  return row("Broker", fmt::format("{} ({} in {})", address, broker.name, broker.cluster)) +
+         row("Store", fmt::format("{} ({} flush)", directory.string(), sync ? "sync" : "async"));
+}
+
+std::string next_steps(const Started& started, const std::vector<Endpoint>& nameservers) {
+  const std::string program = shell_word(program_invocation_name);
+  const std::string addresses = shell_word(config::endpoints_text(nameservers));
+  if (!started.advertised) {
+    return fmt::format(
+        "Start a broker, in another terminal:\n\n  {} broker --set broker.nameservers={}\n",
+        program, addresses);
+  }
+  if (nameservers.empty()) {
+    return "No client will find this broker until broker.nameservers or NAMESRV_ADDR is set.\n";
+  }
+  const bool implied = nameservers == std::vector{nameserver::Options().listen} &&
+                       std::getenv(config::nameservers_variable) == nullptr;
+  return fmt::format(
+      "See a message go through, in another terminal:\n\n"
+      "  {0} topic create demo{1}\n"
+      "  {0} message send demo 'Hello, Ramjet'{1}\n"
+      "  {0} message consume demo{1}\n",
+      program, implied ? "" : " --nameserver " + addresses);
+}
+
+}  // namespace
+
+std::string banner(const config::Settings& settings, const Started& started) {
+  const std::vector<Endpoint>& nameservers = settings.broker.nameservers;
+  std::string text = "Ramjet " RAMJET_VERSION " is ready\n\n";
+  if (started.nameserver) {
+    text += row("Name server", started.nameserver->text());
+  } else if (!nameservers.empty()) {
+    text += row("Name servers", config::endpoints_text(nameservers));
+  }
+  if (started.advertised) text += broker_rows(settings.broker, *started.advertised);
+  text += row("Runtime",
+              fmt::format("{}, {} core{}", started.engine == Engine::epoll ? "epoll" : "io_uring",
+                          started.cores, started.cores == 1 ? "" : "s"));
+  // The process's own name server is the first.
+  return text + "\n" +
+         next_steps(started, started.nameserver ? std::vector{nameservers.front()} : nameservers) +
+         "\n";
+}
+
+}  // namespace ramjet::cli

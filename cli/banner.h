@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "config/settings.h"
+
+namespace ramjet::cli {
+
+/// What a server process came to run.
+struct Started {
+  std::optional<Endpoint> nameserver;
+  /// The broker's, if there is one.
+  std::optional<Endpoint> advertised;
+  Engine engine = Engine::io_uring;
+  unsigned cores = 0;
+};
+
+/// Says that the server is ready, where it is, and what to type next.
+std::string banner(const config::Settings& settings, const Started& started);
+
+}  // namespace ramjet::cli

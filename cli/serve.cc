@@ -1,0 +1,139 @@
+#include <memory>
+
+#include "broker/broker.h"
+#include "cli/banner.h"
+#include "cli/commands.h"
+#include "cli/configuration.h"
+#include "cli/output.h"
+#include "nameserver/name_server.h"
+#include "runtime/blocking.h"
+#include "runtime/log.h"
+#include "runtime/runtime.h"
+#include "runtime/signals.h"
+
+namespace ramjet::cli {
+namespace {
+
+using config::Role;
+
+/// How this machine reaches something that listens on `address`.
+Endpoint from_here(Endpoint address) {
+  if (address.is_wildcard()) address.host = address.host == "::" ? "::1" : "127.0.0.1";
+  return address;
+}
+
+/// Starts a role's servers, waits for a reason to stop, and stops them in the opposite order.
+class Servers {
+ public:
+  Servers(Role role, config::Settings settings, StopSignal& stop, const Runtime& runtime)
+      : role_(role),
+        settings_(std::move(settings)),
+        stop_(stop),
+        started_{.engine = runtime.engine(), .cores = runtime.cores()} {}
+
+  Task<Result<void>> run() {
+    if (role_ == Role::broker) co_return co_await run_broker();
+
+    nameserver::NameServer nameserver(settings_.nameserver);
+    if (const auto started = co_await nameserver.start(); !started) co_return started;
+    started_.nameserver = nameserver.address();
+    register_first_with(from_here(nameserver.address()));
+
+    Result<void> outcome;
+    if (role_ == Role::serve) {
+      outcome = co_await run_broker();
+    } else {
+      co_await announce_and_wait();
+    }
+    co_await nameserver.stop();
+    co_return outcome;
+  }
+
+ private:
+  void register_first_with(const Endpoint& nameserver) {
+    std::vector<Endpoint>& nameservers = settings_.broker.nameservers;
+    std::erase(nameservers, nameserver);
+    nameservers.insert(nameservers.begin(), nameserver);
+  }
+
+  Task<Result<void>> run_broker() {
+#ifdef RAMJET_HAS_BROKER
+    const auto broker =
+        co_await broker::Broker::start(settings_.broker, [this] { stop_.trigger(); });
+    if (!broker) co_return pass_on(broker);
+    started_.advertised = (*broker)->advertised();
+    co_await announce_and_wait();
+    co_return co_await (*broker)->stop();
+#else
+    co_return fail(std::errc::not_supported, "this build has no broker");
+#endif
+  }
+
+  Task<void> announce_and_wait() {
+    const auto shown = co_await run_blocking([this] {
+      print(banner(settings_, started_));
+      return flush_output();
+    });
+    if (!shown) log::warn("{}", shown.error().message);
+    co_await stop_.wait();
+    log::info("stopping");
+  }
+
+  Role role_;
+  config::Settings settings_;
+  StopSignal& stop_;
+  Started started_;
+};
+
+Result<void> serve(const config::Sources& sources) {
+  const auto configuration = load_configuration(sources);
+  if (!configuration) return pass_on(configuration);
+  RuntimeOptions options = configuration->settings.runtime;
+  if (sources.role == Role::nameserver) {
+    // It needs one core, and pinned it would share the CPU of a local broker's first.
+    options.cores = 1;
+    options.pin = false;
+  }
+
+  auto stop = StopSignal::catch_signals();
+  if (!stop) return pass_on(stop);
+  const auto runtime = Runtime::create(options);
+  if (!runtime) return pass_on(runtime);
+  Servers servers(sources.role, configuration->settings, *stop, **runtime);
+  return (*runtime)->run(servers.run());
+}
+
+Command server_command(Role role, std::string name, std::string summary,
+                       std::string_view examples) {
+  const auto sources = std::make_shared<config::Sources>(config::Sources{.role = role});
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .footer = fmt::format(
+              "It runs until SIGTERM or Ctrl-C. `ramjet config show` lists the keys.\n\n"
+              "Examples:\n{}",
+              examples),
+          .flags = configuration_flags(*sources),
+          .run = [sources] { return serve(*sources); }};
+}
+
+}  // namespace
+
+Command serve_command() {
+  return server_command(Role::serve, "serve", "Run a name server and a broker in one process",
+                        "  ramjet serve\n"
+                        "  ramjet serve --config ramjet.toml --set store.flush=sync");
+}
+
+Command broker_command() {
+  return server_command(Role::broker, "broker", "Run a broker",
+                        "  ramjet broker --set broker.nameservers=127.0.0.1:9876\n"
+                        "  ramjet broker --config broker.conf");
+}
+
+Command nameserver_command() {
+  return server_command(Role::nameserver, "nameserver", "Run a name server",
+                        "  ramjet nameserver\n"
+                        "  ramjet nameserver --set nameserver.listen=0.0.0.0:9876");
+}
+
+}  // namespace ramjet::cli

@@ -1,0 +1,83 @@
+#include "config/draft.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "config/spelling.h"
+#include "protocol/text.h"
+
+namespace ramjet::config {
+namespace {
+
+/// A key in the wrong section, or under RocketMQ's name, is a near miss too.
+std::size_t distance_to(const Key& key, std::string_view name) {
+  const std::string_view leaf = name.substr(name.rfind('.') + 1);
+  std::size_t distance = 2 * edit_distance(leaf, key.leaf());
+  for (const Property& property : key.properties) {
+    distance = std::min(distance, 2 * edit_distance(leaf, property.name) + 1);
+  }
+  if (!name.starts_with(key.section())) distance += 2;
+  return std::min(distance, 2 * edit_distance(name, key.name));
+}
+
+/// No shell has seen a path in a file, or after `--set KEY=`.
+Result<void> expand_home(std::string& path) {
+  if (path != "~" && !path.starts_with("~/")) return {};
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || *home == '\0') {
+    return fail(std::errc::invalid_argument, "cannot tell where {} is: HOME is not set", path);
+  }
+  path.replace(0, 1, home);
+  return {};
+}
+
+}  // namespace
+
+Result<const Key*> Draft::find(std::string_view name) const {
+  if (const auto key = std::ranges::find(keys_, name, &Key::name); key != keys_.end()) return &*key;
+  const auto nearest =
+      std::ranges::min_element(keys_, {}, [&](const Key& key) { return distance_to(key, name); });
+  return fail(std::errc::invalid_argument, "unknown key {}; the nearest is {}",
+              protocol::excerpt(name), nearest->name);
+}
+
+Result<void> Draft::set(const Key& key, std::string_view text, const std::string& origin,
+                        std::string_view written_as) {
+  const std::string subject = fmt::format("{}: {}", origin, written_as);
+  if (const auto accepted = key.value.set(text); !accepted) return pass_on(accepted, subject);
+  made_.origins[key.name] = origin;
+  statements_[key.name] = fmt::format("{} = {}", subject, key.value.toml());
+  return {};
+}
+
+Result<void> Draft::judge(const Key& key) {
+  const auto statement = statements_.find(key.name);
+  if (!key.gap || statement == statements_.end()) return {};
+  const std::string text = key.value.text();
+  if (text == key.gap->true_today) return {};
+  if (key.gap->stops && text != key.gap->tolerated) {
+    return fail(std::errc::not_supported, "{} is not safe to ignore, and Ramjet {}",
+                statement->second, key.gap->lack);
+  }
+  warn(fmt::format("{} is not in effect: Ramjet {}", statement->second, key.gap->lack));
+  return {};
+}
+
+Result<Configuration> Draft::finish() && {
+  for (const Key& key : keys_) {
+    if (const auto judged = judge(key); !judged) return pass_on(judged);
+  }
+
+  broker::Options& broker = made_.settings.broker;
+  std::string& kv_file = made_.settings.nameserver.kv_file;
+  if (broker.advertise && broker.advertise->port == 0) broker.advertise->port = broker.listen.port;
+  if (!made_.origins.contains("nameserver.kv_file")) {
+    kv_file = broker.store.dir + "/namesrv/kvConfig.json";
+  }
+  for (std::string* path : {&broker.store.dir, &kv_file}) {
+    if (const auto expanded = expand_home(*path); !expanded) return pass_on(expanded);
+  }
+  return std::move(made_);
+}
+
+}  // namespace ramjet::config

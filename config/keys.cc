@@ -1,0 +1,150 @@
+#include "config/keys.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+namespace ramjet::config {
+namespace {
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size());
+  return name.data();
+}
+
+}  // namespace
+
+std::vector<Key> keys_of(Settings& settings) {
+  using enum Property::Form;
+  auto& [runtime, nameserver, broker, reserved] = settings;
+  store::Options& store = broker.store;
+
+  // One row a key: its name, its value, its help, RocketMQ's names for it, and any gap.
+  // clang-format off
+  return {
+    {"runtime.cores", integer(runtime.cores, 0, RuntimeOptions::max_cores),
+     "Threads, each pinned to a CPU. 0: as many as the CPU affinity and the container's limit "
+     "allow. A lone name server uses one."},
+    {"runtime.engine", choice(runtime.engine, {"auto", "io_uring", "epoll"}),
+     "`auto` uses io_uring, or epoll with a warning where io_uring cannot be set up. With "
+     "`io_uring` that stops start-up."},
+
+    {"nameserver.listen", listen_address(nameserver.listen, 0, 65535),
+     "Where the name server listens. Port 0 takes any free one.",
+     {{"bindAddress", listen_host, "0.0.0.0"}, {"listenPort", listen_port}}},
+    {"nameserver.kv_file", path(nameserver.kv_file),
+     "Where key-value settings are kept. Unless it is set, it moves with `store.dir`.",
+     {{"kvConfigPath", same, "~/namesrv/kvConfig.json"}}},
+    {"nameserver.broker_timeout", duration(nameserver.broker_timeout, 10ms, 24h),
+     "How long a silent broker stays in the routes, unless it names its own timeout."},
+    {"nameserver.order_topics", boolean(nameserver.order_topics),
+     "Whether a route carries its topic's ORDER_TOPIC_CONFIG setting, a fixed list of queues.",
+     {{"orderMessageEnable"}}},
+
+    {"broker.listen", listen_address(broker.listen, 3, 65535),
+     "Where the broker listens. It also takes the port two lower, for the VIP channel.",
+     {{"bindAddress", listen_host, "0.0.0.0"}, {"listenPort", listen_port}}},
+    {"broker.advertise", advertised_address(broker.advertise),
+     "What clients are told to connect to. Empty: `listen`, or this machine's address if that is "
+     "a wildcard. With no port: that of `listen`.",
+     {{"brokerIP1", host}}},
+    {"broker.cluster", name(broker.cluster),
+     "The cluster that the broker belongs to.",
+     {{"brokerClusterName"}}},
+    {"broker.name", name(broker.name),
+     "Tells the broker from the others that use the same name servers.",
+     {{"brokerName", same, host_name()}}},
+    {"broker.id", integer(reserved.broker_id, 0, INT32_MAX), "",
+     {{"brokerId"}},
+     Gap{.lack = "has no replication", .true_today = "0", .stops = true}},
+    {"broker.nameservers", addresses(broker.nameservers),
+     "The name servers to register with. `ramjet serve` adds its own. If there are none, "
+     "`ramjet broker` takes those in the NAMESRV_ADDR variable.",
+     {{"namesrvAddr"}}},
+    {"broker.register_interval", duration(broker.register_interval, 10ms, 1h),
+     "How often the broker registers again. Keep it well under the name servers' timeout.",
+     {{"registerNameServerPeriod", milliseconds}}},
+    {"broker.readable", boolean(broker.readable),
+     "Whether consumers may read from this broker.",
+     {{"brokerPermission", read_bit}}},
+    {"broker.writable", boolean(broker.writable),
+     "Whether producers are routed to this broker.",
+     {{"brokerPermission", write_bit}}},
+    {"broker.auto_create_topics", boolean(broker.auto_create_topics),
+     "Whether a send to an unknown topic creates it.",
+     {{"autoCreateTopicEnable"}}},
+    {"broker.auto_create_groups", boolean(broker.auto_create_groups),
+     "Whether a consumer of an unknown group creates it.",
+     {{"autoCreateSubscriptionGroup"}}},
+    {"broker.default_queues", integer(broker.default_queues, 1, 1024),
+     "The most queues that an automatically created topic gets.",
+     {{"defaultTopicQueueNums"}}},
+    {"broker.max_message_size", size(broker.max_message_size, 1_KiB, 15_MiB),
+     "The largest body of a message or of a whole batch. It must also fit a segment.",
+     {{"maxMessageSize"}}},
+    {"broker.max_pull_messages", integer(broker.max_pull_messages, 1, 65536),
+     "The most messages in the answer to one pull.",
+     {{"maxTransferCountOnMessageInMemory"}}},
+    {"broker.max_pull_size", size(broker.max_pull_size, 1_KiB, 15_MiB),
+     "The most bytes in the answer to one pull, which always holds its first message.",
+     {{"maxTransferBytesOnMessageInMemory"}}},
+    {"broker.send_budget", size(broker.send_budget, 4_KiB, 1_GiB),
+     "The bytes of unanswered sends that one core holds before it slows senders down. One "
+     "connection may hold a quarter."},
+    {"broker.client_timeout", duration(broker.client_timeout, 10ms, 24h),
+     "How long a silent connection stays open, and a member without heartbeats in its group.",
+     {{"channelExpiredTimeout", milliseconds}}},
+    {"broker.lock_timeout", duration(broker.lock_timeout, 10ms, 24h),
+     "How long an orderly consumer's lock on a queue lasts unless it is renewed."},
+    {"broker.offset_save_interval", duration(broker.offset_save_interval, 1ms, 1h),
+     "The longest that a changed consumer offset waits to be saved.",
+     {{"flushConsumerOffsetInterval", milliseconds}}},
+
+    {"store.dir", path(store.dir),
+     "Where messages, topics, groups and offsets are kept. It is created if need be.",
+     {{"storePathRootDir", same, "~/store"}}},
+    {"store.flush", choice(store.flush, {"async", "sync"}),
+     "An acknowledged message survives the end of the process under `async`, and a power cut "
+     "too under `sync`.",
+     {{"flushDiskType", flush_type}}},
+    {"store.flush_interval", duration(store.flush_interval, 1ms, 1h),
+     "Under async flush, the longest that a message waits for its sync to start.",
+     {{"flushIntervalCommitLog", milliseconds}}},
+    {"store.segment_size", size(store.segment_size, 1_MiB, 1_GiB),
+     "The size of each CommitLog file. It is fixed when the store is created.",
+     {{"mappedFileSizeCommitLog"}}},
+    {"store.io", word(reserved.store_io, {"cached", "direct"}), "", {},
+     Gap{.lack = "always writes through the page cache", .true_today = "cached"}},
+    {"store.retention", duration(reserved.retention, 0s, 1'000'000h), "",
+     {{"fileReservedTime", hours}},
+     Gap{.lack = "deletes no old messages"}},
+
+    {"replication.role",
+     word(reserved.replication_role, {"async_master", "sync_master", "slave", "elected"}), "",
+     {{"brokerRole"}},
+     Gap{.lack = "has no replication", .true_today = "async_master", .stops = true}},
+    {"replication.etcd", any_texts(reserved.etcd), "", {},
+     Gap{.lack = "has no replication", .true_today = ""}},
+    {"replication.min_in_sync", integer(reserved.min_in_sync, 1, 16), "", {},
+     Gap{.lack = "has no replication", .true_today = "1"}},
+
+    {"access.enabled", boolean(reserved.access_enabled), "", {},
+     Gap{.lack = "has no access control", .true_today = "false", .stops = true}},
+
+    {"tls.mode", word(reserved.tls_mode, {"disabled", "permissive", "enforcing"}), "",
+     {{"tls.server.mode"}},
+     Gap{.lack = "has no TLS", .true_today = "disabled", .stops = true, .tolerated = "permissive"}},
+    {"tls.certificate", any_text(reserved.tls_certificate), "", {},
+     Gap{.lack = "has no TLS", .true_today = ""}},
+    {"tls.key", any_text(reserved.tls_key), "", {},
+     Gap{.lack = "has no TLS", .true_today = ""}},
+
+    {"http.listen", any_text(reserved.http_listen), "", {},
+     Gap{.lack = "has no console or metrics port", .true_today = ""}},
+  };
+  // clang-format on
+}
+
+}  // namespace ramjet::config

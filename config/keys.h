@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/settings.h"
+#include "config/value.h"
+
+namespace ramjet::config {
+
+/// A key of RocketMQ's properties files that sets one of ours.
+struct Property {
+  /// How its value differs from our key's.
+  enum class Form {
+    same,
+    milliseconds,
+    hours,
+    /// An address, with no port. IPv6 needs no brackets.
+    host,
+    listen_host,
+    listen_port,
+    /// ASYNC_FLUSH or SYNC_FLUSH.
+    flush_type,
+    /// One bit of a permission.
+    read_bit,
+    write_bit,
+  };
+
+  std::string_view name;
+  Form form = Form::same;
+  /// RocketMQ's default, where it is not ours.
+  std::string preset{};
+};
+
+/// What becomes of a key whose feature does not exist.
+struct Gap {
+  /// Completes "Ramjet ...".
+  std::string_view lack;
+  /// The value that describes Ramjet as it is, if one does.
+  std::optional<std::string_view> true_today;
+  /// Whether another value stops start-up, because ignoring it would cost safety or security.
+  /// If not, it gets a warning.
+  bool stops = false;
+  /// One that gets a warning all the same.
+  std::optional<std::string_view> tolerated;
+};
+
+struct Key {
+  /// "store.flush"
+  std::string_view name;
+  Value value;
+  std::string_view help;
+  std::vector<Property> properties{};
+  std::optional<Gap> gap{};
+
+  std::string_view section() const { return name.substr(0, name.find('.')); }
+  std::string_view leaf() const { return name.substr(name.find('.') + 1); }
+};
+
+/// The one table of keys, a section's together. The values refer to `settings`.
+std::vector<Key> keys_of(Settings& settings);
+
+}  // namespace ramjet::config

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/settings.h"
+#include "runtime/result.h"
+
+namespace ramjet::config {
+
+/// RocketMQ's variable for the name servers' addresses.
+inline constexpr const char* nameservers_variable = "NAMESRV_ADDR";
+
+struct Sources {
+  Role role = Role::serve;
+  /// RocketMQ's properties if the name ends in .conf or .properties, and otherwise TOML.
+  std::optional<std::string> file;
+  /// Each is "KEY=VALUE", and wins over the file and those before it.
+  std::vector<std::string> overrides;
+};
+
+struct Configuration {
+  Settings settings;
+  /// Where each key that was set got its value: "ramjet.toml:3" or "--set".
+  std::map<std::string_view, std::string> origins;
+  /// One for each thing that was asked for and is not in effect.
+  std::vector<std::string> warnings;
+};
+
+/// An error names the file and line, or the override, that is wrong. It blocks, so call it before
+/// the cores start.
+Result<Configuration> load(const Sources& sources);
+
+}  // namespace ramjet::config

@@ -1,0 +1,128 @@
+#include "config/render.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include "config/keys.h"
+#include "config/rocketmq_file.h"
+#include "runtime/printable.h"
+
+namespace ramjet::config {
+namespace {
+
+/// Joins what `start_section` and `describe` yield, for the keys that are in effect.
+template <typename StartSection, typename Describe>
+std::string by_section(Settings settings, StartSection start_section, Describe describe) {
+  std::string text;
+  std::string_view section;
+  for (const Key& key : keys_of(settings)) {
+    if (key.gap) continue;
+    if (key.section() != section) {
+      section = key.section();
+      text += (text.empty() ? "" : "\n") + start_section(section);
+    }
+    text += describe(key);
+  }
+  return text;
+}
+
+std::string toml_header(std::string_view section) { return fmt::format("[{}]\n", section); }
+
+std::string toml_line(const Key& key) {
+  return fmt::format("{} = {}", key.leaf(), key.value.toml());
+}
+
+std::string as_comment(const std::string& text) {
+  constexpr std::size_t width = 100;
+  std::string comment;
+  std::string line = "#";
+  for (const std::string& word : std::vector<std::string>(absl::StrSplit(text, ' '))) {
+    if (line.size() + 1 + word.size() > width) comment += std::exchange(line, "#") + "\n";
+    line += " " + word;
+  }
+  return comment + line + "\n";
+}
+
+std::string property_names(const Key& key) {
+  std::vector<std::string> names;
+  for (const Property& property : key.properties) {
+    const bool in_ms = property.form == Property::Form::milliseconds;
+    names.push_back(fmt::format("`{}`{}", property.name, in_ms ? " (ms)" : ""));
+  }
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+std::string key_tables() {
+  const auto start_table = [](std::string_view section) {
+    return fmt::format(
+        "### `[{}]`\n\n| Key | Default | Values | Meaning | RocketMQ's key |\n"
+        "|---|---|---|---|---|\n",
+        section);
+  };
+  return by_section({}, start_table, [](const Key& key) {
+    return fmt::format("| `{}` | `{}` | {} | {} | {} |\n", key.leaf(), key.value.toml(),
+                       key.value.accepts, key.help, property_names(key));
+  });
+}
+
+std::string reserved_table() {
+  std::string text =
+      "| Key | RocketMQ's key | Accepted | Any other value | Because Ramjet |\n"
+      "|---|---|---|---|---|\n";
+  Settings settings;
+  for (const Key& key : keys_of(settings)) {
+    if (!key.gap) continue;
+    std::string accepted;
+    if (key.gap->true_today && key.value.set(*key.gap->true_today)) {
+      accepted = fmt::format("`{}`", key.value.toml());
+    }
+    if (key.gap->tolerated) accepted += fmt::format("; `\"{}\"` warns", *key.gap->tolerated);
+    text += fmt::format("| `{}` | {} | {} | {} | {} |\n", key.name, property_names(key), accepted,
+                        key.gap->stops ? "stops start-up" : "warns", key.gap->lack);
+  }
+  return text;
+}
+
+std::string guard_table() {
+  std::string text = "| RocketMQ's key | Accepted | Because Ramjet |\n|---|---|---|\n";
+  for (const Guard& guard : guards()) {
+    const std::string accepted =
+        guard.harmless.empty() ? "empty" : fmt::format("`{}`", guard.harmless);
+    text += fmt::format("| `{}` | {} | {} |\n", guard.name, accepted, guard.lack);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string render_toml(const Configuration& configuration) {
+  return by_section(configuration.settings, toml_header, [&](const Key& key) {
+    const auto origin = configuration.origins.find(key.name);
+    if (origin == configuration.origins.end()) return toml_line(key) + "\n";
+    return fmt::format("{:<38}  # {}\n", toml_line(key), printable(origin->second));
+  });
+}
+
+std::string render_sample() {
+  return "# Ramjet's keys, each with its default; see docs/configuration.md. To change one, remove "
+         "the\n"
+         "# `#` before it and start with `ramjet serve --config FILE`.\n\n" +
+         by_section({}, toml_header, [](const Key& key) {
+           return fmt::format("\n{}#{}\n",
+                              as_comment(fmt::format("{} Takes {}.", key.help, key.value.accepts)),
+                              toml_line(key));
+         });
+}
+
+std::string render_reference() {
+  return fmt::format(
+      "## Keys\n\n{}\n"
+      "## Reserved keys\n\n"
+      "These name features that Ramjet does not have. None of them changes what it does.\n\n{}\n"
+      "## RocketMQ keys that stop start-up\n\n"
+      "Besides the reserved keys above, and a `storePathCommitLog` that is not `commitlog` under\n"
+      "`storePathRootDir`:\n\n{}",
+      key_tables(), reserved_table(), guard_table());
+}
+
+}  // namespace ramjet::config

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "config/load.h"
+
+// What is written from the table of keys.
+
+namespace ramjet::config {
+
+/// Every key in effect, as a TOML file that gives the same settings. Comments tell the origins.
+std::string render_toml(const Configuration& configuration);
+
+/// config/ramjet.toml
+std::string render_sample();
+
+/// The part of docs/configuration.md that lists the keys.
+std::string render_reference();
+
+}  // namespace ramjet::config

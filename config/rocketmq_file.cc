@@ -1,0 +1,217 @@
+#include "config/rocketmq_file.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "config/java_properties.h"
+#include "config/spelling.h"
+#include "protocol/bodies/catalog.h"
+#include "protocol/text.h"
+
+namespace ramjet::config {
+namespace {
+
+using protocol::excerpt;
+
+constexpr std::string_view no_rocksdb = "cannot open RocksDB stores";
+
+constexpr Guard guard_table[] = {
+    {"aclEnable", "false", "has no access control"},
+    {"authenticationEnabled", "false", "has no access control"},
+    {"authorizationEnabled", "false", "has no access control"},
+    {"tls.enable", "false", "has no TLS"},
+    {"tls.server.authClient", "false", "has no TLS"},
+    {"tls.server.need.client.auth", "none", "has no TLS"},
+    {"enableControllerMode", "false", "has no replication"},
+    {"duplicationEnable", "false", "has no replication"},
+    {"enableDLegerCommitLog", "false", "cannot open DLedger stores"},
+    {"storeType", "default", no_rocksdb},
+    {"configManagerVersion", "v1", no_rocksdb},
+    {"timerRocksDBEnable", "false", no_rocksdb},
+    {"transRocksDBEnable", "false", no_rocksdb},
+    {"indexRocksDBEnable", "false", no_rocksdb},
+    {"popConsumerKVServiceEnable", "false", no_rocksdb},
+    {"messageStorePlugIn", "", "has no tiered store or other plug-in"},
+    {"enableLmq", "false", "has no light message queues"},
+    {"enableMultiDispatch", "false", "has no light message queues"},
+    {"readOnlyCommitLogStorePaths", "", "keeps the CommitLog in one directory"},
+    {"mappedFileSizeConsumeQueue", "6000000", "has one size of ConsumeQueue file"},
+};
+
+constexpr std::string_view commit_log_key = "storePathCommitLog";
+
+/// Without case, punctuation and invisible characters, none of which may hide a guarded key.
+std::string letters_of(std::string_view name) {
+  std::string letters = absl::AsciiStrToLower(std::string(name));
+  std::erase_if(letters, [](unsigned char c) { return !absl::ascii_isalnum(c); });
+  return letters;
+}
+
+std::string bracketed(const std::string& host) {
+  return absl::StrContains(host, ':') && !host.starts_with('[') ? "[" + host + "]" : host;
+}
+
+/// RocketMQ's value as our key's text. `present` is the key's text so far.
+Result<std::string> translate(Property::Form form, const std::string& value,
+                              const std::string& present) {
+  const auto with_unit = [&](std::string_view unit) {
+    return parse_integer(value, 0, INT32_MAX).map([&](std::int64_t count) {
+      return fmt::format("{}{}", count, unit);
+    });
+  };
+  const auto has_bit = [&](std::int32_t bit) {
+    return parse_integer(value, 0, 15).map([&](std::int64_t bits) {
+      return fmt::to_string((bits & bit) != 0);
+    });
+  };
+  switch (form) {
+    using enum Property::Form;
+    case same:
+      break;
+    case milliseconds:
+      return with_unit("ms");
+    case hours:
+      return with_unit("h");
+    case host:
+      return bracketed(value);
+    case listen_host:
+      return bracketed(value) + present.substr(present.rfind(':'));
+    case listen_port:
+      return present.substr(0, present.rfind(':') + 1) + value;
+    case flush_type:
+      return parse_word(value, {"ASYNC_FLUSH", "SYNC_FLUSH"}).map([](std::size_t at) {
+        return std::string(at == 0 ? "async" : "sync");
+      });
+    case read_bit:
+      return has_bit(protocol::permission::read);
+    case write_bit:
+      return has_bit(protocol::permission::write);
+  }
+  return value;
+}
+
+class Reader {
+ public:
+  Reader(Draft& draft, const std::string& path) : draft_(draft), path_(path) {
+    // A name server's file and a broker's use the same names for different things.
+    const bool for_nameserver = draft.role() == Role::nameserver;
+    for (const Key& key : draft.keys()) {
+      if (key.section() != "tls" && (key.section() == "nameserver") != for_nameserver) continue;
+      for (const Property& property : key.properties) {
+        targets_.push_back({letters_of(property.name), &key, &property});
+      }
+    }
+  }
+
+  Result<void> read(const std::vector<JavaProperty>& lines) {
+    if (auto preset = apply_presets(lines); !preset) return preset;
+    for (const JavaProperty& line : lines) {
+      if (auto applied = apply(line); !applied) return applied;
+    }
+    return check_commit_log();
+  }
+
+ private:
+  struct Target {
+    std::string letters;
+    const Key* key;
+    const Property* property;
+  };
+
+  std::string origin_of(const JavaProperty& line) const {
+    return fmt::format("{}:{}", path_, line.line);
+  }
+
+  Result<void> assign(const Target& target, const std::string& value, const std::string& origin) {
+    const auto text = translate(target.property->form, value, target.key->value.text());
+    if (!text) return pass_on(text, fmt::format("{}: {}", origin, target.property->name));
+    return draft_.set(*target.key, *text, origin, target.property->name);
+  }
+
+  Result<void> apply_presets(const std::vector<JavaProperty>& lines) {
+    for (const Target& target : targets_) {
+      const Property& property = *target.property;
+      if (property.preset.empty()) continue;
+      if (std::ranges::count(lines, property.name, &JavaProperty::name) > 0) continue;
+      if (auto set = assign(target, property.preset, "RocketMQ's default"); !set) return set;
+    }
+    return {};
+  }
+
+  Result<void> apply(const JavaProperty& line) {
+    const std::string letters = letters_of(line.name);
+    bool known = false;
+    for (const Target& target : targets_) {
+      if (target.letters != letters) continue;
+      known = true;
+      if (auto set = assign(target, line.value, origin_of(line)); !set) return set;
+    }
+    if (known) return {};
+
+    static const std::string commit_log_letters = letters_of(commit_log_key);
+    if (letters == commit_log_letters) {
+      commit_log_ = &line;
+      return {};
+    }
+    for (const Guard& guard : guard_table) {
+      if (letters_of(guard.name) != letters) continue;
+      if (absl::EqualsIgnoreCase(line.value, std::string(guard.harmless))) return {};
+      return refuse(line, guard.lack);
+    }
+    return ignore(line);
+  }
+
+  Result<void> ignore(const JavaProperty& line) {
+    // A TOML file under the wrong name reads as properties, every one of which would be ignored.
+    const auto is_ours = [&](const Key& key) {
+      return line.name == key.name || line.name.starts_with(fmt::format("[{}]", key.section()));
+    };
+    if (std::ranges::any_of(draft_.keys(), is_ours)) {
+      return fail(std::errc::invalid_argument,
+                  "{}: {} belongs in a .toml file; this file's name says that it is RocketMQ's",
+                  origin_of(line), excerpt(line.name));
+    }
+    // The value stays out of the log, as it may be a secret.
+    std::string warning = fmt::format("{}: {} is ignored", origin_of(line), excerpt(line.name));
+    const auto near = std::ranges::find_if(targets_, [&](const Target& target) {
+      return edit_distance(line.name, target.property->name) <= 1 && target.letters.size() > 10;
+    });
+    if (near != targets_.end()) warning += fmt::format("; is it {}?", near->property->name);
+    draft_.warn(std::move(warning));
+    return {};
+  }
+
+  Result<void> check_commit_log() const {
+    if (commit_log_ == nullptr || commit_log_->value.empty()) return {};
+    const auto ours = std::filesystem::path(draft_.settings().broker.store.dir) / "commitlog" / "";
+    const auto theirs = std::filesystem::path(commit_log_->value) / "";
+    if (ours.lexically_normal() == theirs.lexically_normal()) return {};
+    return refuse(*commit_log_, "keeps the CommitLog in commitlog/ under storePathRootDir");
+  }
+
+  Failure refuse(const JavaProperty& line, std::string_view lack) const {
+    return fail(std::errc::not_supported, "{}: {} = {} is not safe to ignore, and Ramjet {}",
+                origin_of(line), line.name, excerpt(line.value), lack);
+  }
+
+  Draft& draft_;
+  const std::string& path_;
+  std::vector<Target> targets_;
+  const JavaProperty* commit_log_ = nullptr;
+};
+
+}  // namespace
+
+std::span<const Guard> guards() { return guard_table; }
+
+Result<void> read_rocketmq_file(Draft& draft, const std::string& path, std::string_view text) {
+  const auto lines = parse_java_properties(text, path);
+  if (!lines) return pass_on(lines);
+  return Reader(draft, path).read(*lines);
+}
+
+}  // namespace ramjet::config

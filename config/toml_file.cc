@@ -1,0 +1,119 @@
+#include "config/toml_file.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "protocol/text.h"
+
+namespace ramjet::config {
+namespace {
+
+using Shape = Value::Shape;
+
+constexpr auto invalid = std::errc::invalid_argument;
+
+/// Each dot in a key nests a table, and toml++ recurses through those with no limit of its own.
+constexpr std::ptrdiff_t max_dots = 4096;
+
+Result<toml::table> parse_toml(std::string_view text, std::string_view path) {
+  if (std::ranges::count(text, '.') > max_dots) {
+    return fail(invalid, "{}: it has more than {} dots", path, max_dots);
+  }
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    return fail(invalid, "{}:{}: not valid TOML at column {}: {}", path, error.source().begin.line,
+                error.source().begin.column, error.description());
+  }
+}
+
+/// Nothing if a value of that shape cannot be of this type.
+std::optional<std::string> text_of(const toml::node& node, Shape shape) {
+  if (const auto* string = node.as_string()) return string->get();
+  if (const auto* number = node.as_integer()) return std::to_string(number->get());
+  if (node.is_boolean() && shape == Shape::boolean) return fmt::to_string(node.as_boolean()->get());
+  if (!node.is_array() || shape != Shape::list) return std::nullopt;
+
+  std::string text;
+  for (const toml::node& item : *node.as_array()) {
+    if (!item.is_string()) return std::nullopt;
+    text += item.as_string()->get() + ",";
+  }
+  return text;
+}
+
+Result<void> assign(Draft& draft, const Key& key, const toml::node& node,
+                    const std::string& origin) {
+  if (const auto text = text_of(node, key.value.shape)) {
+    return draft.set(key, *text, origin, key.name);
+  }
+  return fail(invalid, "{}: {}: the value has the wrong type; it takes {}, as in {} = {}", origin,
+              key.name, key.value.accepts, key.leaf(), key.value.toml());
+}
+
+struct Entry {
+  std::string name;
+  toml::source_index line;
+  const toml::node* node;
+};
+
+/// All that should be a key, in the file's order. A known section with nothing in it is not.
+std::vector<Entry> entries_of(const toml::table& root, const std::vector<Key>& keys) {
+  std::vector<Entry> entries;
+  for (const auto& [name, node] : root) {
+    const toml::table* section = node.as_table();
+    const bool known = std::ranges::count(keys, name.str(), &Key::section) > 0;
+    if (section == nullptr || (section->empty() && !known)) {
+      entries.push_back({std::string(name.str()), name.source().begin.line, &node});
+      continue;
+    }
+    for (const auto& [leaf, value] : *section) {
+      entries.push_back(
+          {fmt::format("{}.{}", name.str(), leaf.str()), leaf.source().begin.line, &value});
+    }
+  }
+  std::ranges::sort(entries, {}, &Entry::line);
+  return entries;
+}
+
+std::string stripped(std::string_view text) {
+  return std::string(absl::StripAsciiWhitespace({text.data(), text.size()}));
+}
+
+}  // namespace
+
+Result<void> read_toml_file(Draft& draft, const std::string& path, std::string_view text) {
+  const auto root = parse_toml(text, path);
+  if (!root) return pass_on(root);
+  for (const Entry& entry : entries_of(*root, draft.keys())) {
+    const std::string origin = fmt::format("{}:{}", path, entry.line);
+    const auto key = draft.find(entry.name);
+    if (!key) return pass_on(key, origin);
+    if (auto assigned = assign(draft, **key, *entry.node, origin); !assigned) return assigned;
+  }
+  return {};
+}
+
+Result<void> read_override(Draft& draft, std::string_view assignment) {
+  const std::string origin = "--set";
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) {
+    return fail(invalid, "{}: {} is not KEY=VALUE", origin, protocol::excerpt(assignment));
+  }
+  const auto key = draft.find(stripped(assignment.substr(0, equals)));
+  if (!key) return pass_on(key, origin);
+
+  const std::string text = stripped(assignment.substr(equals + 1));
+  // Anything else is taken as it stands: a directory may be called 0x10, or have a # in its name.
+  if (text.find_first_of("\"'[") == 0) {
+    if (const auto table = parse_toml("value = " + text, origin); table && table->size() == 1) {
+      return assign(draft, **key, *table->get("value"), origin);
+    }
+  }
+  return draft.set(**key, text, origin, (*key)->name);
+}
+
+}  // namespace ramjet::config

@@ -1,0 +1,188 @@
+#include "config/value.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "protocol/text.h"
+
+namespace ramjet::config {
+namespace {
+
+using protocol::excerpt;
+using Shape = Value::Shape;
+
+constexpr auto invalid = std::errc::invalid_argument;
+
+std::string quoted(std::string_view text) {
+  Buffer out;
+  protocol::append_json_string(out, text);  // Every JSON string that this writes is a TOML one.
+  return std::string(out.view());
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items =
+      absl::StrSplit(std::string(text), absl::ByAnyChar(",;"), absl::SkipWhitespace());
+  for (std::string& item : items) absl::StripAsciiWhitespace(&item);
+  return items;
+}
+
+/// An address that somebody connects to.
+Result<Endpoint> parse_destination(std::string_view text) {
+  auto endpoint = Endpoint::parse(text);
+  if (endpoint && endpoint->port == 0) return fail(invalid, "{} has port 0", excerpt(text));
+  return endpoint;
+}
+
+template <typename Check>
+Value checked_text(std::string& target, std::string accepts, Check check) {
+  return bind_value(
+      target, Shape::string, std::move(accepts),
+      [check](std::string_view text) { return check(text).map([&] { return text; }); },
+      std::identity());
+}
+
+}  // namespace
+
+std::string Value::toml() const {
+  if (shape == Shape::string) return quoted(text());
+  if (shape != Shape::list) return text();
+  std::vector<std::string> items = split_list(text());
+  std::ranges::transform(items, items.begin(), quoted);
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+Result<std::size_t> parse_word(std::string_view text, const std::vector<std::string_view>& words) {
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    if (absl::EqualsIgnoreCase(std::string(text), std::string(words[index]))) return index;
+  }
+  return fail(invalid, "{} is not {}", excerpt(text), alternatives(words));
+}
+
+std::string alternatives(const std::vector<std::string_view>& words) {
+  return fmt::format("{} or {}", fmt::join(std::span(words).first(words.size() - 1), ", "),
+                     words.back());
+}
+
+Result<std::vector<Endpoint>> parse_endpoints(std::string_view text) {
+  constexpr std::size_t most = 64;
+  std::vector<Endpoint> endpoints;
+  for (const std::string& item : split_list(text)) {
+    const auto endpoint = parse_destination(item);
+    if (!endpoint) return pass_on(endpoint);
+    if (std::ranges::count(endpoints, *endpoint) == 0) endpoints.push_back(*endpoint);
+    if (endpoints.size() > most) return fail(invalid, "there are more than {} addresses", most);
+  }
+  return endpoints;
+}
+
+std::string endpoints_text(const std::vector<Endpoint>& endpoints) {
+  std::string text;
+  for (const Endpoint& endpoint : endpoints) text += (text.empty() ? "" : ",") + endpoint.text();
+  return text;
+}
+
+Value boolean(bool& target) {
+  return bind_value(
+      target, Shape::boolean, "true or false",
+      [](std::string_view text) {
+        return parse_word(text, {"true", "false"}).map([](std::size_t at) { return at == 0; });
+      },
+      [](bool on) { return fmt::to_string(on); });
+}
+
+Value size(std::uint64_t& target, std::uint64_t min, std::uint64_t max) {
+  return bind_value(
+      target, Shape::string, size_text(min) + " to " + size_text(max),
+      [=](std::string_view text) { return parse_size(text, min, max); }, size_text);
+}
+
+Value duration(Duration& target, Duration min, Duration max) {
+  const std::string range = duration_text(min) + " to " + duration_text(max);
+  const auto parse = [=](std::string_view text) -> Result<Duration> {
+    auto parsed = parse_duration(text);
+    if (parsed && (*parsed < min || *parsed > max)) {
+      return fail(invalid, "{} is not from {}", duration_text(*parsed), range);
+    }
+    return parsed;
+  };
+  return bind_value(target, Shape::string, range, parse, duration_text);
+}
+
+Value word(std::string& target, const std::vector<std::string_view>& words) {
+  return bind_value(
+      target, Shape::string, alternatives(words),
+      [=](std::string_view text) {
+        return parse_word(text, words).map([&](std::size_t at) { return words[at]; });
+      },
+      std::identity());
+}
+
+Value any_text(std::string& target) {
+  return checked_text(target, "a string", [](std::string_view) { return Result<void>(); });
+}
+
+Value any_texts(std::vector<std::string>& target) {
+  return bind_value(
+      target, Shape::list, "a list of strings",
+      [](std::string_view text) { return Result<std::vector<std::string>>(split_list(text)); },
+      [](const std::vector<std::string>& items) { return fmt::to_string(fmt::join(items, ",")); });
+}
+
+Value path(std::string& target) {
+  return checked_text(target, "a path", [](std::string_view text) -> Result<void> {
+    if (text.empty()) return fail(invalid, "the path is empty");
+    if (std::ranges::any_of(text, absl::ascii_iscntrl)) {
+      return fail(invalid, "{} has a control character", excerpt(text));
+    }
+    return {};
+  });
+}
+
+Value name(std::string& target) {
+  // A cluster and a broker each have a topic of their name, which sets the limit.
+  static constexpr std::string_view accepts = "1 to 127 ASCII letters, digits or ._-";
+  return checked_text(target, std::string(accepts), [](std::string_view text) -> Result<void> {
+    const auto belongs = [](unsigned char c) {
+      return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
+    };
+    if (!text.empty() && text.size() <= 127 && std::ranges::all_of(text, belongs)) return {};
+    return fail(invalid, "{} is not {}", excerpt(text), accepts);
+  });
+}
+
+Value listen_address(Endpoint& target, std::uint16_t min_port, std::uint16_t max_port) {
+  const auto parse = [=](std::string_view text) -> Result<Endpoint> {
+    auto endpoint = Endpoint::parse(text);
+    if (endpoint && (endpoint->port < min_port || endpoint->port > max_port)) {
+      return fail(invalid, "port {} is not from {} to {}", endpoint->port, min_port, max_port);
+    }
+    return endpoint;
+  };
+  return bind_value(target, Shape::string, "HOST:PORT", parse, std::mem_fn(&Endpoint::text));
+}
+
+Value advertised_address(std::optional<Endpoint>& target) {
+  const auto parse = [](std::string_view text) -> Result<std::optional<Endpoint>> {
+    if (text.empty()) return std::nullopt;
+    const bool has_port = text.find(':') != std::string_view::npos && !text.ends_with(']');
+    auto endpoint = has_port ? parse_destination(text) : Endpoint::parse(std::string(text) + ":0");
+    if (!endpoint && !has_port) return fail(invalid, "{} is not a host", excerpt(text));
+    if (endpoint && endpoint->is_wildcard()) {
+      return fail(invalid, "clients cannot connect to {}", excerpt(text));
+    }
+    return endpoint;
+  };
+  return bind_value(target, Shape::string, "HOST or HOST:PORT", parse,
+                    [](const std::optional<Endpoint>& at) { return at ? at->text() : ""; });
+}
+
+Value addresses(std::vector<Endpoint>& target) {
+  return bind_value(target, Shape::list, "a list of HOST:PORT", parse_endpoints, endpoints_text);
+}
+
+}  // namespace ramjet::config
