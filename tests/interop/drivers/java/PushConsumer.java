@@ -1,0 +1,89 @@
+import com.alibaba.fastjson.JSONObject;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
+import org.apache.rocketmq.client.consumer.MessageSelector;
+import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
+import org.apache.rocketmq.client.consumer.listener.ConsumeOrderlyStatus;
+import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
+import org.apache.rocketmq.client.consumer.listener.MessageListenerOrderly;
+import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
+import org.apache.rocketmq.common.message.MessageQueue;
+
+final class PushConsumer implements Driver.Client {
+  private final DefaultMQPushConsumer consumer;
+  private final String topic;
+  private final List<Map<String, Object>> received = new CopyOnWriteArrayList<>();
+
+  PushConsumer(JSONObject request) throws MQClientException {
+    topic = request.getString("topic");
+    consumer = new DefaultMQPushConsumer(request.getString("group"));
+    consumer.setInstanceName(request.getString("name"));
+    consumer.setNamesrvAddr(request.getString("nameserver"));
+    consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
+    consumer.setAwaitTerminationMillisWhenShutdown(10_000);
+    // A 5.5.0 consumer that is told its subscription is stale waits for its next heartbeat.
+    consumer.setHeartbeatBrokerInterval(2_000);
+    String sql = request.getString("sql");
+    if (sql == null) {
+      consumer.subscribe(topic, request.getString("tags"));
+    } else {
+      consumer.subscribe(topic, MessageSelector.bySql(sql));
+    }
+    if (request.getBooleanValue("broadcast")) {
+      // The enum is in another package in each release, so it cannot be imported.
+      consumer.setMessageModel(
+          Enum.valueOf(consumer.getMessageModel().getDeclaringClass(), "BROADCASTING"));
+    }
+    if (request.getBooleanValue("orderly")) {
+      MessageListenerOrderly listener =
+          (messages, context) -> {
+            received.addAll(Deliveries.of(messages));
+            return ConsumeOrderlyStatus.SUCCESS;
+          };
+      consumer.registerMessageListener(listener);
+    } else {
+      var fail = new AtomicBoolean(request.getBooleanValue("fail_first"));
+      MessageListenerConcurrently listener =
+          (messages, context) -> {
+            received.addAll(Deliveries.of(messages));
+            return fail.getAndSet(false)
+                ? ConsumeConcurrentlyStatus.RECONSUME_LATER
+                : ConsumeConcurrentlyStatus.CONSUME_SUCCESS;
+          };
+      consumer.registerMessageListener(listener);
+    }
+    try {
+      consumer.start();
+    } catch (MQClientException refusal) {
+      consumer.shutdown();
+      throw refusal;
+    }
+  }
+
+  @Override
+  public Object call(String operation, JSONObject request) {
+    return switch (operation) {
+      case "received" -> List.copyOf(received);
+      case "queues" -> queues();
+      default -> throw new UnsupportedOperationException(operation);
+    };
+  }
+
+  @Override
+  public void close() {
+    consumer.shutdown();
+  }
+
+  @SuppressWarnings("deprecation") // Nothing else tells which queues a member has been dealt.
+  private List<Integer> queues() {
+    var table = consumer.getDefaultMQPushConsumerImpl().getRebalanceImpl().getProcessQueueTable();
+    return table.keySet().stream()
+        .filter(queue -> queue.getTopic().equals(topic))
+        .map(MessageQueue::getQueueId)
+        .toList();
+  }
+}
