@@ -1,0 +1,196 @@
+"""Runs Ramjet and RocketMQ in turn on the same work, and holds Ramjet to its targets."""
+
+import argparse
+import json
+import os
+import statistics
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools import peers
+from tools.contenders import Contender, LoadError
+from tools.process import ServerError
+from tools.servers import Ramjet, RocketMQ
+from tools.workloads import WORKLOADS, Figure, Values, Workload
+from tools.workspace import CACHE, build_release
+
+# By broker, then by workload: what each run measured.
+Results = dict[str, dict[str, list[Values]]]
+
+
+@dataclass(frozen=True)
+class Row:
+    workload: Workload
+    figure: Figure
+    # By broker.
+    runs: dict[str, list[float]]
+
+    def median(self, broker: str) -> float | None:
+        return statistics.median(self.runs[broker]) if broker in self.runs else None
+
+    @property
+    def ratio(self) -> float | None:
+        ours, theirs = self.median("ramjet"), self.median("rocketmq")
+        return ours / theirs if ours is not None and theirs else None
+
+    @property
+    def met(self) -> bool | None:
+        """None if there is no target, or if a broker that it speaks of did not run."""
+        target = self.figure.target
+        if target is None:
+            return None
+        value = self.ratio if target.is_relative else self.median("ramjet")
+        return None if value is None else target.holds(value)
+
+
+def plan_sessions(contender: Contender, runs: Sequence[Workload]) -> list[list[Workload]]:
+    """Groups the runs that one start of the broker serves."""
+    if contender.warmup_seconds == 0:
+        return [[run] for run in runs]
+    flushes = dict.fromkeys(run.flush for run in runs)
+    return [[run for run in runs if run.flush == flush] for flush in flushes]
+
+
+def measure(
+    contender: Contender, workloads: Sequence[Workload], options: argparse.Namespace
+) -> dict[str, list[Values]]:
+    results: dict[str, list[Values]] = {workload.name: [] for workload in workloads}
+    runs = [workload for workload in workloads for _ in range(options.repeats)]
+    for session_runs in plan_sessions(contender, runs):
+        flush = session_runs[0].flush
+        if contender.warmup_seconds > 0:
+            say(f"{contender.title}: starting with {flush} flush, and warming up")
+        with contender.session(flush, options.program, options.dir) as session:
+            for workload in session_runs:
+                done = results[workload.name]
+                if contender.warmup_seconds > 0 and workload.needs_own_warmup and not done:
+                    workload.run(session, contender.warmup_seconds / 3)
+                # So that no run pays for writing out what the one before it left in memory.
+                os.sync()
+                done.append(workload.run(session, options.duration))
+                figures = ", ".join(f.pattern.format(done[-1][f.key]) for f in workload.figures)
+                say(f"{contender.title}: {workload.title}, run {len(done)}: {figures}")
+    return results
+
+
+def rows_of(workloads: Sequence[Workload], results: Results) -> Iterator[Row]:
+    for workload in workloads:
+        for figure in workload.figures:
+            runs = {
+                broker: [values[figure.key] for values in by_workload[workload.name]]
+                for broker, by_workload in results.items()
+            }
+            yield Row(workload, figure, runs)
+
+
+def errors_of(runs: Sequence[Values]) -> int:
+    return sum(int(values.get("errors", 0)) for values in runs)
+
+
+def ratio_text(ratio: float | None) -> str:
+    if not ratio:
+        return ""
+    return f"{ratio:,.1f}x" if ratio >= 1 else f"1/{1 / ratio:,.1f}"
+
+
+def to_markdown(contenders: Sequence[Contender], rows: Sequence[Row], results: Results) -> str:
+    table = [["Work", "Figure", *(each.title for each in contenders), "Ratio", "Target", "Result"]]
+    for row in rows:
+        figure = row.figure
+        table.append(
+            [
+                row.workload.title,
+                figure.title,
+                *(figure.pattern.format(row.median(each.name)) for each in contenders),
+                ratio_text(row.ratio),
+                figure.target.text if figure.target else "",
+                {True: "met", False: "missed", None: ""}[row.met],
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    table.insert(1, ["-" * width for width in widths])
+    lines = [f"| {' | '.join(map(str.ljust, cells, widths))} |" for cells in table]
+
+    for contender in contenders:
+        for name, runs in results[contender.name].items():
+            if errors := errors_of(runs):
+                lines += ["", f"{contender.title} answered with {errors:,} errors in `{name}`."]
+    return "\n".join(lines)
+
+
+def to_json(rows: Sequence[Row], results: Results) -> str:
+    def side(row: Row, broker: str) -> dict[str, object] | None:
+        if broker not in results:
+            return None
+        errors = errors_of(results[broker][row.workload.name])
+        return {"median": row.median(broker), "runs": row.runs[broker], "errors": errors}
+
+    figures = [
+        {
+            "workload": row.workload.name,
+            "figure": row.figure.key,
+            "ramjet": side(row, "ramjet"),
+            "rocketmq": side(row, "rocketmq"),
+            "ratio": row.ratio,
+            "target": row.figure.target.text if row.figure.target else None,
+            "met": row.met,
+        }
+        for row in rows
+    ]
+    return json.dumps({"figures": figures}, indent=2)
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    names = [workload.name for workload in WORKLOADS]
+    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(names)}; by default all")
+    add("--only", choices=["ramjet", "rocketmq"], help="run just one of the brokers")
+    add("--duration", type=float, default=5, metavar="SECONDS", help="of each run (%(default)s)")
+    add("--repeats", type=int, default=3, metavar="N", help="runs per median (%(default)s)")
+    add("--warmup", type=float, default=45, metavar="SECONDS", help="of RocketMQ (%(default)s)")
+    add("--dir", type=Path, default=CACHE, help="where the stores go while they last (.cache)")
+    add("--program", type=Path, metavar="FILE", help="a ramjet to use instead of building one")
+    add("--json", action="store_true", help="print JSON instead of a Markdown table")
+    options = parser.parse_args()
+
+    if unknown := [name for name in options.workloads if name not in names]:
+        parser.error(f"there is no workload {unknown[0]!r}; choose from {', '.join(names)}")
+    if not (options.duration > 0 and options.repeats > 0 and options.warmup >= 0):
+        parser.error("--duration and --repeats must be more than 0, and --warmup at least 0")
+    options.workloads = options.workloads or names
+    # The servers run in folders of their own.
+    options.dir = options.dir.resolve()
+    options.program = (options.program or build_release()).resolve()
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    options.dir.mkdir(parents=True, exist_ok=True)
+    workloads = [workload for workload in WORKLOADS if workload.name in options.workloads]
+    rocketmq_title = f"RocketMQ {peers.SERVER_VERSION}"
+    everyone = [
+        Contender("ramjet", "Ramjet", Ramjet(options.program)),
+        Contender("rocketmq", rocketmq_title, RocketMQ(tuned=True), options.warmup),
+    ]
+    contenders = [each for each in everyone if options.only in (None, each.name)]
+
+    results = {each.name: measure(each, workloads, options) for each in contenders}
+    rows = list(rows_of(workloads, results))
+    print(to_json(rows, results) if options.json else to_markdown(contenders, rows, results))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (LoadError, ServerError, OSError) as error:
+        sys.exit(f"./dev bench: {error}")
+    except KeyboardInterrupt:
+        sys.exit("./dev bench: interrupted")
