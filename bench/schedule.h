@@ -14,8 +14,9 @@ class Schedule {
   Schedule(const Workload& workload, unsigned connection, Instant start);
 
   /// Whether the connection's request with this index, counted from 0, is still to be sent.
+  /// It is never too late for the first, so that even the shortest run measures something.
   bool includes(std::uint64_t index, Instant time) const {
-    return index < requests_ && time < cut_off_;
+    return index < requests_ && (index == 0 || time < cut_off_);
   }
 
   /// Nothing in a closed loop.

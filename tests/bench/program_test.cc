@@ -1,0 +1,218 @@
+#include <absl/strings/str_split.h>
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/machine.h"
+#include "tests/support/ports.h"
+#include "tests/support/process.h"
+
+namespace ramjet::test {
+namespace {
+
+using Json = nlohmann::json;
+
+Launch command(const std::string& words) {
+  return {.arguments = absl::StrSplit(words, ' ', absl::SkipEmpty())};
+}
+
+Json json_from(const Finished& finished) {
+  REQUIRE_MESSAGE(finished.status == 0, finished.errors);
+  return Json::parse(finished.output);
+}
+
+void check_failure(const Finished& finished, int status, std::string_view cause) {
+  CAPTURE(finished.errors);
+  CHECK(finished.status == status);
+  CHECK(contains(finished.errors, cause));
+  CHECK(finished.output.empty());
+}
+
+struct Broker {
+  Broker() { process.wait_for_output("is ready"); }
+
+  Launch load(std::string_view flags) const {
+    return command(fmt::format("bench load --broker {} {}", address, flags));
+  }
+  Json measure(const std::string& flags) const {
+    return json_from(run_program(load("--json " + flags)));
+  }
+
+  ScratchDirectory directory;
+  std::string address = loopback(free_port());
+  Process process{
+      command(fmt::format("broker --set runtime.cores=2 --set broker.listen={} --set store.dir={}",
+                          address, directory / "store"))};
+};
+
+void check_flow(const Json& flow, int messages) {
+  CAPTURE(flow.dump());
+  CHECK(flow.at("messages") == messages);
+  CHECK(flow.at("errors") == 0);
+  CHECK(flow.at("first_error").is_null());
+  CHECK(flow.at("per_second").get<double>() * flow.at("seconds").get<double>() ==
+        doctest::Approx(messages));
+}
+
+void check_latency(const Json& flow) {
+  double below = 0;
+  for (const char* key : {"p50", "p90", "p99", "p999", "max"}) {
+    const double latency = flow.at("latency_us").at(key);
+    CHECK(latency > 0);
+    CHECK(latency >= std::exchange(below, latency));
+  }
+}
+
+TEST_CASE_FIXTURE(Broker, "each message is counted once when sent, and once when received") {
+  for (const char* shape : {"--consumers 1", "--consumers 3 --encoding binary --batch 6 --size 16",
+                            "--consumers 5 --cores 3 --connections 7 --queues 21 --window 2",
+                            "--consumers 2 --rate 6000 --batch 2"}) {
+    CAPTURE(shape);
+    const Json report = measure(fmt::format("--messages 600 {}", shape));
+    for (const char* way : {"sent", "received"}) {
+      check_flow(report.at(way), 600);
+      check_latency(report.at(way));
+      CHECK(report.at(way).at("seconds") <= report.at("seconds"));
+    }
+  }
+
+  const Json backlog = measure("--connections 0 --consumers 4 --queues 99");
+  CHECK(backlog.at("sent").is_null());
+  check_flow(backlog.at("received"), 2400);
+  CHECK(backlog.at("received").at("latency_us").is_null());
+  check_flow(measure("--messages 5 --consumers 1 --queues 21 --from first").at("received"), 2405);
+}
+
+TEST_CASE_FIXTURE(Broker, "a report has the broker's CPU time only if its process is named") {
+  const Json unnamed = measure("--messages 100");
+  CHECK(unnamed.at("received").is_null());
+  CHECK(unnamed.at("generator_cpu_us_per_message") > 0);
+  CHECK(unnamed.at("broker_cpu_us_per_message").is_null());
+
+  const std::string named = fmt::format("--messages 1000 --broker-pid {}", process.id());
+  CHECK(measure(named).at("broker_cpu_us_per_message") > 0);
+  const std::string table = run_program(load(named)).output;
+  CHECK(contains(table, " 1,000 "));
+  CHECK(contains(table, "CPU per message: broker "));
+
+  check_failure(run_program(load("--broker-pid 2000000000")), 1, "no process 2000000000");
+}
+
+TEST_CASE_FIXTURE(Broker, "at a fixed rate, latency counts from when a send was due") {
+  // All are due within a microsecond, so the last one waits for the whole run.
+  const Json sent =
+      measure("--rate 1000000000 --messages 200 --connections 1 --window 1").at("sent");
+  CHECK(sent.at("latency_us").at("max") >= sent.at("seconds").get<double>() * 1e6 - 1);
+}
+
+TEST_CASE_FIXTURE(Broker, "the warm-up is sent and not counted") {
+  const Json report = measure("--warmup 1s --duration 1s --rate 200");
+  const Json stored = measure("--connections 0 --consumers 1");
+  CHECK(report.at("sent").at("messages") < stored.at("received").at("messages"));
+  CHECK(stored.at("received").at("messages") <= 400);
+
+  check_failure(run_program(load("--warmup 1h --messages 1")), 1, "within its warm-up");
+}
+
+TEST_CASE_FIXTURE(Broker, "refused sends are not throughput, and the broker's remark is shown") {
+  const Finished finished = run_program(load("--size 5MiB --window 1 --messages 2"));
+  check_failure(finished, 1, "no message was accepted; code 13: ");
+}
+
+TEST_CASE_FIXTURE(Broker, "reading needs a topic with messages in it") {
+  const Launch read = load("--connections 0 --consumers 1");
+  check_failure(run_program(read), 4, "cannot use the topic RamjetBench");
+  run_program(load("--size 5MiB --window 1 --messages 1"));
+  check_failure(run_program(read), 1, "no messages to read");
+}
+
+TEST_CASE_FIXTURE(Broker, "a run that is cut short says why, or what it measured") {
+  // Creating the topic waits for the disk, which the short timeout is not meant for.
+  measure("--messages 1 --consumers 1");
+  Process generator(load("--json --rate 100 --consumers 1 --duration 1h --timeout 3s"));
+  generator.wait_for_errors("/s");
+  const auto finished = [&] {
+    return Finished{generator.wait_for_exit(), generator.output(), generator.errors()};
+  };
+
+  SUBCASE("by an interrupt") {
+    generator.signal(SIGINT);
+    CHECK(json_from(finished()).at("sent").at("messages") > 0);
+  }
+  SUBCASE("by the broker's death") {
+    process.signal(SIGKILL);
+    check_failure(finished(), 3, "lost the connection with the broker at " + address);
+  }
+  SUBCASE("by the broker's silence") {
+    process.signal(SIGSTOP);
+    check_failure(finished(), 3, "stalled for 3.00 s");
+  }
+}
+
+TEST_CASE("a load that cannot run is refused, with the cause") {
+  const std::string load = "bench load --broker " + loopback(free_port());
+  check_failure(run_program(command(load)), 3, "cannot connect to");
+  for (const auto& [flags, cause] :
+       {std::pair{"--connections 0", "add --consumers"},
+        {"--connections 0 --consumers 1 --rate 5", "--connections 0 makes none"},
+        {"--consumers 17", "each consumer needs a queue"},
+        {"--from first", "--from needs --consumers"},
+        {"--duration 0", "--duration must be more than 0"},
+        {"--size 15", "--size"},
+        {"--size 1MiB --batch 16", "more than one 16MiB request"},
+        {"--size 4MiB --window 1000", "would be in flight"},
+        {"--encoding xml", "neither json nor binary"},
+        {"--topic ../up", "topic"}}) {
+    check_failure(run_program(command(fmt::format("{} {}", load, flags))), 2, cause);
+  }
+}
+
+struct Scaling {
+  Launch launch(const std::string& flags) const {
+    Launch scaling = command("bench scaling --max-cores 2 --window 4 " + flags);
+    scaling.directory = directory.path();
+    return scaling;
+  }
+
+  ScratchDirectory directory;
+};
+
+TEST_CASE_FIXTURE(Scaling, "scaling measures each number of cores, and leaves only its chart") {
+  const Json steps =
+      json_from(run_program(launch("--json --warmup 100ms --duration 200ms"))).at("steps");
+  REQUIRE(steps.size() == 2);
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const Json& step = steps[index];
+    CHECK(step.at("cores") == index + 1);
+    CHECK(step.at("sent").at("messages") > 0);
+    CHECK(step.at("broker_cpu_us_per_message") > 0);
+    CHECK(step.at("writer_utilisation") > 0);
+  }
+
+  std::string chart;
+  std::getline(std::ifstream(directory / "scaling.svg"), chart, '\0');
+  CHECK(chart.starts_with("<svg "));
+  CHECK(chart.ends_with("</svg>\n"));
+  // Two points in each of three panels.
+  CHECK(std::vector<std::string>(absl::StrSplit(chart, "<circle ")).size() == 1 + 6);
+  std::filesystem::remove(directory / "scaling.svg");
+  CHECK(std::filesystem::is_empty(directory.path()));
+}
+
+TEST_CASE_FIXTURE(Scaling, "scaling that ends early says why, and removes its store") {
+  check_failure(run_program(launch("--set store.flush=never")), 1, "store.flush");
+  check_failure(run_program(launch("--dir missing")), 1, "cannot make a store in missing");
+
+  Process scaling(launch("--size 16 --duration 1h"));
+  scaling.wait_for_errors("/s");
+  CHECK(scaling.stop(SIGINT) == 1);
+  CHECK(contains(scaling.errors(), "interrupted"));
+  CHECK(std::filesystem::is_empty(directory.path()));
+}
+
+}  // namespace
+}  // namespace ramjet::test
