@@ -130,7 +130,8 @@ std::string encode_registration(const TopicTable& table, bool compressed) {
 }
 
 Result<TopicTable> parse_registration(std::string_view body, bool compressed) {
-  if (compressed) return parse_compressed(body);
+  // RocketMQ 5.5.0 never sets the flag, even with compressedRegister. No JSON starts as zlib does.
+  if (compressed || body.starts_with('\x78')) return parse_compressed(body);
   TopicTable table;
   const auto parsed = read_json("registration", body, max_json_values, [&](const JsonValue& json) {
     json[table_key].required().read(table);
