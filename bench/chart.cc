@@ -11,7 +11,7 @@ namespace {
 constexpr double panel_width = 340;
 constexpr double chart_height = 360;
 // The plot's edges within a panel.
-constexpr double plot_left = 76;
+constexpr double plot_left = 84;
 constexpr double plot_right = panel_width - 16;
 constexpr double plot_top = 100;
 constexpr double plot_bottom = chart_height - 56;
