@@ -210,7 +210,7 @@ class Clients(ExitStack):
     def route(self, topic: str, library: Library = Library.JAVA_5) -> dict[str, Any] | None:
         """The topic's entry for the site's broker at the name server, if it has one."""
         output = self.mqadmin(f"topicRoute -t {topic}", library)
-        if "No topic route info" in output:
+        if "CODE: 17 " in output:
             return None
         # As a whole the output is not JSON: it has bare numbers as keys.
         _, found, rest = output.partition('"queueDatas":')
