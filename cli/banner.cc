@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "cli/output.h"
 #include "config/load.h"
 #include "config/value.h"
 #include "runtime/printable.h"
@@ -69,9 +70,9 @@ std::string banner(const config::Settings& settings, const Started& started) {
     text += row("Name servers", config::endpoints_text(nameservers));
   }
   if (started.advertised) text += broker_rows(settings.broker, *started.advertised);
-  text += row("Runtime",
-              fmt::format("{}, {} core{}", started.engine == Engine::epoll ? "epoll" : "io_uring",
-                          started.cores, started.cores == 1 ? "" : "s"));
+  text +=
+      row("Runtime", fmt::format("{}, {}", started.engine == Engine::epoll ? "epoll" : "io_uring",
+                                 counted(started.cores, "core")));
   // The process's own name server is the first.
   return text + "\n" +
          next_steps(started, started.nameserver ? std::vector{nameservers.front()} : nameservers) +

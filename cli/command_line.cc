@@ -26,7 +26,9 @@ void add_flag(CLI::App& app, const Flag& flag) {
   CLI::Option* option = app.add_option(flag.names, CLI::callback_t(accept_all), flag.help);
   option->type_name(flag.value_name)->default_str(flag.default_text)->required(flag.required);
   if (flag.repeats) option->take_all();
-  if (flag.repeats && positional) option->expected(1, -1);
+  // With take_all() this means "up to". CLI11's own way, allow_extra_args(), splits "[a,b]" in two.
+  constexpr int most_arguments = 1 << 20;
+  if (flag.repeats && positional) option->expected(most_arguments, -1);
 }
 
 void describe(CLI::App& app, const Command& command) {

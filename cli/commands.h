@@ -10,6 +10,10 @@ namespace ramjet::cli {
 Command serve_command();
 Command broker_command();
 Command nameserver_command();
+Command topic_command();
+Command message_command();
+Command message_send_command();
+Command message_consume_command();
 Command config_command();
 Command bench_command();
 

@@ -10,10 +10,9 @@ namespace ramjet::cli {
 namespace {
 
 std::string verdict(const config::Configuration& configuration) {
-  const std::size_t count = configuration.warnings.size();
-  if (count == 0) return "The configuration is valid.\n";
-  return fmt::format("The configuration is valid, with {} warning{}.\n", count,
-                     count == 1 ? "" : "s");
+  const auto count = std::ssize(configuration.warnings);
+  return fmt::format("The configuration is valid{}.\n",
+                     count == 0 ? "" : ", with " + counted(count, "warning"));
 }
 
 /// Makes `command` load a configuration and print what `describe` says of it.

@@ -9,8 +9,8 @@ int main(int argc, char** argv) {
   const Command program{
       .name = "ramjet",
       .summary = "Ramjet: a broker and name server for Apache RocketMQ's clients",
-      .subcommands = {serve_command(), broker_command(), nameserver_command(), config_command(),
-                      bench_command()},
+      .subcommands = {serve_command(), broker_command(), nameserver_command(), topic_command(),
+                      message_command(), config_command(), bench_command()},
   };
   const auto outcome =
       run_command_line(program, "ramjet " RAMJET_VERSION, argc, argv).and_then(flush_output);
