@@ -139,6 +139,12 @@ Value path(std::string& target) {
     if (std::ranges::any_of(text, absl::ascii_iscntrl)) {
       return fail(invalid, "{} has a control character", excerpt(text));
     }
+    // Java reads such bytes as Latin-1, so they would name another directory than RocketMQ's.
+    for (std::string_view rest = text; !rest.empty();) {
+      if (protocol::take_utf8(rest) == protocol::replacement_character) {
+        return fail(invalid, "{} is not UTF-8", excerpt(text));
+      }
+    }
     return {};
   });
 }

@@ -1,0 +1,362 @@
+#include <absl/strings/str_replace.h>
+#include <doctest/doctest.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+#include "config/java_properties.h"
+#include "config/render.h"
+#include "tests/support/machine.h"
+#include "tests/support/text.h"
+
+namespace ramjet::config {
+namespace {
+
+using test::contains;
+using Strings = std::vector<std::string>;
+
+/// Loads a file of this name and text. Messages come back without its directory.
+Result<Configuration> load_file(const std::string& name, const std::string& text,
+                                Strings overrides = {}, Role role = Role::serve) {
+  static const test::ScratchDirectory scratch;
+  std::ofstream(scratch / name, std::ios::binary) << text;
+  auto loaded = load({role, scratch / name, std::move(overrides)});
+  const auto shorten = [](std::string& message) {
+    absl::StrReplaceAll({{scratch / "", ""}}, &message);
+  };
+  if (!loaded) {
+    shorten(loaded.error().message);
+  } else {
+    for (std::string& warning : loaded->warnings) shorten(warning);
+  }
+  return loaded;
+}
+
+Result<Configuration> toml(const std::string& text, Strings overrides = {}) {
+  return load_file("r.toml", text, std::move(overrides));
+}
+Result<Configuration> conf(const std::string& text, Strings overrides = {}) {
+  return load_file("b.conf", text, std::move(overrides));
+}
+Result<Configuration> set(const std::string& assignment) {
+  return load({.overrides = {assignment}});
+}
+
+Configuration valid(Result<Configuration> loaded) {
+  if (!loaded) FAIL(loaded.error().message);
+  return std::move(*loaded);
+}
+
+std::string error_of(const Result<Configuration>& loaded) {
+  return loaded ? "(accepted)" : loaded.error().message;
+}
+
+/// Every value in effect, as text.
+std::string values_of(const Result<Configuration>& loaded) {
+  return render_toml({.settings = valid(loaded).settings});
+}
+
+std::string contents_of(const std::string& path) {
+  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+}
+
+TEST_CASE("a file sets the options, and --set wins over it") {
+  const Settings settings = valid(toml(R"(
+    runtime = { cores = 3, engine = "epoll" }
+    [broker]
+    listen = "0.0.0.0:20911"
+    advertise = "mq.example"
+    name = "mq-1.example"
+    auto_create_topics = false
+    client_timeout = "1h30m"
+    max_pull_size = 2048
+    [store]
+    dir = "/srv/mq"
+    flush = "async"
+    segment_size = "64MiB"
+  )",
+                                       {"store.flush=sync", "store.flush_interval=1s",
+                                        "store.flush_interval=200ms", "broker.listen=[::]:30911"}))
+                                .settings;
+
+  CHECK(settings.runtime.cores == 3);
+  CHECK(settings.runtime.engine == Engine::epoll);
+  CHECK(settings.broker.listen == Endpoint{"::", 30911});
+  CHECK(settings.broker.advertise == Endpoint{"mq.example", 30911});
+  CHECK(settings.broker.name == "mq-1.example");
+  CHECK(!settings.broker.auto_create_topics);
+  CHECK(settings.broker.client_timeout == 90min);
+  CHECK(settings.broker.max_pull_size == 2048);
+  CHECK(settings.broker.store.flush == store::Flush::sync);
+  CHECK(settings.broker.store.flush_interval == 200ms);
+  CHECK(settings.broker.store.segment_size == 64_MiB);
+  CHECK(settings.nameserver.kv_file == "/srv/mq/namesrv/kvConfig.json");
+}
+
+TEST_CASE("each word of a choice means its enumerator") {
+  CHECK(valid(set("runtime.engine=auto")).settings.runtime.engine == Engine::automatic);
+  CHECK(valid(set("runtime.engine=io_uring")).settings.runtime.engine == Engine::io_uring);
+  CHECK(valid(set("store.flush=async")).settings.broker.store.flush == store::Flush::async);
+}
+
+TEST_CASE("--set takes a list in any spelling, and a string with or without quotes") {
+  for (const std::string list : {"a:1,[::1]:2", "a:1; [::1]:2;", R"(["a:1", '[::1]:2', "a:1"])"}) {
+    CHECK(valid(set("broker.nameservers=" + list)).settings.broker.nameservers ==
+          std::vector<Endpoint>{{"a", 1}, {"::1", 2}});
+  }
+  CHECK(valid(set("store.dir = 'a b'")).settings.broker.store.dir == "a b");
+  CHECK(valid(set("store.dir=0x10 #=")).settings.broker.store.dir == "0x10 #=");
+}
+
+TEST_CASE("a wrong key names the file, the line and the nearest key") {
+  CHECK(error_of(toml("[store]\n\nflsh = 'sync'")) ==
+        R"(r.toml:3: unknown key "store.flsh"; the nearest is store.flush)");
+  for (const auto& [text, nearest] :
+       std::map<std::string, std::string>{{"flush = 'sync'", "store.flush"},
+                                          {"[broker]\nflush = 'sync'", "store.flush"},
+                                          {"[stoer]\ndir = 'x'", "store.dir"},
+                                          {"[Store]\nDir = 'x'", "store.dir"},
+                                          {"[store]\nflushDiskType = 'SYNC_FLUSH'", "store.flush"},
+                                          {"[broker]\nlissen = 'a:3'", "broker.listen"},
+                                          {"[broker]\nnameserver = 'a:3'", "broker.nameservers"},
+                                          {"[store]\nsegment-size = 1", "store.segment_size"},
+                                          {"[acces]\nenabled = true", "access.enabled"}}) {
+    CHECK_MESSAGE(error_of(toml(text)).ends_with("the nearest is " + nearest),
+                  error_of(toml(text)));
+  }
+  CHECK(error_of(toml("[stoer]")).starts_with("r.toml:1: unknown key"));
+  CHECK(error_of(toml("[store]\nz = 1\na = 1")).starts_with("r.toml:2:"));
+  CHECK(error_of(set("store.flush")) == R"(--set: "store.flush" is not KEY=VALUE)");
+}
+
+TEST_CASE("a wrong value names the file, the line, the key and the cause") {
+  for (const auto& [key, value, cause] : std::vector<std::array<std::string, 3>>{
+           {"store.flush", "'often'", R"("often" is not async or sync)"},
+           {"store.flush", "true", "wrong type; it takes async or sync"},
+           {"store.segment_size", "'1GB'", "is not a size"},
+           {"store.segment_size", "'2GiB'", "2GiB is not from 1MiB to 1GiB"},
+           {"store.segment_size", "'99999999999TiB'", "is too large"},
+           {"store.flush_interval", "500", "is not a duration"},
+           {"store.flush_interval", "'0s'", "is not from 1ms to 1h"},
+           {"store.flush_interval", "'inf'", "is too long"},
+           {"store.dir", "''", "is empty"},
+           {"store.dir", R"("a\u0000b")", "control character"},
+           {"runtime.cores", "-1", "from 0 to 256"},
+           {"runtime.cores", "1.5", "wrong type"},
+           {"broker.listen", "'127.0.0.1:2'", "port 2 is not from 3"},
+           {"broker.listen", "10911", "is not HOST:PORT"},
+           {"broker.advertise", "'0.0.0.0'", "clients cannot connect"},
+           {"broker.name", "'../a'", "ASCII letters"},
+           {"broker.nameservers", "['a:1', 2]", "wrong type"},
+           {"broker.nameservers", "['a:0']", "has port 0"},
+           {"broker.readable", "'yes'", "is not true or false"}}) {
+    const std::string error = error_of(toml("# first\n" + key + " = " + value));
+    CAPTURE(error);
+    CHECK(error.starts_with("r.toml:2: " + key + ": "));
+    CHECK(contains(error, cause));
+  }
+  CHECK(error_of(toml("[store]\nflush = sync")).starts_with("r.toml:2: not valid TOML"));
+}
+
+TEST_CASE("a file that is missing, not text or too large is refused") {
+  CHECK(error_of(load({.file = "/nowhere.toml"})) ==
+        R"(cannot read "/nowhere.toml": No such file or directory)");
+  CHECK(error_of(load({.file = "/"})) == R"(cannot read "/": Is a directory)");
+  CHECK(contains(error_of(load({.file = "/dev/zero"})), "at most 256KiB"));
+  CHECK(contains(error_of(conf(std::string("\xFF\xFE"
+                                           "a\0=\0"
+                                           "1\0",
+                                           8))),
+                 "save it as UTF-8"));
+  CHECK(contains(error_of(conf("storePathRootDir=/caf\xE9")), "is not UTF-8"));
+  std::string deep = "a";
+  for (int i = 0; i < 4096; ++i) deep += ".a";
+  CHECK(contains(error_of(toml(deep + " = 1")), "unknown key"));
+  CHECK(contains(error_of(toml(deep + ".a = 1")), "more than 4096 dots"));
+}
+
+TEST_CASE("a byte order mark, CRLF and trailing blanks change nothing") {
+  const auto as_saved = [](const std::string& text) {
+    return "\xEF\xBB\xBF" + absl::StrReplaceAll(text, {{"\n", " \t\r\n"}});
+  };
+  const std::string ours = "[store]\nflush = 'sync'\n";
+  const std::string theirs = "flushDiskType=SYNC_FLUSH\nbrokerName=b\nstorePathRootDir=/s\n";
+  CHECK(values_of(toml(as_saved(ours))) == values_of(toml(ours)));
+  CHECK(values_of(conf(as_saved(theirs))) == values_of(conf(theirs)));
+}
+
+TEST_CASE("a reserved key is silent if true, warns if harmless, and otherwise stops start-up") {
+  const Configuration loaded = valid(toml(R"(broker.id = 0
+    store = { io = "cached", retention = "72h" }
+    replication = { role = "async_master", etcd = [], min_in_sync = 2 }
+    access.enabled = false
+    tls = { mode = "permissive", certificate = "" }
+    http.listen = "127.0.0.1:5557")"));
+  CHECK(
+      loaded.warnings ==
+      Strings{
+          R"(r.toml:2: store.retention = "72h" is not in effect: Ramjet deletes no old messages)",
+          "r.toml:3: replication.min_in_sync = 2 is not in effect: Ramjet has no replication",
+          R"(r.toml:5: tls.mode = "permissive" is not in effect: Ramjet has no TLS)",
+          R"(r.toml:6: http.listen = "127.0.0.1:5557" is not in effect: Ramjet has no console or metrics port)"});
+
+  for (const std::string unsafe :
+       {"broker.id=1", "replication.role=sync_master", "replication.role=slave",
+        "replication.role=elected", "access.enabled=true", "tls.mode=enforcing"}) {
+    CHECK_MESSAGE(contains(error_of(set(unsafe)), "is not safe to ignore"), unsafe);
+  }
+  CHECK(valid(toml("access.enabled = true", {"access.enabled=false"})).warnings.empty());
+}
+
+TEST_CASE("broker.conf sets the options, in RocketMQ's units") {
+  const Configuration loaded = valid(conf(R"(
+    brokerIP1 = 10.0.0.5
+    listenPort = 20911
+    bindAddress = ::1
+    brokerClusterName = east.1
+    brokerName = b
+    brokerId = 0
+    brokerRole = ASYNC_MASTER
+    aclEnable = False
+    namesrvAddr = a:1;b:2
+    brokerPermission = 4
+    flushDiskType = SYNC_FLUSH
+    flushIntervalCommitLog = 250
+    mappedFileSizeCommitLog = 1048576
+    storePathCommitLog = /srv/./mq/commitlog/
+    storePathRootDir = /srv/mq
+  )"));
+  CHECK(loaded.warnings.empty());
+  CHECK(
+      values_of(loaded) ==
+      values_of(load(
+          {.overrides = {"broker.advertise=10.0.0.5:20911", "broker.listen=[::1]:20911",
+                         "broker.cluster=east.1", "broker.name=b", "broker.nameservers=a:1,b:2",
+                         "broker.writable=false", "store.flush=sync", "store.flush_interval=250ms",
+                         "store.segment_size=1MiB", "store.dir=/srv/mq"}})));
+}
+
+TEST_CASE("what a RocketMQ file leaves out gets RocketMQ's default") {
+  setenv("HOME", "/home/mq", 1);
+  char host[256] = {};
+  gethostname(host, sizeof host);
+  const broker::Options broker = valid(conf("")).settings.broker;
+  CHECK(broker.listen == Endpoint{"0.0.0.0", 10911});
+  CHECK(broker.name == host);
+  CHECK(broker.store.dir == "/home/mq/store");
+
+  const Settings settings =
+      valid(load_file("n.properties", "listenPort=19876", {}, Role::nameserver)).settings;
+  CHECK(settings.nameserver.listen == Endpoint{"0.0.0.0", 19876});
+  CHECK(settings.nameserver.kv_file == "/home/mq/namesrv/kvConfig.json");
+}
+
+TEST_CASE("only a lone broker with no name server takes those of NAMESRV_ADDR") {
+  setenv("NAMESRV_ADDR", "a:1;b:2", 1);
+  const auto count = [](Role role, Strings overrides) {
+    return valid(load({.role = role, .overrides = std::move(overrides)}))
+        .settings.broker.nameservers.size();
+  };
+  CHECK(count(Role::broker, {}) == 2);
+  CHECK(count(Role::broker, {"broker.nameservers=c:3"}) == 1);
+  CHECK(count(Role::serve, {}) == 0);
+  unsetenv("NAMESRV_ADDR");
+}
+
+TEST_CASE("each key that broker.conf has in vain gets one warning, without its value") {
+  CHECK(
+      valid(conf("deleteWhen=04\ndeleteWhen=05\nsecretKey=hunter2\nflushDiskTyp=SYNC_"
+                 "FLUSH\nfileReservedTime=48"))
+          .warnings ==
+      Strings{
+          R"(b.conf:2: "deleteWhen" is ignored)", R"(b.conf:3: "secretKey" is ignored)",
+          R"(b.conf:4: "flushDiskTyp" is ignored; is it flushDiskType?)",
+          R"(b.conf:5: fileReservedTime = "48h" is not in effect: Ramjet deletes no old messages)"});
+}
+
+TEST_CASE("a broker.conf key that is not safe to ignore stops start-up") {
+  for (const std::string line :
+       {"brokerRole=SYNC_MASTER", "brokerRole=SLAVE", "brokerId=1", "aclEnable=true",
+        "aclEnable true", "aclenable: TRUE", "\u00a0aclEnable=true", "aclEnable=true # on",
+        "authenticationEnabled=true", "authorizationEnabled=true", "enableDLegerCommitLog=true",
+        "enableControllerMode=true", "storeType=defaultRocksDB", "storePathCommitLog=/elsewhere",
+        "tls.server.mode=enforcing", "mappedFileSizeConsumeQueue=300000",
+        "messageStorePlugIn=a.TieredMessageStore"}) {
+    const std::string error = error_of(conf("brokerName=b\n" + line));
+    CAPTURE(line);
+    CHECK(error.starts_with("b.conf:2: "));
+    CHECK(contains(error, "is not safe to ignore"));
+  }
+  CHECK(error_of(conf("flushDiskType=SYNC")) ==
+        R"(b.conf:1: flushDiskType: "SYNC" is not ASYNC_FLUSH or SYNC_FLUSH)");
+  CHECK(contains(error_of(conf("[access]\nenabled = true")), "belongs in a .toml file"));
+  CHECK(contains(error_of(conf("store.flush=sync")), "belongs in a .toml file"));
+}
+
+TEST_CASE("properties are read as Java reads them") {
+  const auto parsed = parse_java_properties(
+      "# comment \\\n ! comment\n\na=1\rb : 2 = 3\r\nc 4\nd\ne\\ \\=f=\\\\\n"
+      "g=one,\\\n   #two\nh=\\u00e9\\ud83d\\ude00\\:\\tx\ni=end\\",
+      "p");
+  REQUIRE(parsed);
+  Strings found;
+  for (const auto& [name, value, line] : *parsed)
+    found.push_back(fmt::format("{}|{}|{}", line, name, value));
+  CHECK(found == Strings{"4|a|1", "5|b|2 = 3", "6|c|4", "7|d|", "8|e =f|\\", "9|g|one,#two",
+                         "11|h|é😀:\tx", "12|i|end"});
+  CHECK(error_of(conf("\nstorePathRootDir=C:\\users")).starts_with("b.conf:2: a \\u escape"));
+}
+
+TEST_CASE("damage to a file is refused, or gives settings that config show writes back exactly") {
+  std::mt19937 random(1);
+  const std::string ours =
+      values_of(load({.overrides = {"store.dir=é \"q\" \\", "broker.nameservers=a:1,[::1]:2",
+                                    "broker.advertise=h"}}));
+  const std::string theirs =
+      "brokerIP1=::1\nlistenPort=7\nstorePathRootDir=/a\\u00e9\\\n b\nnamesrvAddr=a:1;b:2\n";
+  int accepted = 0;
+  for (int round = 0; round < 400; ++round) {
+    std::string text = round % 2 == 0 ? ours : theirs;
+    text[random() % text.size()] = static_cast<char>(random());
+    CAPTURE(text);
+    const auto loaded = round % 2 == 0 ? toml(text) : conf(text);
+    if (!loaded) continue;
+    ++accepted;
+    const auto again = toml(render_toml(*loaded));
+    CHECK(values_of(again) == values_of(loaded));
+    CHECK(valid(again).settings.broker.store.dir == loaded->settings.broker.store.dir);
+  }
+  CHECK(accepted > 40);
+}
+
+TEST_CASE("the sample's keys, switched on, give the defaults") {
+  const std::string sample = render_sample();
+  const auto switched_on = toml(absl::StrReplaceAll(sample, {{"\n# ", "\n# "}, {"\n#", "\n"}}));
+  CHECK(valid(switched_on).origins.contains("store.flush"));
+  CHECK(values_of(switched_on) == values_of(load({})));
+  CHECK(values_of(toml(sample)) == values_of(load({})));
+}
+
+TEST_CASE("the sample and the reference page match the table of keys") {
+  const std::string page = contents_of(RAMJET_SOURCE_DIR "/docs/configuration.md");
+  const std::string_view marker = " -->\n\n";
+  REQUIRE(contains(page, marker));
+  const std::map<std::string, std::string> expected{
+      {"config/ramjet.toml", render_sample()},
+      {"docs/configuration.md",
+       page.substr(0, page.find(marker) + marker.size()) + render_reference()}};
+  for (const auto& file : expected) {
+    const std::string path = RAMJET_SOURCE_DIR "/" + file.first;
+    if (std::getenv("RAMJET_REGENERATE") != nullptr) std::ofstream(path) << file.second;
+    const bool fresh = contents_of(path) == file.second;
+    CHECK_MESSAGE(fresh, file.first,
+                  " is stale. Run: RAMJET_REGENERATE=1 ./dev test -R '^config$'");
+  }
+}
+
+}  // namespace
+}  // namespace ramjet::config
