@@ -55,6 +55,19 @@ std::string bracketed(const std::string& host) {
   return absl::StrContains(host, ':') && !host.starts_with('[') ? "[" + host + "]" : host;
 }
 
+/// Java takes these as part of the value, which for a path would quietly mean a new, empty store.
+Result<void> check_plain(const std::string& value) {
+  constexpr std::string_view no_break_space = "\u00a0";
+  const bool commented = absl::StrContains(value, " #") || absl::StrContains(value, "\t#");
+  if (!commented && value.find_first_of("\"'") != 0 && !value.starts_with(no_break_space) &&
+      !value.ends_with(no_break_space)) {
+    return {};
+  }
+  return fail(std::errc::invalid_argument,
+              "{} has quotes, a comment or a no-break space, which would be part of the value",
+              excerpt(value));
+}
+
 /// RocketMQ's value as our key's text. `present` is the key's text so far.
 Result<std::string> translate(Property::Form form, const std::string& value,
                               const std::string& present) {
@@ -127,7 +140,8 @@ class Reader {
   }
 
   Result<void> assign(const Target& target, const std::string& value, const std::string& origin) {
-    const auto text = translate(target.property->form, value, target.key->value.text());
+    const auto text = check_plain(value).and_then(
+        [&] { return translate(target.property->form, value, target.key->value.text()); });
     if (!text) return pass_on(text, fmt::format("{}: {}", origin, target.property->name));
     return draft_.set(*target.key, *text, origin, target.property->name);
   }
@@ -178,7 +192,8 @@ class Reader {
     // The value stays out of the log, as it may be a secret.
     std::string warning = fmt::format("{}: {} is ignored", origin_of(line), excerpt(line.name));
     const auto near = std::ranges::find_if(targets_, [&](const Target& target) {
-      return edit_distance(line.name, target.property->name) <= 1 && target.letters.size() > 10;
+      // One character tells real keys apart, such as brokerIP2, unless they are long.
+      return target.letters.size() > 10 && edit_distance(line.name, target.property->name) <= 1;
     });
     if (near != targets_.end()) warning += fmt::format("; is it {}?", near->property->name);
     draft_.warn(std::move(warning));
@@ -211,6 +226,7 @@ std::span<const Guard> guards() { return guard_table; }
 Result<void> read_rocketmq_file(Draft& draft, const std::string& path, std::string_view text) {
   const auto lines = parse_java_properties(text, path);
   if (!lines) return pass_on(lines);
+  if (lines->empty()) draft.warn(path + " has no keys, so all are at RocketMQ's defaults");
   return Reader(draft, path).read(*lines);
 }
 

@@ -297,6 +297,14 @@ TEST_CASE("a broker.conf key that is not safe to ignore stops start-up") {
   CHECK(contains(error_of(conf("store.flush=sync")), "belongs in a .toml file"));
 }
 
+TEST_CASE("quotes or a comment never become part of the store's path, and an empty file warns") {
+  for (const std::string value : {"\"/srv\"", "'/srv'", "/srv # big disk", "\u00a0/srv"}) {
+    CHECK(contains(error_of(conf("storePathRootDir=" + value)), "would be part of the value"));
+  }
+  CHECK(valid(conf("storePathRootDir=/srv/#1's")).settings.broker.store.dir == "/srv/#1's");
+  CHECK(valid(conf("# nothing\n")).warnings.size() == 1);
+}
+
 TEST_CASE("properties are read as Java reads them") {
   const auto parsed = parse_java_properties(
       "# comment \\\n ! comment\n\na=1\rb : 2 = 3\r\nc 4\nd\ne\\ \\=f=\\\\\n"
