@@ -83,7 +83,7 @@ class Connection {
   Task<Result<Reply>> exchange(Request request, Duration timeout,
                                RequestCode code = Request::code) {
     const std::int32_t opaque = take_opaque();
-    encode_request(output(), options_.encoding, opaque, false, request, code);
+    if (is_open()) encode_request(output(), options_.encoding, opaque, false, request, code);
     co_return co_await reply_to(opaque, timeout);
   }
 

@@ -326,6 +326,7 @@ ASYNC_TEST_CASE("closing fails the calls that wait, and all later ones") {
   closer.arm_in(5ms);
   CHECK((co_await connection.call(Parked{}, patience)).error().code == std::errc::connection_reset);
   CHECK((co_await connection.call(Echo{}, patience)).error().code == std::errc::connection_reset);
+  CHECK(connection.output().empty());
   co_await link.stop();
 }
 
