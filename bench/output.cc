@@ -84,7 +84,7 @@ Json json_of(const Report& report) {
 
 std::string text_of(const Json& json) {
   // A broker's remark need not be UTF-8.
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace

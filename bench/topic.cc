@@ -60,7 +60,7 @@ Task<Result<StartingPoint>> prepare_topic(Connection& broker, const Workload& wo
     const auto end =
         co_await broker.call(GetMaxOffsetRequest{workload.topic, queue}, workload.timeout);
     auto begin = end;
-    if (end && workload.origin() == Origin::first) {
+    if (end && workload.origin() == Origin::start) {
       begin = co_await broker.call(GetMinOffsetRequest{workload.topic, queue}, workload.timeout);
     }
     if (!begin) co_return pass_on(begin, fmt::format("cannot find the ends of queue {}", queue));

@@ -1,5 +1,7 @@
 #include "bench/workload.h"
 
+#include <algorithm>
+
 #include "protocol/frame_writer.h"
 #include "protocol/names.h"
 
@@ -9,6 +11,7 @@ namespace {
 /// More than a message's share of a request, apart from its body.
 constexpr std::uint64_t message_overhead_bytes = 128;
 constexpr std::uint64_t max_bytes_in_flight = 4_GiB;
+constexpr Duration max_time = 365 * 24h;
 
 Failure invalid(std::string_view reason) { return fail(std::errc::invalid_argument, "{}", reason); }
 
@@ -33,6 +36,9 @@ Result<void> check(const Workload& workload) {
   }
   if (workload.duration == Duration::zero()) return invalid("--duration must be more than 0");
   if (workload.timeout == Duration::zero()) return invalid("--timeout must be more than 0");
+  if (std::max({workload.warmup, workload.duration.value_or(0s), workload.timeout}) > max_time) {
+    return invalid("--warmup, --duration and --timeout may each be a year at most");
+  }
 
   const std::uint64_t request_bytes = workload.batch * (workload.size + message_overhead_bytes);
   if (request_bytes > protocol::max_body_bytes) {

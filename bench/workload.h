@@ -11,8 +11,8 @@
 
 namespace ramjet::bench {
 
-/// Where consumers start in each queue.
-enum class Origin { first, last };
+/// Where consumers begin in each queue.
+enum class Origin { start, end };
 
 /// What to send and read, and for how long.
 struct Workload {
@@ -37,7 +37,7 @@ struct Workload {
 
   /// The connections that share the queues and read them.
   unsigned consumers = 0;
-  /// By default the last message if something is sent, else the first.
+  /// By default the end if something is sent, else the start.
   std::optional<Origin> from;
 
   /// Runs first, and is not measured.
@@ -51,8 +51,8 @@ struct Workload {
 
   bool sends() const { return connections > 0; }
   bool reads() const { return consumers > 0; }
-  Origin origin() const { return from.value_or(sends() ? Origin::last : Origin::first); }
-  bool only_reads_backlog() const { return !sends() && origin() == Origin::first; }
+  Origin origin() const { return from.value_or(sends() ? Origin::end : Origin::start); }
+  bool only_reads_backlog() const { return !sends() && origin() == Origin::start; }
 
   /// With the warm-up. Work that ends by itself has none, unless it is given a duration.
   std::optional<Duration> time_limit() const;

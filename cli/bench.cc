@@ -10,8 +10,8 @@
 #include "bench/output.h"
 #include "bench/scaling.h"
 #include "cli/commands.h"
-#include "config/quantity.h"
-#include "protocol/frame_writer.h"
+#include "cli/output.h"
+#include "config/value.h"
 #include "runtime/cpus.h"
 #include "runtime/printable.h"
 #include "runtime/runtime.h"
@@ -40,21 +40,11 @@ auto positive_up_to(std::int64_t max) {
   return [max](std::string_view text) { return parse_number(text, 1, max); };
 }
 
-Result<bench::Origin> parse_origin(std::string_view text) {
-  if (text == "first") return bench::Origin::first;
-  if (text == "last") return bench::Origin::last;
-  return fail(Exit::usage, "{} is neither first nor last", text);
-}
+auto parse_origin(std::string_view text) { return config::parse_word(text, {"start", "end"}); }
 
 Flag encoding_flag(protocol::Encoding& target) {
-  return {"--encoding", "json|binary", "How request headers are written", "json",
-          [&target](std::string_view text) -> Result<void> {
-            if (text != "json" && text != "binary") {
-              return fail(Exit::usage, "{} is neither json nor binary", text);
-            }
-            target = text == "json" ? protocol::Encoding::json : protocol::Encoding::binary;
-            return {};
-          }};
+  const config::Value value = config::choice(target, {"json", "binary"});
+  return {"--encoding", "KIND", "Of request headers: " + value.accepts, value.text(), value.set};
 }
 
 /// `own` and then the flags that both benchmarks have.
@@ -101,7 +91,7 @@ Result<void> load(const LoadArguments& arguments) {
   if (!runtime) return pass_on(runtime);
   const auto report = (*runtime)->run(run_load(arguments.target, arguments.workload));
   if (!report) return as_exit(report.error());
-  fmt::print("{}", arguments.json ? to_json(*report) : to_table(*report));
+  print(arguments.json ? to_json(*report) : to_table(*report));
   return {};
 }
 
@@ -122,9 +112,9 @@ Command load_command() {
                     workload.duration, config::parse_duration),
       optional_flag("--messages", "N", "Stop after sending this many, in whole batches",
                     workload.messages, positive_up_to(max_messages)),
-      optional_flag("--from", "first|last",
-                    "Where consumers start; last, or first with --connections 0", workload.from,
-                    parse_origin),
+      optional_flag("--from", "WHERE",
+                    "Where consumers begin: start or end; end, unless --connections is 0",
+                    workload.from, parse_origin),
       number_flag("--cores", "Threads that generate the load", arguments->cores, 1,
                   RuntimeOptions::max_cores),
   };
@@ -165,12 +155,12 @@ Result<void> scaling(ScalingArguments arguments) {
   bench::catch_interrupts();
   const auto steps = run_scaling(options, workload);
   if (!steps) return pass_on(steps);
-  fmt::print("{}", json ? bench::to_json(*steps) : bench::to_table(*steps));
+  print(json ? bench::to_json(*steps) : bench::to_table(*steps));
 
   std::ofstream file(chart);
   file << scaling_chart(*steps, workload) << std::flush;
   if (!file) return fail_with_errno(errno, fmt::format("cannot write {}", chart));
-  if (!json) fmt::print("The chart is in {}.\n", printable(chart));
+  if (!json) print(fmt::format("The chart is in {}.\n", printable(chart)));
   return {};
 }
 

@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(Broker, "each message is counted once when sent, and once when
   CHECK(backlog.at("sent").is_null());
   check_flow(backlog.at("received"), 2400);
   CHECK(backlog.at("received").at("latency_us").is_null());
-  check_flow(measure("--messages 5 --consumers 1 --queues 21 --from first").at("received"), 2405);
+  check_flow(measure("--messages 5 --consumers 1 --queues 21 --from start").at("received"), 2405);
 }
 
 TEST_CASE_FIXTURE(Broker, "a report has the broker's CPU time only if its process is named") {
@@ -160,12 +160,13 @@ TEST_CASE("a load that cannot run is refused, with the cause") {
        {std::pair{"--connections 0", "add --consumers"},
         {"--connections 0 --consumers 1 --rate 5", "--connections 0 makes none"},
         {"--consumers 17", "each consumer needs a queue"},
-        {"--from first", "--from needs --consumers"},
+        {"--from start", "--from needs --consumers"},
         {"--duration 0", "--duration must be more than 0"},
+        {"--warmup 1000000h", "a year at most"},
         {"--size 15", "--size"},
         {"--size 1MiB --batch 16", "more than one 16MiB request"},
         {"--size 4MiB --window 1000", "would be in flight"},
-        {"--encoding xml", "neither json nor binary"},
+        {"--encoding xml", "json or binary"},
         {"--topic ../up", "topic"}}) {
     check_failure(run_program(command(fmt::format("{} {}", load, flags))), 2, cause);
   }
