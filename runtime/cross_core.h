@@ -75,6 +75,10 @@ void post_to(CoreId core, Function function) {
   schedule_on(core, *new detail::PostedJob<Function>(std::move(function)));
 }
 
+/// Resumes once all that any core has posted so far has run: await it before destroying what those
+/// functions use.
+Task<void> await_all_posts();
+
 /// An instance of a service for each core. All are built and destroyed on the core that owns the
 /// PerCore, so their constructors must start nothing, and they must be stopped before the end.
 template <typename Service>
