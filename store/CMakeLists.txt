@@ -1,0 +1,1 @@
+ramjet_library(store ramjet_protocol)

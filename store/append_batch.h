@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "protocol/record.h"
+#include "runtime/buffer.h"
+#include "runtime/result.h"
+#include "store/ids.h"
+
+namespace ramjet::store {
+
+/// Changes to topics and groups are records in queue 0 of this topic. The store looks inside only
+/// one kind: a record with the property below drops the topic that it names, on replay too.
+inline constexpr std::string_view catalog_topic = "rmq_sys_ramjet_catalog";
+inline constexpr std::string_view dropped_topic_property = "DROPPED_TOPIC";
+
+/// Recovery takes a sector of zeros in a record's properties for a torn write, since no checksum
+/// covers them. So they must have no such run, and must end in their separator unless empty.
+bool has_zeroed_sector(std::string_view properties);
+
+/// Records on their way into the log, and afterwards what became of them. Clearing it keeps its
+/// memory.
+class AppendBatch {
+ public:
+  enum class Outcome : std::uint8_t {
+    stored,
+    topic_dropped,
+    larger_than_segment,
+    /// See failure(). After a failed write or sync the records may yet turn up in the log.
+    failed,
+  };
+
+  /// Records that get consecutive offsets in one queue and lie end to end in one segment.
+  struct Run {
+    QueueId queue;
+    std::uint32_t first_record = 0;
+    std::uint32_t records = 0;
+    std::size_t first_byte = 0;
+    std::size_t bytes = 0;
+    /// Set for a record with dropped_topic_property.
+    std::optional<TopicId> drops;
+
+    // The writer's answer. The offsets are the first record's.
+    Outcome outcome = Outcome::failed;
+    QueueOffset queue_offset = 0;
+    LogOffset log_offset = 0;
+  };
+
+  struct Record {
+    std::int32_t size = 0;
+    std::int64_t tag_code = 0;
+  };
+
+  void begin_run(QueueId queue, std::optional<TopicId> drops = std::nullopt);
+
+  /// Encodes a record into the last run.
+  void add(const protocol::NewRecord& record, std::int64_t tag_code);
+
+  void clear();
+
+  std::span<Run> runs() { return runs_; }
+  std::span<const Run> runs() const { return runs_; }
+  std::span<const Record> records_of(const Run& run) const {
+    return std::span(records_).subspan(run.first_record, run.records);
+  }
+  std::span<char> bytes() { return bytes_.span(); }
+  std::string_view bytes() const { return bytes_.view(); }
+  std::size_t capacity_bytes() const { return bytes_.capacity(); }
+
+  void fail(Run& run, const Error& cause);
+  const Error& failure() const { return failure_; }
+
+ private:
+  Buffer bytes_;
+  std::vector<Run> runs_;
+  std::vector<Record> records_;
+  Error failure_;
+};
+
+}  // namespace ramjet::store

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/result.h"
+#include "store/ids.h"
+
+// The formats of the store's files under ramjet/.
+
+namespace ramjet::store {
+
+/// A moment up to which the log and every queue's files are synced. Recovery starts from it, and
+/// so opens no queue's file.
+struct Checkpoint {
+  struct Topic {
+    std::string name;
+    /// By queue index: the offset that its next message gets.
+    std::vector<QueueOffset> queue_ends;
+  };
+
+  std::int64_t segment_size = 0;
+  LogOffset log_end = 0;
+  std::int64_t last_store_time_ms = 0;
+  std::vector<Topic> topics;
+};
+
+std::string encode_checkpoint(const Checkpoint& checkpoint);
+Result<Checkpoint> decode_checkpoint(std::string_view bytes);
+
+/// The mark says how far the log was synced at some moment. It is overwritten in place and never
+/// synced: an old one is still true, and a torn one decodes to nothing.
+std::string encode_synced_mark(LogOffset synced_end);
+std::optional<LogOffset> decode_synced_mark(std::string_view bytes);
+
+}  // namespace ramjet::store

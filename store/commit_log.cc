@@ -1,0 +1,170 @@
+#include "store/commit_log.h"
+
+#include <algorithm>
+
+#include "protocol/record.h"
+#include "runtime/log.h"
+
+namespace ramjet::store {
+namespace {
+
+constexpr Duration allocation_retry_delay = 200ms;
+
+}  // namespace
+
+Task<Result<void>> CommitLog::resume_at(LogOffset end) {
+  co_await allocating_ahead_.drain();
+  tail_.restart_at(end);
+  written_end_ = synced_end_ = end;
+  segments_.clear();
+  allocated_end_ = layout_.segment_start(end);
+
+  const auto names = co_await disk_.list(layout_.log_directory());
+  if (!names) co_return pass_on(names);
+  while (std::ranges::binary_search(*names, file_name_at(allocated_end_))) {
+    if (auto opened = co_await open_segment(allocated_end_); !opened) co_return opened;
+  }
+  allocate_ahead();
+  co_return {};
+}
+
+Task<Result<void>> CommitLog::truncate(LogOffset end) {
+  co_await allocating_ahead_.drain();
+  const auto names = co_await disk_.list(layout_.log_directory());
+  if (!names) co_return pass_on(names);
+
+  const std::string first_to_go = file_name_at(end);
+  Result<void> done = co_await disk_.remove(draft_path());
+  for (const std::string& name : *names) {
+    const bool is_segment = name.size() == first_to_go.size() &&
+                            name.find_first_not_of("0123456789") == std::string::npos;
+    if (done && is_segment && name >= first_to_go) {
+      done = co_await disk_.remove(layout_.log_directory() + "/" + name);
+    }
+  }
+  if (done) done = co_await disk_.sync_directory(layout_.log_directory());
+
+  const LogOffset kept_bytes = end - layout_.segment_start(end);
+  if (done && kept_bytes > 0) {
+    const auto last = co_await disk_.open(layout_.segment_file(end), OpenMode::write);
+    if (!last) co_return pass_on(last);
+    done = co_await (*last)->resize(kept_bytes);
+    if (done) done = co_await (*last)->allocate(layout_.segment_size());
+    if (done) done = co_await (*last)->sync();
+  }
+  if (done) done = co_await resume_at(end);
+  co_return done;
+}
+
+std::size_t CommitLog::max_append_bytes() const {
+  return layout_.segment_size() - protocol::blank_bytes;
+}
+
+/// Where that many bytes would go: every segment keeps room for the blank that ends it.
+LogOffset CommitLog::place_for(std::size_t bytes) const {
+  const LogOffset limit = layout_.segment_end(end());
+  return std::cmp_less_equal(bytes + protocol::blank_bytes, limit - end()) ? end() : limit;
+}
+
+bool CommitLog::has_room_for(std::size_t bytes) const {
+  return end() < allocated_end_ && place_for(bytes) == end();
+}
+
+Task<Result<void>> CommitLog::make_room_for(std::size_t bytes) {
+  RAMJET_ASSERT(bytes <= max_append_bytes());
+  const LogOffset place = place_for(bytes);
+  if (auto allocated = co_await allocate_through(place); !allocated) co_return allocated;
+  if (place != end()) end_segment();
+  co_return {};
+}
+
+void CommitLog::end_segment() {
+  const LogOffset bytes_left = layout_.segment_end(end()) - end();
+  std::string blank(bytes_left, '\0');
+  store_big_endian(store_big_endian(blank.data(), static_cast<std::int32_t>(bytes_left)),
+                   protocol::blank_magic);
+  tail_.append(blank);
+}
+
+Task<Result<void>> CommitLog::write() {
+  while (written_end_ < end()) {
+    const LogOffset start = layout_.segment_start(written_end_);
+    const LogOffset stop = std::min(end(), layout_.segment_end(written_end_));
+    pieces_.clear();
+    tail_.collect(written_end_, stop, pieces_);
+    auto written = co_await segments_.at(start)->write_all(written_end_ - start, pieces_);
+    if (!written) co_return written;
+    written_end_ = stop;
+  }
+  tail_.publish();
+  allocate_ahead();
+  co_return {};
+}
+
+Task<Result<void>> CommitLog::sync() {
+  const LogOffset target = written_end_;
+  while (synced_end_ < target) {
+    const LogOffset start = layout_.segment_start(synced_end_);
+    if (auto synced = co_await segments_.at(start)->sync(); !synced) co_return synced;
+    synced_end_ = std::min(target, layout_.segment_end(start));
+    if (synced_end_ == layout_.segment_end(start)) segments_.erase(start);
+  }
+  co_return {};
+}
+
+Task<void> CommitLog::close() {
+  co_await allocating_ahead_.drain();
+  co_await tail_.close();
+  segments_.clear();
+}
+
+/// Starts on the next segment when the last is half full, so that no append waits for it.
+void CommitLog::allocate_ahead() {
+  if (allocated_end_ - end() > layout_.segment_size() / 2) return;
+  if (allocating_ahead_.running() == 0) allocating_ahead_.spawn(allocate_in_background());
+}
+
+/// A failure is logged, and an append that needs the segment will try again.
+Task<void> CommitLog::allocate_in_background() {
+  std::ignore = co_await allocate_through(allocated_end_);
+}
+
+Task<Result<void>> CommitLog::allocate_through(LogOffset offset) {
+  const Semaphore::Permit alone = co_await allocating_.acquire();
+  while (allocated_end_ <= offset) {
+    if (allocation_failure_ && now() < allocation_retry_) co_return Failure(*allocation_failure_);
+    auto done = co_await create_segment(allocated_end_);
+    if (done) done = co_await open_segment(allocated_end_);
+    if (!done) {
+      if (!allocation_failure_) log::warn("the log cannot grow: {}", done.error().message);
+      allocation_failure_ = done.error();
+      allocation_retry_ = now() + allocation_retry_delay;
+      co_return done;
+    }
+    if (std::exchange(allocation_failure_, std::nullopt)) log::info("the log can grow again");
+  }
+  co_return {};
+}
+
+/// A segment gets its name only once it has its size: RocketMQ cannot load a short one.
+Task<Result<void>> CommitLog::create_segment(LogOffset start) {
+  const auto draft = co_await disk_.open(draft_path(), OpenMode::write);
+  if (!draft) co_return pass_on(draft);
+  auto done = co_await (*draft)->allocate(layout_.segment_size());
+  if (done) done = co_await (*draft)->sync();
+  if (done) done = co_await disk_.rename(draft_path(), layout_.segment_file(start));
+  if (done) done = co_await disk_.sync_directory(layout_.log_directory());
+  // What a failed allocation did get would keep a nearly full disk full.
+  if (!done) std::ignore = co_await disk_.remove(draft_path());
+  co_return done;
+}
+
+Task<Result<void>> CommitLog::open_segment(LogOffset start) {
+  auto file = co_await disk_.open(layout_.segment_file(start), OpenMode::write);
+  if (!file) co_return pass_on(file);
+  segments_.emplace(start, std::move(*file));
+  allocated_end_ = layout_.segment_end(start);
+  co_return {};
+}
+
+}  // namespace ramjet::store

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/buffer.h"
+#include "runtime/file_cache.h"
+#include "runtime/units.h"
+#include "store/ids.h"
+#include "store/layout.h"
+
+namespace ramjet::store {
+
+/// The newest part of the log, in chunks that each start at a multiple of their size. Bytes that
+/// have been written to the log's files never change here.
+struct TailView {
+  static constexpr std::int64_t chunk_bytes = 1_MiB;
+
+  /// The first chunk holds nothing before this.
+  LogOffset start = 0;
+  std::vector<char*> chunks;
+
+  LogOffset end() const { return start - start % chunk_bytes + std::ssize(chunks) * chunk_bytes; }
+
+  /// The bytes from `offset` to the end of its chunk, but `limit` at most.
+  std::span<char> piece_at(LogOffset offset, std::size_t limit) const;
+};
+
+/// One core's way to read the log.
+class LogReader {
+ public:
+  LogReader(const Layout& layout, FileCache& files) : layout_(layout), files_(files) {}
+
+  /// Yields the first `size` bytes at each entry's offset, end to end.
+  Task<Result<Buffer>> read(std::span<const QueueEntry> entries);
+
+  Task<Result<std::int64_t>> store_time_of(QueueEntry entry);
+
+  /// Once this returns, the reader has let go of the view before.
+  void show_tail(TailView tail) { tail_ = std::move(tail); }
+
+ private:
+  bool copy_from_tail(LogOffset offset, std::span<char> into) const;
+  Task<Result<void>> read_files(std::span<Extent> extents);
+
+  const Layout& layout_;
+  FileCache& files_;
+  TailView tail_;
+};
+
+}  // namespace ramjet::store

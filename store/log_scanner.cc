@@ -1,0 +1,93 @@
+#include "store/log_scanner.h"
+
+#include <algorithm>
+
+#include "protocol/names.h"
+#include "protocol/properties.h"
+#include "runtime/units.h"
+#include "store/append_batch.h"
+
+namespace ramjet::store {
+namespace {
+
+constexpr std::size_t block_bytes = 1_MiB;
+
+/// No frame can carry a larger one.
+constexpr std::size_t max_record_bytes = 16_MiB;
+
+/// The checksum covers only the body, so the rest is checked for the marks of a torn write.
+std::string_view flaw_of(const protocol::RecordView& record, LogOffset position) {
+  if (!record.crc_matches()) return "a record's body does not match its checksum";
+  if (record.log_offset != position) return "a record belongs at another offset";
+  if (!protocol::check_topic_name(record.topic) || record.queue_id < 0 ||
+      record.queue_id >= max_queues_per_topic) {
+    return "a record names no valid queue";
+  }
+  if (!protocol::missing_separator(record.properties).empty() ||
+      has_zeroed_sector(record.properties)) {
+    return "a record's properties are torn";
+  }
+  return {};
+}
+
+}  // namespace
+
+Task<Result<std::optional<protocol::RecordView>>> LogScanner::next() {
+  for (;;) {
+    if (unread_.size() < protocol::blank_bytes) {
+      if (const auto loaded = co_await load(block_bytes); !loaded) co_return pass_on(loaded);
+      if (unread_.size() < protocol::blank_bytes) co_return std::nullopt;
+    }
+    const auto size = load_big_endian<std::uint32_t>(unread_.data());
+    const auto magic = load_big_endian<std::uint32_t>(unread_.data() + sizeof size);
+    if (size == 0 && magic == 0) co_return std::nullopt;
+
+    if (magic == protocol::blank_magic && position_ + size == layout_.segment_end(position_)) {
+      position_ += size;
+      unread_ = {};
+      segment_.reset();
+      continue;
+    }
+    if (size > unread_.size() && size <= max_record_bytes) {
+      const auto loaded = co_await load(std::max<std::size_t>(size, block_bytes));
+      if (!loaded) co_return pass_on(loaded);
+    }
+    co_return take_record();
+  }
+}
+
+std::optional<protocol::RecordView> LogScanner::take_record() {
+  const auto record = protocol::parse_record(unread_);
+  flaw_ = record ? flaw_of(*record, position_) : record.error().message;
+  if (!flaw_.empty()) return std::nullopt;
+  unread_.remove_prefix(record->bytes.size());
+  position_ += std::ssize(record->bytes);
+  return *record;
+}
+
+/// Reads that many bytes from the position, or as many as its segment has.
+Task<Result<void>> LogScanner::load(std::size_t bytes) {
+  if (segment_ == nullptr) {
+    auto entered = co_await enter_segment();
+    if (!entered) co_return is_missing(entered.error()) ? Result<void>() : entered;
+  }
+  block_.clear();
+  block_.extend(
+      std::clamp<std::int64_t>(file_end_ - position_, 0, static_cast<std::int64_t>(bytes)));
+  unread_ = block_.view();
+  if (block_.empty()) co_return {};
+  co_return co_await segment_->read(position_ - layout_.segment_start(position_), block_.span());
+}
+
+Task<Result<void>> LogScanner::enter_segment() {
+  auto file = co_await disk_.open(layout_.segment_file(position_), OpenMode::read);
+  if (!file) co_return pass_on(file);
+  segment_ = std::move(*file);
+  const auto size = co_await segment_->size();
+  if (!size) co_return pass_on(size);
+  file_end_ = layout_.segment_start(position_) +
+              std::min(static_cast<std::int64_t>(*size), layout_.segment_size());
+  co_return co_await segment_->sync();
+}
+
+}  // namespace ramjet::store

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/checkpoint.h"
+#include "store/dispatch.h"
+
+namespace ramjet::store {
+
+/// Gives each record its queue offset, in log order, and notes what the queues' owners must be
+/// told. The writer and recovery both feed it, on the writer's core.
+class Sequencer {
+ public:
+  Sequencer() : dispatches_(core_count()) {}
+
+  /// Call it first, if at all.
+  void restore(const Checkpoint& checkpoint);
+  void describe(Checkpoint& checkpoint) const;
+
+  /// Yields the id that the name has, or a new one.
+  TopicId open_topic(std::string_view name);
+  bool is_open(TopicId topic) const { return topics_.contains(topic); }
+
+  /// Empties the topic's queues and retires its id.
+  void drop_topic(TopicId topic);
+
+  /// For both, the topic must be open.
+  QueueOffset next_offset(QueueId queue) const;
+  QueueOffset assign(QueueId queue, const QueueEntry& entry);
+
+  /// Yields `time_ms`, or the latest time so far: a search by time needs it never to step back.
+  std::int64_t advance_store_time(std::int64_t time_ms) {
+    return store_time_ms_ = std::max(store_time_ms_, time_ms);
+  }
+
+  /// Since this process started.
+  std::uint64_t entries_assigned() const { return entries_assigned_; }
+
+  /// Each yields what has happened since it was last called.
+  Dispatches take_dispatches() { return std::exchange(dispatches_, Dispatches(core_count())); }
+  std::vector<std::string> take_dropped_topics() { return std::exchange(dropped_topics_, {}); }
+  bool has_dropped_topics() const { return !dropped_topics_.empty(); }
+
+ private:
+  absl::flat_hash_map<TopicId, Checkpoint::Topic> topics_;
+  std::map<std::string, TopicId, std::less<>> ids_;
+  std::uint32_t topics_opened_ = 0;
+  std::uint64_t entries_assigned_ = 0;
+  std::int64_t store_time_ms_ = 0;
+
+  Dispatches dispatches_;
+  std::vector<std::string> dropped_topics_;
+};
+
+}  // namespace ramjet::store

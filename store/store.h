@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/clock.h"
+#include "runtime/disk.h"
+#include "store/append_batch.h"
+#include "store/layout.h"
+#include "store/log_reader.h"
+#include "store/options.h"
+#include "store/queue_shard.h"
+
+namespace ramjet::store {
+
+struct Statistics {
+  LogOffset log_end = 0;
+  LogOffset synced_end = 0;
+  Duration writer_busy_time{};
+};
+
+/// The log and the queues that index it. One core opens, closes and destroys it; any may use it.
+class Store {
+ public:
+  /// Locks the directory and recovers what is in it. `on_failure` runs on this core if the store
+  /// can no longer be written; close() then yields the cause.
+  static Task<Result<std::unique_ptr<Store>>> open(Disk& disk, Options options,
+                                                   std::function<void()> on_failure);
+  ~Store();
+
+  /// Syncs everything and unlocks. No other call may be under way, or follow.
+  Task<Result<void>> close();
+
+  /// Yields each valid name's id, which it keeps until a run drops it.
+  Task<std::vector<TopicId>> open_topics(std::vector<std::string> names);
+
+  /// Resumes when each run has its outcome: a stored one is then as durable as Options::flush
+  /// says. One core's batches land in the order of its calls.
+  Task<void> append(AppendBatch& batch);
+
+  /// Resumes when all that has been appended would survive a power cut.
+  Task<Result<void>> sync();
+
+  Task<Statistics> statistics();
+
+  /// Only `core` may use what these yield.
+  QueueShard& queues(CoreId core);
+  LogReader& reader(CoreId core);
+
+  Disk& disk();
+  const Layout& layout() const;
+
+ private:
+  class Parts;
+
+  explicit Store(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace ramjet::store
