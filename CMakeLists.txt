@@ -41,9 +41,7 @@ function(ramjet_library name)
 endfunction()
 
 foreach(folder runtime protocol store nameserver broker config bench cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(RAMJET_SANITIZE)

@@ -1,0 +1,1 @@
+ramjet_library(broker ramjet_store ramjet_protocol)

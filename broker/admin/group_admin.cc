@@ -1,0 +1,80 @@
+#include "broker/admin/group_admin.h"
+
+#include "broker/admin/paging.h"
+#include "runtime/blocking.h"
+
+namespace ramjet::broker {
+namespace {
+
+using protocol::ResponseCode;
+
+/// Every core holds every group, members that Ramjet does not know included.
+constexpr std::size_t max_group_bytes = 64_KiB;
+
+/// In a request, a group's attributes are changes: "+key" sets and "-key" removes.
+Result<void> apply_attribute_changes(protocol::GroupConfig& group,
+                                     const protocol::GroupConfig* before) {
+  const auto changes = std::exchange(group.attributes, {});
+  if (before != nullptr) group.attributes = before->attributes;
+  for (const auto& [key, value] : changes) {
+    if (key.starts_with('-')) {
+      group.attributes.erase(key.substr(1));
+    } else {
+      group.attributes[key.substr(key.starts_with('+') ? 1 : 0)] = value;
+    }
+  }
+  if (to_json(group).size() <= max_group_bytes) return {};
+  return fail(ResponseCode::invalid_parameter, "a group's settings may take {} KiB at most",
+              max_group_bytes / 1_KiB);
+}
+
+}  // namespace
+
+void GroupAdmin::register_with(protocol::Router& router) {
+  router.add<protocol::CreateGroupRequest>(*this);
+  router.add<protocol::DeleteGroupRequest>(*this);
+  router.add<protocol::GetGroupRequest>(*this);
+  router.add<protocol::GetAllGroupsRequest>(*this);
+}
+
+Task<Result<void>> GroupAdmin::handle(protocol::CreateGroupRequest request) {
+  auto group = protocol::parse_group_config(request.body);
+  if (!group) co_return pass_on(group);
+  if (group->retry_queues < 0 || group->retry_queues > store::max_queues_per_topic) {
+    co_return fail(ResponseCode::invalid_parameter, "retryQueueNums must be from 0 to {}, not {}",
+                   store::max_queues_per_topic, group->retry_queues);
+  }
+  auto done = apply_attribute_changes(*group, catalog_.view().find_group(group->name));
+  if (done) done = co_await catalog_.put_group(std::move(*group));
+  co_return done;
+}
+
+Task<Result<void>> GroupAdmin::handle(protocol::DeleteGroupRequest request) {
+  auto done = co_await catalog_.delete_group(request.group);
+  if (!done || !request.clean_offsets) co_return done;
+  co_await offsets_.forget_group(std::move(request.group));
+  co_return co_await offsets_.save_at_once();
+}
+
+Task<Result<protocol::BodyResponse>> GroupAdmin::handle(protocol::GetGroupRequest request) {
+  if (const auto found = co_await catalog_.ensure_group(request.group); !found)
+    co_return pass_on(found);
+  const protocol::GroupConfig* group = catalog_.view().find_group(request.group);
+  if (group == nullptr) co_return no_such_group(request.group);
+  co_return protocol::BodyResponse{to_json(*group)};
+}
+
+Task<Result<protocol::AllGroupsResponse>> GroupAdmin::handle(
+    protocol::GetAllGroupsRequest request) {
+  co_return co_await call_on(catalog_core, *this, &GroupAdmin::list, std::move(request));
+}
+
+Task<protocol::AllGroupsResponse> GroupAdmin::list(protocol::GetAllGroupsRequest request) {
+  auto page = page_of(catalog_.tables().groups, request);
+  const protocol::GroupTable table{.version = catalog_.tables().groups.version,
+                                   .groups = std::move(page.configs)};
+  co_return protocol::AllGroupsResponse{page.total,
+                                        co_await run_blocking([&] { return to_json(table); })};
+}
+
+}  // namespace ramjet::broker

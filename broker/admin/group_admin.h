@@ -1,0 +1,29 @@
+#pragma once
+
+#include "broker/catalog/catalog.h"
+#include "broker/consume/consumer_offsets.h"
+#include "protocol/messages/catalog.h"
+#include "protocol/router.h"
+
+namespace ramjet::broker {
+
+/// Serves the requests that create, list and delete consumer groups, for all cores.
+class GroupAdmin {
+ public:
+  GroupAdmin(Catalog& catalog, ConsumerOffsets& offsets) : catalog_(catalog), offsets_(offsets) {}
+
+  void register_with(protocol::Router& router);
+
+  Task<Result<void>> handle(protocol::CreateGroupRequest request);
+  Task<Result<void>> handle(protocol::DeleteGroupRequest request);
+  Task<Result<protocol::BodyResponse>> handle(protocol::GetGroupRequest request);
+  Task<Result<protocol::AllGroupsResponse>> handle(protocol::GetAllGroupsRequest request);
+
+ private:
+  Task<protocol::AllGroupsResponse> list(protocol::GetAllGroupsRequest request);
+
+  Catalog& catalog_;
+  ConsumerOffsets& offsets_;
+};
+
+}  // namespace ramjet::broker

@@ -1,0 +1,102 @@
+#include "broker/admin/topic_admin.h"
+
+#include "broker/admin/paging.h"
+#include "broker/admin/topic_attributes.h"
+#include "broker/catalog/system_topics.h"
+#include "protocol/names.h"
+#include "protocol/text.h"
+#include "runtime/blocking.h"
+
+namespace ramjet::broker {
+namespace {
+
+using protocol::ResponseCode;
+
+Result<void> check_range(std::string_view field, std::int32_t value, std::int32_t max) {
+  if (value >= 0 && value <= max) return {};
+  return fail(ResponseCode::invalid_parameter, "{} must be from 0 to {}, not {}", field, max,
+              value);
+}
+
+}  // namespace
+
+void TopicAdmin::register_with(protocol::Router& router) {
+  router.add<protocol::CreateTopicRequest>(*this);
+  router.add<protocol::DeleteTopicRequest>(*this);
+  router.add<protocol::GetTopicRequest>(*this);
+  router.add<protocol::GetAllTopicsRequest>(*this);
+}
+
+/// Whoever creates a topic asks for its route next, so the answer waits for the name servers.
+Task<Result<void>> TopicAdmin::handle(protocol::CreateTopicRequest request) {
+  auto config = config_from(request);
+  if (!config) co_return pass_on(config);
+  auto done = co_await catalog_.put_topic(std::move(*config));
+  if (done) co_await call_on(catalog_core, registration_, &Registration::settle);
+  co_return done;
+}
+
+/// The name servers are asked to forget it next, and a registration under way would undo that.
+Task<Result<void>> TopicAdmin::handle(protocol::DeleteTopicRequest request) {
+  auto done = check_name(request.topic);
+  if (done) done = co_await catalog_.delete_topic(std::move(request.topic));
+  if (done) done = co_await offsets_.save_at_once();
+  if (done) co_await call_on(catalog_core, registration_, &Registration::settle);
+  co_return done;
+}
+
+Result<protocol::BodyResponse> TopicAdmin::handle(const protocol::GetTopicRequest& request) {
+  const Topic* topic = catalog_.view().find_topic(request.topic);
+  if (topic == nullptr) return no_such_topic(request.topic);
+  return protocol::BodyResponse{to_json(*topic->config)};
+}
+
+Task<Result<protocol::AllTopicsResponse>> TopicAdmin::handle(
+    protocol::GetAllTopicsRequest request) {
+  co_return co_await call_on(catalog_core, *this, &TopicAdmin::list, std::move(request));
+}
+
+Task<protocol::AllTopicsResponse> TopicAdmin::list(protocol::GetAllTopicsRequest request) {
+  auto page = page_of(catalog_.tables().topics, request);
+  const protocol::TopicTable table{.version = catalog_.tables().topics.version,
+                                   .topics = std::move(page.configs)};
+  co_return protocol::AllTopicsResponse{page.total,
+                                        co_await run_blocking([&] { return to_json(table); })};
+}
+
+Result<void> TopicAdmin::check_name(const std::string& topic) const {
+  if (auto named = protocol::check_topic_name(topic); !named) return named;
+  if (!is_system_topic(options_, topic)) return {};
+  return fail(ResponseCode::invalid_parameter,
+              "{} is a system topic, which cannot be changed or deleted", topic);
+}
+
+Result<protocol::TopicConfig> TopicAdmin::config_from(const protocol::CreateTopicRequest& request) {
+  constexpr std::int32_t all_permissions = 0xF;
+  auto valid = check_name(request.topic);
+  if (valid) valid = check_range("readQueueNums", request.read_queues, store::max_queues_per_topic);
+  if (valid)
+    valid = check_range("writeQueueNums", request.write_queues, store::max_queues_per_topic);
+  if (valid) valid = check_range("perm", request.permission, all_permissions);
+  if (!valid) return pass_on(valid);
+  if (request.filter_type != "SINGLE_TAG" && request.filter_type != "MULTI_TAG") {
+    return fail(ResponseCode::invalid_parameter,
+                "topicFilterType must be SINGLE_TAG or MULTI_TAG, not {}",
+                protocol::excerpt(request.filter_type));
+  }
+
+  const Topic* before = catalog_.view().find_topic(request.topic);
+  auto attributes = change_attributes(before != nullptr ? before->config->attributes : Attributes{},
+                                      request.attributes);
+  if (!attributes) return pass_on(attributes);
+  return protocol::TopicConfig{.name = request.topic,
+                               .read_queues = request.read_queues,
+                               .write_queues = request.write_queues,
+                               .permission = request.permission,
+                               .filter_type = request.filter_type,
+                               .sys_flag = request.sys_flag,
+                               .order = request.order,
+                               .attributes = std::move(*attributes)};
+}
+
+}  // namespace ramjet::broker

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/result.h"
+#include "store/append_batch.h"
+
+namespace ramjet::broker {
+
+/// What to tell a client about a run that was not stored.
+Failure refusal_of(const store::AppendBatch& batch, const store::AppendBatch::Run& run);
+
+}  // namespace ramjet::broker

@@ -1,0 +1,133 @@
+#include "broker/broker.h"
+
+#include "broker/admin/group_admin.h"
+#include "broker/admin/runtime_info.h"
+#include "broker/admin/topic_admin.h"
+#include "broker/consume/heartbeats.h"
+#include "broker/consume/offset_queries.h"
+#include "broker/consume/pulls.h"
+#include "broker/consume/queue_locks.h"
+#include "broker/identity.h"
+#include "broker/produce/sends.h"
+#include "broker/registration/registration.h"
+#include "protocol/server.h"
+
+namespace ramjet::broker {
+namespace {
+
+constexpr std::uint16_t vip_port_distance = 2;
+
+/// From this many cores up, the writer's core serves no connections.
+constexpr unsigned cores_for_a_lone_writer = 8;
+
+Task<Result<std::unique_ptr<protocol::Server>>> bind_ports(const Options& options) {
+  const unsigned cores = core_count() - (core_count() >= cores_for_a_lone_writer ? 1 : 0);
+  auto server = std::make_unique<protocol::Server>(
+      cores, protocol::ConnectionOptions{.idle_timeout = options.client_timeout});
+  if (const auto bound = co_await server->bind(options.listen); !bound) co_return pass_on(bound);
+  const Endpoint vip{options.listen.host,
+                     static_cast<std::uint16_t>(options.listen.port - vip_port_distance)};
+  if (const auto bound = co_await server->bind(vip); !bound)
+    co_return pass_on(bound, "for the VIP channel");
+  co_return std::move(server);
+}
+
+}  // namespace
+
+/// Builds each service, hands it the few others that it needs, and starts and stops them in order.
+/// No service sees this.
+struct Broker::Parts {
+  Task<Result<void>> start();
+  Task<Result<void>> stop();
+
+  const Options options;
+  const Identity identity;
+  const std::unique_ptr<protocol::Server> server;
+  const std::unique_ptr<store::Store> store;
+
+  Catalog catalog{options, *store, identity.store_host};
+  Members members{options.client_timeout, catalog, *server};
+  Registration registration{options, identity.advertised, catalog};
+
+  PerCore<Sends> sends{
+      [this](CoreId core) { return Sends(options, identity.store_host, catalog, *store, core); }};
+
+  ConsumerOffsets offsets{options.offset_save_interval, catalog, *store};
+  OffsetQueries offset_queries{catalog, offsets, *store};
+  QueueLocks queue_locks{options.lock_timeout, catalog};
+  PerCore<Heartbeats> heartbeats{[this](CoreId) { return Heartbeats(catalog, members); }};
+  PerCore<Scanner> scanners{
+      [this](CoreId core) { return Scanner(store->queues(core), catalog.view(core)); }};
+  PerCore<Pulls> pulls{[this](CoreId core) {
+    return Pulls(options, catalog, members, offsets, scanners, store->reader(core));
+  }};
+
+  TopicAdmin topic_admin{options, catalog, offsets, registration};
+  GroupAdmin group_admin{catalog, offsets};
+  RuntimeInfo runtime_info{*store};
+};
+
+Task<Result<void>> Broker::Parts::start() {
+  for (CoreId core = 0; core < core_count(); ++core) {
+    protocol::Router& router = server->router(core);
+    sends.of(core).register_with(router);
+    heartbeats.of(core).register_with(router);
+    pulls.of(core).register_with(router);
+    offset_queries.register_with(router);
+    queue_locks.register_with(router);
+    topic_admin.register_with(router);
+    group_admin.register_with(router);
+    runtime_info.register_with(router);
+  }
+
+  auto done = co_await catalog.load();
+  if (done) done = co_await offsets.load();
+  if (done) done = server->listen();
+  if (!done) co_return done;
+  registration.start();
+  co_await registration.settle();
+  co_return {};
+}
+
+/// Goes through every step whatever fails, and yields the deepest failure.
+Task<Result<void>> Broker::Parts::stop() {
+  co_await registration.stop();
+  co_await server->stop();
+  co_await sends.call_all(&Sends::drain);
+  co_await await_all_posts();
+  co_await members.stop();
+
+  const auto offsets_saved = co_await offsets.stop();
+  const auto catalog_saved = co_await catalog.stop();
+  const auto store_closed = co_await store->close();
+  co_await await_all_posts();
+  co_return !store_closed ? store_closed : !catalog_saved ? catalog_saved : offsets_saved;
+}
+
+Broker::Broker(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Broker::~Broker() = default;
+
+Task<Result<std::unique_ptr<Broker>>> Broker::start(Options options,
+                                                    std::function<void()> on_failure) {
+  RAMJET_ASSERT(this_core() == catalog_core);
+  // A taken port should not wait for a long recovery to be reported.
+  auto server = co_await bind_ports(options);
+  if (!server) co_return pass_on(server);
+  auto store = co_await store::Store::open(host_disk(), options.store, std::move(on_failure));
+  if (!store) co_return pass_on(store);
+
+  Identity identity = co_await find_identity(options);
+  std::unique_ptr<Parts> parts(
+      new Parts{std::move(options), std::move(identity), std::move(*server), std::move(*store)});
+  if (const auto started = co_await parts->start(); !started) {
+    std::ignore = co_await parts->stop();
+    co_return pass_on(started);
+  }
+  co_return std::unique_ptr<Broker>(new Broker(std::move(parts)));
+}
+
+Task<Result<void>> Broker::stop() { co_return co_await parts_->stop(); }
+
+const Endpoint& Broker::advertised() const { return parts_->identity.advertised; }
+
+}  // namespace ramjet::broker

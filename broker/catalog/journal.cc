@@ -1,0 +1,97 @@
+#include "broker/catalog/journal.h"
+
+#include "broker/append/outcome.h"
+#include "protocol/properties.h"
+#include "protocol/tags.h"
+#include "protocol/text.h"
+#include "runtime/cross_core.h"
+
+namespace ramjet::broker {
+namespace {
+
+// A record's tag says what its body is: a config as JSON, or the name of what was deleted.
+constexpr std::string_view topic_tag = "topic";
+constexpr std::string_view group_tag = "group";
+constexpr std::string_view deleted_topic_tag = "deleted-topic";
+constexpr std::string_view deleted_group_tag = "deleted-group";
+
+constexpr std::size_t changes_per_read = 256;
+
+std::string_view tag_of(const TopicChange& change) {
+  return change.entry != nullptr ? topic_tag : deleted_topic_tag;
+}
+std::string_view tag_of(const GroupChange& change) {
+  return change.entry != nullptr ? group_tag : deleted_group_tag;
+}
+
+Result<AnyChange> decode_change(const protocol::RecordView& record) {
+  const auto as_change = [](auto config) { return AnyChange(change_to(std::move(config))); };
+  const std::string_view tag =
+      protocol::Properties(record.properties).find(protocol::property::tags);
+  if (!record.crc_matches()) return fail(std::errc::bad_message, "its checksum does not match");
+  if (tag == topic_tag) return protocol::parse_topic_config(record.body).map(as_change);
+  if (tag == group_tag) return protocol::parse_group_config(record.body).map(as_change);
+  if (tag == deleted_topic_tag) return TopicChange{std::string(record.body)};
+  if (tag == deleted_group_tag) return GroupChange{std::string(record.body)};
+  return fail(std::errc::not_supported, "its kind, {}, is unknown", protocol::excerpt(tag));
+}
+
+}  // namespace
+
+Task<store::QueueOffset> Journal::open() {
+  queue_ = {(co_await store_.open_topics({std::string(store::catalog_topic)})).front(), 0};
+  const CoreId owner = owner_of(queue_);
+  co_return (co_await call_on(owner, store_.queues(owner), &store::QueueShard::range, queue_)).max;
+}
+
+Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
+                                                 std::optional<store::TopicId> drops) {
+  const std::string_view tag = std::visit([](const auto& one) { return tag_of(one); }, change);
+  const std::string body = std::visit(
+      [](const auto& one) { return one.entry != nullptr ? to_json(*one.entry) : one.name; },
+      change);
+  std::string properties;
+  protocol::append_property(properties, protocol::property::tags, tag);
+  if (drops) protocol::append_property(properties, store::dropped_topic_property, body);
+
+  store::AppendBatch batch;
+  const std::string_view properties_view = properties;
+  batch.begin_run(queue_, drops);
+  batch.add({.topic = store::catalog_topic,
+             .born_time_ms = wall_time_ms(),
+             .born_host = store_host_,
+             .store_host = store_host_,
+             .body = body,
+             .properties = {&properties_view, 1}},
+            protocol::tag_code(tag));
+  co_await store_.append(batch);
+
+  const store::AppendBatch::Run& run = batch.runs().front();
+  if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch, run);
+  co_return run.queue_offset;
+}
+
+Task<Result<std::vector<AnyChange>>> Journal::read(store::QueueOffset start) {
+  const CoreId owner = owner_of(queue_);
+  const auto entries = co_await call_on(owner, store_.queues(owner), &store::QueueShard::read,
+                                        queue_, start, changes_per_read);
+  if (!entries) co_return pass_on(entries);
+  const auto bytes = co_await store_.reader(this_core()).read(*entries);
+  if (!bytes) co_return pass_on(bytes);
+
+  std::vector<AnyChange> changes;
+  std::string_view rest = bytes->view();
+  for (const store::QueueEntry& entry : *entries) {
+    auto change = protocol::parse_record(rest).and_then(decode_change);
+    if (!change) {
+      co_return pass_on(change,
+                        fmt::format("cannot read the change to a topic or group at log offset {}",
+                                    entry.log_offset));
+    }
+    changes.push_back(std::move(*change));
+    rest.remove_prefix(entry.size);
+  }
+  co_return std::move(changes);
+}
+
+}  // namespace ramjet::broker

@@ -1,0 +1,74 @@
+#include "broker/catalog/system_topics.h"
+
+#include <algorithm>
+#include <array>
+
+#include "protocol/names.h"
+
+namespace ramjet::broker {
+namespace {
+
+namespace permission = protocol::permission;
+constexpr std::int32_t read_write = permission::read | permission::write;
+constexpr std::int32_t inheritable = read_write | permission::inherit;
+
+constexpr std::array<std::string_view, 8> internal_topics{
+    "SCHEDULE_TOPIC_XXXX",
+    "RMQ_SYS_TRANS_HALF_TOPIC",
+    "RMQ_SYS_TRANS_OP_HALF_TOPIC",
+    "RMQ_SYS_ROCKSDB_TRANS_HALF_TOPIC",
+    "RMQ_SYS_ROCKSDB_TRANS_OP_HALF_TOPIC",
+    "TRANS_CHECK_MAX_TIME_TOPIC",
+    "SELF_TEST_TOPIC",
+    "OFFSET_MOVED_EVENT",
+};
+
+}  // namespace
+
+std::vector<protocol::TopicConfig> system_topics(const Options& options) {
+  std::vector<protocol::TopicConfig> topics;
+  const auto add = [&](std::string name, std::int32_t queues, std::int32_t bits = read_write) {
+    // A broker may be named after its host, dots and all.
+    if (protocol::check_topic_name(name)) {
+      topics.push_back({.name = std::move(name),
+                        .read_queues = queues,
+                        .write_queues = queues,
+                        .permission = bits});
+    }
+  };
+  if (options.auto_create_topics) {
+    add(std::string(protocol::auto_create_topic), options.default_queues, inheritable);
+  }
+  add(options.cluster, 16, inheritable);
+  add(options.name, 1, inheritable);
+  add(options.cluster + "_REPLY_TOPIC", 1);
+  add("BenchmarkTest", 1024);
+  add("OFFSET_MOVED_EVENT", 1);
+  add("RMQ_SYS_TRANS_HALF_TOPIC", 1);
+  add("RMQ_SYS_TRANS_OP_HALF_TOPIC", 1);
+  add("SCHEDULE_TOPIC_XXXX", 18);
+  add("SELF_TEST_TOPIC", 1);
+  add("rmq_sys_REVIVE_LOG_" + options.cluster, 8);
+  add("rmq_sys_SYNC_BROKER_MEMBER_" + options.name, 1, permission::inherit);
+  add("rmq_sys_wheel_timer", 1);
+  return topics;
+}
+
+std::vector<protocol::GroupConfig> system_groups() {
+  return {
+      {.name = "FILTERSRV_CONSUMER"}, {.name = "SELF_TEST_C_GROUP"}, {.name = "TOOLS_CONSUMER"}};
+}
+
+bool is_system_topic(const Options& options, std::string_view name) {
+  const std::vector<protocol::TopicConfig> topics = system_topics(options);
+  return is_internal_topic(name) || name == protocol::auto_create_topic ||
+         std::ranges::find(topics, name, &protocol::TopicConfig::name) != topics.end();
+}
+
+bool is_internal_topic(std::string_view name) {
+  return name.starts_with("rmq_sys_") || std::ranges::count(internal_topics, name) > 0;
+}
+
+bool is_system_group(std::string_view name) { return name.starts_with("CID_RMQ_SYS_"); }
+
+}  // namespace ramjet::broker

@@ -1,0 +1,53 @@
+#include "broker/catalog/view.h"
+
+#include "protocol/codes.h"
+#include "protocol/text.h"
+
+namespace ramjet::broker {
+
+const protocol::GroupConfig* CatalogView::find_group(std::string_view name) const {
+  const auto found = groups_.find(name);
+  return found != groups_.end() ? found->second.get() : nullptr;
+}
+
+bool CatalogView::is_current(std::string_view name, store::TopicId id) const {
+  const Topic* topic = find_topic(name);
+  return topic != nullptr && topic->id == id;
+}
+
+void CatalogView::on_topic_deleted(std::function<void(store::TopicId)> listener) {
+  deletion_listeners_.push_back(std::move(listener));
+}
+
+void CatalogView::put_topics(const std::vector<Topic>& topics) {
+  for (const Topic& topic : topics) {
+    const std::string_view name = topic.config->name;
+    topics_.erase(name);
+    topics_.emplace(name, topic);
+  }
+}
+
+void CatalogView::remove_topic(const std::string& name) {
+  const auto removed = topics_.extract(std::string_view(name));
+  if (removed.empty()) return;
+  for (const auto& listener : deletion_listeners_) listener(removed.mapped().id);
+}
+
+void CatalogView::apply_to_groups(const std::vector<GroupChange>& changes) {
+  for (const auto& [name, entry] : changes) {
+    groups_.erase(std::string_view(name));
+    if (entry != nullptr) groups_.emplace(std::string_view(entry->name), entry);
+  }
+}
+
+Failure no_such_topic(std::string_view name) {
+  return fail(protocol::ResponseCode::topic_not_exist, "topic {} does not exist on this broker",
+              protocol::excerpt(name));
+}
+
+Failure no_such_group(std::string_view name) {
+  return fail(protocol::ResponseCode::subscription_group_not_exist,
+              "subscription group {} does not exist on this broker", protocol::excerpt(name));
+}
+
+}  // namespace ramjet::broker

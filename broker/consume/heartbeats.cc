@@ -1,0 +1,96 @@
+#include "broker/consume/heartbeats.h"
+
+#include <set>
+
+#include "protocol/names.h"
+#include "protocol/text.h"
+#include "runtime/log.h"
+
+namespace ramjet::broker {
+namespace {
+
+thread_local log::Throttle group_warnings;
+
+}  // namespace
+
+void Heartbeats::register_with(protocol::Router& router) {
+  router.add<protocol::HeartbeatRequest>(*this);
+  router.add<protocol::UnregisterClientRequest>(*this);
+  router.add<protocol::GetConsumerListRequest>(*this);
+  router.add<protocol::CheckClientConfigRequest>(*this);
+  router.on_close([this](protocol::ConnectionId closed) {
+    if (joined_.erase(closed.serial) == 0) return;
+    post_to(catalog_core, [this, closed] { members_.leave_all(closed); });
+  });
+}
+
+Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
+                                      protocol::HeartbeatRequest request) {
+  const auto heartbeat = protocol::parse_heartbeat(request.body);
+  if (!heartbeat) co_return pass_on(heartbeat);
+  const protocol::Connection& connection = caller.connection();
+
+  for (const protocol::ConsumerData& consumer : heartbeat->consumers) {
+    // One bad group must not cost a client its others.
+    if (!co_await prepare_group(consumer.group)) continue;
+    // Its closing has been announced, and would not be again.
+    if (!connection.is_open()) break;
+
+    Member member = member_from(heartbeat->client_id, consumer);
+    if (heartbeat->without_subscriptions) {
+      const Member* known = members_.view().member_for(consumer.group, connection.id(), "");
+      if (known != nullptr) member.subscriptions = known->subscriptions;
+    }
+    joined_.insert(connection.id().serial);
+    co_await call_on(catalog_core, members_, &Members::beat, connection.id(), consumer.group,
+                     std::move(member));
+  }
+  co_return {};
+}
+
+Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
+                                      protocol::UnregisterClientRequest request) {
+  if (request.consumer_group.empty()) co_return {};
+  co_await call_on(catalog_core, members_, &Members::leave, caller.connection().id(),
+                   std::move(request.consumer_group));
+  co_return {};
+}
+
+/// A client that has reconnected may still have its old connection. Listed twice, it would leave a
+/// share of the queues to nobody.
+Result<protocol::BodyResponse> Heartbeats::handle(const protocol::GetConsumerListRequest& request) {
+  const MemberView::Group* members = members_.view().find_group(request.group);
+  if (members == nullptr) {
+    return fail(protocol::ResponseCode::system_error, "group {} has no consumer online",
+                protocol::excerpt(request.group));
+  }
+  std::set<std::string> ids;
+  for (const auto& [connection, member] : *members) ids.insert(member->client_id);
+  return protocol::BodyResponse{to_json(protocol::ConsumerList{{ids.begin(), ids.end()}})};
+}
+
+Result<void> Heartbeats::handle(const protocol::CheckClientConfigRequest& request) {
+  const auto config = protocol::parse_client_config(request.body);
+  if (!config) return pass_on(config);
+  const auto filter =
+      compile_filter(config->subscription.expression_type, config->subscription.expression);
+  if (!filter) return pass_on(filter);
+  return {};
+}
+
+/// Yields whether the group exists.
+Task<bool> Heartbeats::prepare_group(std::string name) {
+  auto prepared = co_await catalog_.ensure_group(name);
+  const protocol::GroupConfig* group = catalog_.view().find_group(name);
+  const bool exists = group != nullptr;
+  if (exists && group->retry_queues > 0) {
+    prepared =
+        co_await catalog_.ensure_topic({.name = std::string(protocol::retry_topic_prefix) + name,
+                                        .read_queues = group->retry_queues,
+                                        .write_queues = group->retry_queues});
+  }
+  if (!prepared) group_warnings.warn("in a heartbeat: {}", prepared.error().message);
+  co_return exists;
+}
+
+}  // namespace ramjet::broker

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include "broker/catalog/catalog.h"
+#include "broker/members/members.h"
+#include "protocol/messages/clients.h"
+#include "protocol/router.h"
+
+namespace ramjet::broker {
+
+/// Serves one core's requests by which clients join, leave and list consumer groups.
+class Heartbeats {
+ public:
+  Heartbeats(Catalog& catalog, Members& members) : catalog_(catalog), members_(members) {}
+
+  void register_with(protocol::Router& router);
+
+  Task<Result<void>> handle(const protocol::Caller& caller, protocol::HeartbeatRequest request);
+  Task<Result<void>> handle(const protocol::Caller& caller,
+                            protocol::UnregisterClientRequest request);
+  Result<protocol::BodyResponse> handle(const protocol::GetConsumerListRequest& request);
+  static Result<void> handle(const protocol::CheckClientConfigRequest& request);
+
+ private:
+  Task<bool> prepare_group(std::string name);
+
+  Catalog& catalog_;
+  Members& members_;
+  /// The connections whose closing matters to a group.
+  absl::flat_hash_set<std::uint64_t> joined_;
+};
+
+}  // namespace ramjet::broker

@@ -1,0 +1,126 @@
+#include "broker/consume/offset_queries.h"
+
+#include <absl/strings/match.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "protocol/text.h"
+
+namespace ramjet::broker {
+
+using protocol::OffsetResponse;
+using protocol::ResponseCode;
+
+OffsetQueries::OffsetQueries(Catalog& catalog, ConsumerOffsets& offsets, store::Store& store)
+    : catalog_(catalog),
+      offsets_(offsets),
+      store_(store),
+      young_bytes_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 100 * 40) {}
+
+void OffsetQueries::register_with(protocol::Router& router) {
+  router.add<protocol::QueryConsumerOffsetRequest>(*this);
+  router.add<protocol::UpdateConsumerOffsetRequest>(*this);
+  router.add<protocol::GetMinOffsetRequest>(*this);
+  router.add<protocol::GetMaxOffsetRequest>(*this);
+  router.add<protocol::SearchOffsetRequest>(*this);
+  router.add<protocol::GetEarliestStoreTimeRequest>(*this);
+}
+
+Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::QueryConsumerOffsetRequest request) {
+  if (const Topic* topic = catalog_.view().find_topic(request.topic)) {
+    const auto stored =
+        co_await offsets_.find({request.group, request.topic, {topic->id, request.queue_id}});
+    if (stored) co_return OffsetResponse{*stored};
+  }
+  if (request.set_zero_if_not_found &&
+      co_await is_young(co_await find_queue(request.topic, request.queue_id))) {
+    co_return OffsetResponse{0};
+  }
+  co_return fail(ResponseCode::query_not_found, "group {} has no offset in this queue",
+                 protocol::excerpt(request.group));
+}
+
+Result<void> OffsetQueries::handle(protocol::UpdateConsumerOffsetRequest request) {
+  if (catalog_.view().find_group(request.group) == nullptr) return no_such_group(request.group);
+  const Topic* topic = catalog_.view().find_topic(request.topic);
+  if (topic == nullptr) return no_such_topic(request.topic);
+  // The topic's own count is no limit: a consumer may still be finishing a queue that it has lost.
+  if (request.queue_id < 0 || request.queue_id >= store::max_queues_per_topic) {
+    return fail(ResponseCode::invalid_parameter, "queueId {} is out of range", request.queue_id);
+  }
+  offsets_.commit(
+      {std::move(request.group), std::move(request.topic), {topic->id, request.queue_id}},
+      request.commit_offset);
+  return {};
+}
+
+Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::GetMinOffsetRequest request) {
+  co_return OffsetResponse{(co_await find_queue(request.topic, request.queue_id)).range.min};
+}
+
+Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::GetMaxOffsetRequest request) {
+  co_return OffsetResponse{(co_await find_queue(request.topic, request.queue_id)).range.max};
+}
+
+Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::SearchOffsetRequest request) {
+  const bool wants_last_before = absl::EqualsIgnoreCase(request.boundary_type, "UPPER");
+  const Queue queue = co_await find_queue(request.topic, request.queue_id);
+  auto [low, high] = queue.range;
+  while (low < high) {
+    const store::QueueOffset middle = low + (high - low) / 2;
+    const auto time_ms = co_await store_time_at(queue.id, middle);
+    if (!time_ms) co_return pass_on(time_ms);
+    if (*time_ms < request.time_ms || (wants_last_before && *time_ms == request.time_ms)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  co_return OffsetResponse{wants_last_before ? std::max(queue.range.min, low - 1) : low};
+}
+
+Task<Result<protocol::EarliestStoreTimeResponse>> OffsetQueries::handle(
+    protocol::GetEarliestStoreTimeRequest request) {
+  const Queue queue = co_await find_queue(request.topic, request.queue_id);
+  if (queue.range.min == queue.range.max) co_return protocol::EarliestStoreTimeResponse{-1};
+  const auto time_ms = co_await store_time_at(queue.id, queue.range.min);
+  if (!time_ms) co_return pass_on(time_ms);
+  co_return protocol::EarliestStoreTimeResponse{*time_ms};
+}
+
+Task<OffsetQueries::Queue> OffsetQueries::find_queue(const std::string& topic, std::int32_t index) {
+  const Topic* found = catalog_.view().find_topic(topic);
+  if (found == nullptr) co_return Queue{};
+  const store::QueueId id{found->id, index};
+  const CoreId owner = owner_of(id);
+  co_return Queue{id, co_await call_on(owner, store_.queues(owner), &store::QueueShard::range, id)};
+}
+
+Task<Result<store::QueueEntry>> OffsetQueries::entry_at(store::QueueId queue,
+                                                        store::QueueOffset offset) {
+  const CoreId owner = owner_of(queue);
+  const auto entries = co_await call_on(owner, store_.queues(owner), &store::QueueShard::read,
+                                        queue, offset, std::size_t{1});
+  if (!entries) co_return pass_on(entries);
+  co_return entries->front();
+}
+
+Task<Result<std::int64_t>> OffsetQueries::store_time_at(store::QueueId queue,
+                                                        store::QueueOffset offset) {
+  const auto entry = co_await entry_at(queue, offset);
+  if (!entry) co_return pass_on(entry);
+  co_return co_await store_.reader(this_core()).store_time_of(*entry);
+}
+
+/// A new group reads a young queue from the start, whatever it asked for, and applications rely on
+/// that. Young is RocketMQ 4.9's rule: the first message is within 40% of memory of the log's end.
+/// In doubt it is young, since the other answer would have a consumer skip messages.
+Task<bool> OffsetQueries::is_young(Queue queue) {
+  if (queue.range.min > 0) co_return false;
+  if (queue.range.max == 0) co_return true;
+  const auto first = co_await entry_at(queue.id, 0);
+  co_return !first || (co_await store_.statistics()).log_end - first->log_offset <= young_bytes_;
+}
+
+}  // namespace ramjet::broker

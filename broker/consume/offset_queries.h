@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "broker/catalog/catalog.h"
+#include "broker/consume/consumer_offsets.h"
+#include "protocol/messages/offsets.h"
+#include "protocol/router.h"
+#include "store/store.h"
+
+namespace ramjet::broker {
+
+/// Serves the requests about places in a queue, for all cores. An unknown queue is an empty one,
+/// not an error, as in RocketMQ.
+class OffsetQueries {
+ public:
+  OffsetQueries(Catalog& catalog, ConsumerOffsets& offsets, store::Store& store);
+
+  void register_with(protocol::Router& router);
+
+  Task<Result<protocol::OffsetResponse>> handle(protocol::QueryConsumerOffsetRequest request);
+  Result<void> handle(protocol::UpdateConsumerOffsetRequest request);
+  Task<Result<protocol::OffsetResponse>> handle(protocol::GetMinOffsetRequest request);
+  Task<Result<protocol::OffsetResponse>> handle(protocol::GetMaxOffsetRequest request);
+  Task<Result<protocol::OffsetResponse>> handle(protocol::SearchOffsetRequest request);
+  Task<Result<protocol::EarliestStoreTimeResponse>> handle(
+      protocol::GetEarliestStoreTimeRequest request);
+
+ private:
+  struct Queue {
+    store::QueueId id;
+    store::QueueRange range;
+  };
+
+  Task<Queue> find_queue(const std::string& topic, std::int32_t index);
+  Task<Result<store::QueueEntry>> entry_at(store::QueueId queue, store::QueueOffset offset);
+  Task<Result<std::int64_t>> store_time_at(store::QueueId queue, store::QueueOffset offset);
+  Task<bool> is_young(Queue queue);
+
+  Catalog& catalog_;
+  ConsumerOffsets& offsets_;
+  store::Store& store_;
+  const store::LogOffset young_bytes_;
+};
+
+}  // namespace ramjet::broker

@@ -1,0 +1,123 @@
+#include "broker/consume/pulls.h"
+
+#include <algorithm>
+
+#include "runtime/log.h"
+
+namespace ramjet::broker {
+namespace {
+
+using protocol::Caller;
+using protocol::PullRequest;
+using protocol::ResponseCode;
+
+constexpr std::int64_t longest_wait_ms = 10min / 1ms;
+
+thread_local log::Throttle read_warnings;
+
+/// Clients read the remark too.
+std::pair<ResponseCode, std::string_view> verdict_on(const Findings& findings,
+                                                     store::QueueOffset asked) {
+  switch (findings.status) {
+    using enum Findings::Status;
+    case found:
+      return {ResponseCode::success, "FOUND"};
+    case no_match:
+      return {ResponseCode::pull_retry_immediately, "NO_MATCHED_MESSAGE"};
+    case queue_is_empty:
+      return {asked == 0 ? ResponseCode::pull_not_found : ResponseCode::pull_offset_moved,
+              "NO_MESSAGE_IN_QUEUE"};
+    case offset_too_small:
+      return {ResponseCode::pull_offset_moved, "OFFSET_TOO_SMALL"};
+    case offset_at_end:
+      return {ResponseCode::pull_not_found, "OFFSET_OVERFLOW_ONE"};
+    case offset_too_large:
+      return {ResponseCode::pull_offset_moved, "OFFSET_OVERFLOW_BADLY"};
+  }
+}
+
+void refuse_unreadable(const Caller& caller, const PullRequest& pull, const Error& error) {
+  read_warnings.warn("cannot read queue {} of topic {}: {}", pull.queue_id, pull.topic,
+                     error.message);
+  caller.refuse(error);
+}
+
+}  // namespace
+
+void Pulls::register_with(protocol::Router& router) {
+  router.add<PullRequest>(*this);
+  router.add<PullRequest>(*this, protocol::RequestCode::lite_pull_message);
+  router.on_close([this](protocol::ConnectionId closed) {
+    if (polling_.erase(closed.serial) == 0) return;
+    for (CoreId core = 0; core < core_count(); ++core) {
+      post_to(core, [this, closed] { scanners_.local().dismiss(closed); });
+    }
+  });
+}
+
+Task<void> Pulls::handle(const Caller& caller, PullRequest pull) {
+  if (options_.readable && catalog_.view().find_group(pull.group) == nullptr) {
+    const auto created = co_await catalog_.ensure_group(pull.group);
+    if (!created) co_return caller.refuse(created.error());
+  }
+  std::optional<Scan> scan = plan(caller, pull);
+  if (!scan) co_return;
+  if ((pull.sys_flag & protocol::pull_flag::commit_offset) != 0) {
+    offsets_.commit({pull.group, pull.topic, scan->queue}, pull.commit_offset);
+  }
+  allow_to_wait(*scan, caller, pull);
+  auto findings = co_await scanners_.call(owner_of(scan->queue), &Scanner::scan, *scan);
+
+  // While it waited, its topic may have gone, or its permission, or the filter that it skipped by.
+  const bool topic_is_gone = !catalog_.view().is_current(pull.topic, scan->queue.topic);
+  if (topic_is_gone || (findings && findings->has_waited)) {
+    const std::optional<Scan> again = plan(caller, pull);
+    if (!again) co_return;
+    if (topic_is_gone || again->filter != scan->filter) {
+      findings = co_await scanners_.call(owner_of(again->queue), &Scanner::scan, *again);
+    }
+  }
+  if (!findings) co_return refuse_unreadable(caller, pull, findings.error());
+  co_await answer(caller, pull, *findings);
+}
+
+std::optional<Scan> Pulls::plan(const Caller& caller, const PullRequest& pull) {
+  auto scan = plan_pull(options_, catalog_.view(), members_.view(), caller.connection().id(), pull);
+  if (scan) return std::move(*scan);
+  const auto& [error, forbidden_type] = scan.error();
+  caller.reply(protocol::PullResponse{.next_begin_offset = pull.queue_offset,
+                                      .forbidden_type = forbidden_type},
+               protocol::response_code_of(error), error.message);
+  return std::nullopt;
+}
+
+void Pulls::allow_to_wait(Scan& scan, const Caller& caller, const PullRequest& pull) {
+  const bool asks_to =
+      (pull.sys_flag & protocol::pull_flag::may_suspend) != 0 && pull.suspend_timeout_ms > 0;
+  // Nothing would dismiss the pull of a connection that has closed already.
+  if (!asks_to || !caller.connection().is_open()) return;
+  scan.deadline = now() + std::min(pull.suspend_timeout_ms, longest_wait_ms) * 1ms;
+  polling_.insert(scan.connection.serial);
+}
+
+Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, const Findings& findings) {
+  const Topic* topic = catalog_.view().find_topic(pull.topic);
+  const protocol::GroupConfig* group = catalog_.view().find_group(pull.group);
+  const protocol::PullResponse response{
+      .next_begin_offset = findings.next_offset,
+      .min_offset = findings.range.min,
+      .max_offset = findings.range.max,
+      .topic_sys_flag = topic != nullptr ? topic->config->sys_flag : 0,
+      .group_sys_flag = group != nullptr ? group->sys_flag : 0};
+  const auto [code, remark] = verdict_on(findings, pull.queue_offset);
+  if (findings.entries.empty()) co_return caller.reply(response, code, remark);
+
+  std::size_t bytes = 0;
+  for (const store::QueueEntry& entry : findings.entries) bytes += entry.size;
+  Semaphore::Permit reservation = co_await caller.connection().reserve_body_bytes(bytes);
+  auto records = co_await log_.read(findings.entries);
+  if (!records) co_return refuse_unreadable(caller, pull, records.error());
+  caller.reply_with_body(response, remark, std::move(*records), std::move(reservation));
+}
+
+}  // namespace ramjet::broker

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include "broker/catalog/catalog.h"
+#include "broker/consume/consumer_offsets.h"
+#include "broker/consume/pull_rules.h"
+#include "broker/consume/scanner.h"
+#include "broker/members/members.h"
+#include "protocol/router.h"
+
+namespace ramjet::broker {
+
+/// Serves one core's pulls. The queue's core chooses the entries, and this one fetches the bytes.
+class Pulls {
+ public:
+  Pulls(const Options& options, Catalog& catalog, Members& members, ConsumerOffsets& offsets,
+        PerCore<Scanner>& scanners, store::LogReader& log)
+      : options_(options),
+        catalog_(catalog),
+        members_(members),
+        offsets_(offsets),
+        scanners_(scanners),
+        log_(log) {}
+
+  void register_with(protocol::Router& router);
+
+  Task<void> handle(const protocol::Caller& caller, protocol::PullRequest pull);
+
+ private:
+  /// Answers the caller itself if it yields nothing.
+  std::optional<Scan> plan(const protocol::Caller& caller, const protocol::PullRequest& pull);
+  void allow_to_wait(Scan& scan, const protocol::Caller& caller, const protocol::PullRequest& pull);
+  Task<void> answer(const protocol::Caller& caller, const protocol::PullRequest& pull,
+                    const Findings& findings);
+
+  const Options& options_;
+  Catalog& catalog_;
+  Members& members_;
+  ConsumerOffsets& offsets_;
+  PerCore<Scanner>& scanners_;
+  store::LogReader& log_;
+  /// The connections that may have pulls parked on any core.
+  absl::flat_hash_set<std::uint64_t> polling_;
+};
+
+}  // namespace ramjet::broker

@@ -1,0 +1,110 @@
+#include "broker/consume/queue_locks.h"
+
+#include <algorithm>
+#include <map>
+
+#include "protocol/names.h"
+
+namespace ramjet::broker {
+
+struct QueueLocks::Claim {
+  std::string group;
+  std::string client_id;
+  std::vector<std::pair<store::QueueId, protocol::MessageQueue>> queues;
+};
+
+class QueueLocks::Shard {
+ public:
+  explicit Shard(Duration timeout) : timeout_(timeout) {}
+
+  /// Grants or renews what is free, expired or the client's already, and yields those queues.
+  std::vector<protocol::MessageQueue> lock(const Claim& claim) {
+    const Instant time = now();
+    std::vector<protocol::MessageQueue> granted;
+    for (const auto& [id, queue] : claim.queues) {
+      Lock& lock = locks_[{id.number(), claim.group}];
+      if (lock.client_id != claim.client_id && lock.expiry > time) continue;
+      lock = {claim.client_id, time + timeout_};
+      granted.push_back(queue);
+    }
+    // Purging whenever the table has doubled costs each lock a constant.
+    if (locks_.size() > 2 * size_after_purge_) {
+      std::erase_if(locks_, [time](const auto& entry) { return entry.second.expiry <= time; });
+      size_after_purge_ = locks_.size();
+    }
+    return granted;
+  }
+
+  void unlock(const Claim& claim) {
+    for (const auto& [id, queue] : claim.queues) {
+      const auto found = locks_.find({id.number(), claim.group});
+      if (found != locks_.end() && found->second.client_id == claim.client_id) locks_.erase(found);
+    }
+  }
+
+ private:
+  struct Lock {
+    std::string client_id;
+    Instant expiry;
+  };
+
+  const Duration timeout_;
+  /// By queue and group.
+  std::map<std::pair<std::uint64_t, std::string>, Lock> locks_;
+  std::size_t size_after_purge_ = 0;
+};
+
+QueueLocks::QueueLocks(Duration timeout, Catalog& catalog)
+    : catalog_(catalog), shards_([timeout](CoreId) { return Shard(timeout); }) {}
+
+QueueLocks::~QueueLocks() = default;
+
+void QueueLocks::register_with(protocol::Router& router) {
+  router.add<protocol::LockQueuesRequest>(*this);
+  router.add<protocol::UnlockQueuesRequest>(*this);
+}
+
+Task<Result<protocol::BodyResponse>> QueueLocks::handle(protocol::LockQueuesRequest request) {
+  auto claims = split(request.body);
+  if (!claims) co_return pass_on(claims);
+  protocol::LockedQueues locked;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    if ((*claims)[core].queues.empty()) continue;
+    auto granted = co_await shards_.call(core, &Shard::lock, std::move((*claims)[core]));
+    std::ranges::move(granted, std::back_inserter(locked.queues));
+  }
+  std::ranges::sort(locked.queues);
+  co_return protocol::BodyResponse{to_json(locked)};
+}
+
+/// All cores are told at once, or a lock request that follows on the connection could overtake it.
+Task<Result<void>> QueueLocks::handle(protocol::UnlockQueuesRequest request) {
+  auto claims = split(request.body);
+  if (!claims) co_return pass_on(claims);
+  Gate calls;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    if ((*claims)[core].queues.empty()) continue;
+    calls.spawn(shards_.call(core, &Shard::unlock, std::move((*claims)[core])));
+  }
+  co_await calls.drain();
+  co_return {};
+}
+
+Result<std::vector<QueueLocks::Claim>> QueueLocks::split(std::string_view body) {
+  auto request = protocol::parse_queue_locks(body);
+  if (!request) return pass_on(request);
+  if (const auto named = protocol::check_group_name(request->group); !named) return pass_on(named);
+
+  std::vector<Claim> claims(core_count(),
+                            {.group = request->group, .client_id = request->client_id});
+  for (protocol::MessageQueue& queue : request->queues) {
+    const Topic* topic = catalog_.view().find_topic(queue.topic);
+    if (topic == nullptr || queue.queue_id < 0 || queue.queue_id >= store::max_queues_per_topic)
+      continue;
+    const store::QueueId id{topic->id, queue.queue_id};
+    claims[owner_of(id)].queues.emplace_back(id, std::move(queue));
+  }
+  return claims;
+}
+
+}  // namespace ramjet::broker

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <string>
+
+#include "broker/append/appender.h"
+#include "broker/append/budget.h"
+#include "broker/catalog/catalog.h"
+#include "broker/options.h"
+#include "broker/produce/unique_keys.h"
+#include "protocol/messages/send.h"
+#include "protocol/router.h"
+
+namespace ramjet::broker {
+
+/// Serves one core's sends. The common one is checked and encoded straight from its frame into the
+/// turn's batch, with no allocation and no coroutine. Await drain() at the end.
+class Sends final : public protocol::FrameHandler {
+ public:
+  Sends(const Options& options, protocol::Host store_host, Catalog& catalog, store::Store& store,
+        CoreId core);
+
+  void register_with(protocol::Router& router);
+
+  std::optional<Task<void>> serve(protocol::Caller caller, const protocol::Frame& frame) override;
+
+  Task<void> drain() { co_await appender_.drain(); }
+
+ private:
+  struct Receipt {
+    protocol::Caller caller;
+    std::size_t budget_bytes = 0;
+    absl::InlinedVector<char, 64> unique_key;
+  };
+  friend Appender<Sends, Receipt>;
+
+  Task<void> serve_slowly(protocol::Caller caller, protocol::SendRequest send);
+  Task<Result<const Topic*>> prepare_for(protocol::ConnectionId sender,
+                                         const protocol::SendRequest& send);
+
+  void accept(protocol::Caller caller, const protocol::SendRequest& send, const Topic& topic);
+  Result<protocol::NewRecord> check(const protocol::SendRequest& send, const Topic& topic);
+
+  // Each takes the caller only if it succeeds.
+  Result<void> append_single(protocol::Caller& caller, const protocol::SendRequest& send,
+                             const Topic& topic, protocol::NewRecord record);
+  Result<void> append_batch(protocol::Caller& caller, const protocol::SendRequest& send,
+                            const Topic& topic, protocol::NewRecord record);
+  store::AppendBatch& begin_run(protocol::Caller& caller, store::QueueId queue, std::size_t bytes,
+                                std::string_view unique_key);
+
+  void settle(const Receipt& receipt, const store::AppendBatch& batch,
+              const store::AppendBatch::Run& run);
+
+  const Options& options_;
+  const protocol::Host store_host_;
+  /// What the broker adds to a single message.
+  std::string added_properties_;
+  Catalog& catalog_;
+  const CatalogView& view_;
+  Budget budget_;
+  Appender<Sends, Receipt> appender_;
+  UniqueKeys unique_keys_;
+  std::uint32_t sends_to_any_queue_ = 0;
+  Buffer message_ids_;
+};
+
+}  // namespace ramjet::broker

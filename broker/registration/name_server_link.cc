@@ -1,0 +1,148 @@
+#include "broker/registration/name_server_link.h"
+
+#include <algorithm>
+
+#include "protocol/bodies/registration.h"
+#include "protocol/messages/nameserver.h"
+#include "protocol/record.h"
+#include "runtime/blocking.h"
+#include "runtime/log.h"
+
+namespace ramjet::broker {
+namespace {
+
+constexpr Duration connect_timeout = 2s;
+constexpr Duration call_timeout = 5s;
+constexpr Duration unregister_timeout = 1s;
+constexpr Duration first_retry_delay = 50ms;
+constexpr Duration longest_retry_delay = 1s;
+
+/// Even with the longest names, this many stay far below a frame's limit.
+constexpr std::size_t topics_per_request = 5'000;
+
+}  // namespace
+
+Task<void> NameServerLink::run() {
+  Duration retry_delay = first_retry_delay;
+  while (!stopping_.requested()) {
+    const auto told = co_await connect_and_tell();
+    if (told || stopping_.requested()) continue;
+    if (!std::exchange(is_down_, true)) {
+      log::warn("not registered with name server {}, and will keep trying: {}", name_server_.text(),
+                told.error().message);
+      retry_delay = first_retry_delay;
+    }
+    changed_topics_.clear();
+    settled_.notify_all();
+    co_await stopping_.sleep_for(retry_delay);
+    retry_delay = std::min(2 * retry_delay, longest_retry_delay);
+  }
+}
+
+void NameServerLink::stop() {
+  stopping_.request();
+  has_work_.notify_all();
+}
+
+void NameServerLink::note_change(const std::string& topic) {
+  changed_topics_.insert(topic);
+  has_work_.notify_all();
+}
+
+Task<Result<void>> NameServerLink::connect_and_tell() {
+  const auto client = co_await protocol::Client::connect(
+      name_server_, connect_timeout,
+      {.idle_timeout = options_.register_interval + 2 * call_timeout});
+  if (!client) co_return pass_on(client);
+  (*client)->router().on_close([this](protocol::ConnectionId) { has_work_.notify_all(); });
+
+  protocol::Connection& connection = (*client)->connection();
+  auto told = co_await keep_telling(connection);
+  if (told) {
+    // Closing has the same effect, so a failure here does no harm.
+    std::ignore = co_await connection.call(
+        protocol::UnregisterBrokerRequest{options_.cluster, options_.name, advertised_.text()},
+        unregister_timeout);
+  }
+  co_await (*client)->close();
+  co_return told;
+}
+
+/// Succeeds when it is time to stop.
+Task<Result<void>> NameServerLink::keep_telling(protocol::Connection& connection) {
+  auto told = co_await tell(connection, take_all_topics(), News::some);
+  if (told) {
+    is_down_ = false;
+    log::info("registered with name server {} as {}", name_server_.text(), advertised_.text());
+  }
+  Instant next_reminder = now() + options_.register_interval;
+  while (told && !stopping_.requested()) {
+    if (!connection.is_open())
+      co_return fail(std::errc::connection_reset, "it closed the connection");
+    if (!changed_topics_.empty()) {
+      told = co_await tell(connection, take_changed_topics(), News::some);
+    } else if (now() >= next_reminder) {
+      // The version stays, so that a write permission that an operator has wiped stays wiped.
+      told = co_await tell(connection, take_all_topics(), News::none);
+      next_reminder = now() + options_.register_interval;
+    } else {
+      co_await has_work_.wait_until(next_reminder);
+    }
+  }
+  co_return told;
+}
+
+NameServerLink::Topics NameServerLink::take_all_topics() {
+  changed_topics_.clear();
+  Topics topics;
+  for (const auto& [name, entry] : tables_.topics.entries) topics.push_back(entry);
+  return topics;
+}
+
+/// A deleted topic leaves a name server only at an administrator's request.
+NameServerLink::Topics NameServerLink::take_changed_topics() {
+  Topics topics;
+  for (const std::string& name : std::exchange(changed_topics_, {})) {
+    const auto found = tables_.topics.entries.find(name);
+    if (found != tables_.topics.entries.end()) topics.push_back(found->second);
+  }
+  return topics;
+}
+
+Task<Result<void>> NameServerLink::tell(protocol::Connection& connection, Topics topics,
+                                        News news) {
+  is_telling_ = true;
+  for (std::span rest(topics); !rest.empty() && !stopping_.requested();) {
+    const auto part = rest.first(std::min(rest.size(), topics_per_request));
+    rest = rest.subspan(part.size());
+    if (news == News::some) version_.counter += 1;
+
+    protocol::RegisterBrokerRequest request{
+        .cluster = options_.cluster,
+        .broker_name = options_.name,
+        .broker_address = advertised_.text(),
+        .ha_address =
+            Endpoint{advertised_.host, static_cast<std::uint16_t>(advertised_.port + 1)}.text(),
+        .enable_acting_master = false,
+        .body = co_await run_blocking([&] { return encode(part); })};
+    request.body_crc = static_cast<std::int32_t>(protocol::masked_crc(request.body));
+    const auto response = co_await connection.call(std::move(request), call_timeout);
+    if (!response) co_return pass_on(response);
+  }
+  is_telling_ = false;
+  settled_.notify_all();
+  co_return {};
+}
+
+std::string NameServerLink::encode(std::span<const Entry<protocol::TopicConfig>> topics) const {
+  const std::int32_t withheld = (options_.readable ? 0 : protocol::permission::read) |
+                                (options_.writable ? 0 : protocol::permission::write);
+  protocol::TopicTable table{.version = version_};
+  for (const Entry<protocol::TopicConfig>& topic : topics) {
+    table.topics.push_back(*topic);
+    table.topics.back().permission &= ~withheld;
+  }
+  return protocol::encode_registration(table, false);
+}
+
+}  // namespace ramjet::broker

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "broker/catalog/tables.h"
+#include "broker/options.h"
+#include "protocol/client.h"
+#include "runtime/condition.h"
+
+namespace ramjet::broker {
+
+/// Keeps one name server told of this broker: all topics on each new connection and at intervals,
+/// and changed ones at once. It is for the catalog's core.
+class NameServerLink {
+ public:
+  /// `settled` is notified whenever is_settled() may have become true.
+  NameServerLink(const Options& options, const Endpoint& advertised, const Tables& tables,
+                 Endpoint name_server, Condition& settled)
+      : options_(options),
+        advertised_(advertised),
+        tables_(tables),
+        name_server_(std::move(name_server)),
+        settled_(settled) {}
+
+  /// Connects again and again until stop(), then unregisters.
+  Task<void> run();
+  void stop();
+
+  void note_change(const std::string& topic);
+
+  /// Whether the name server has all that there is to tell, or cannot be reached.
+  bool is_settled() const { return is_down_ || (!is_telling_ && changed_topics_.empty()); }
+
+ private:
+  using Topics = std::vector<Entry<protocol::TopicConfig>>;
+  enum class News : std::uint8_t { none, some };
+
+  Task<Result<void>> connect_and_tell();
+  Task<Result<void>> keep_telling(protocol::Connection& connection);
+  Topics take_all_topics();
+  Topics take_changed_topics();
+  Task<Result<void>> tell(protocol::Connection& connection, Topics topics, News news);
+  std::string encode(std::span<const Entry<protocol::TopicConfig>> topics) const;
+
+  const Options& options_;
+  const Endpoint& advertised_;
+  const Tables& tables_;
+  const Endpoint name_server_;
+  Condition& settled_;
+
+  /// A name server takes known topics only from a registration with a new version.
+  protocol::DataVersion version_{.timestamp_ms = wall_time_ms()};
+  std::set<std::string> changed_topics_;
+  bool is_telling_ = true;
+  bool is_down_ = false;
+  Cancellation stopping_;
+  Condition has_work_;
+};
+
+}  // namespace ramjet::broker

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <list>
+
+#include "broker/catalog/catalog.h"
+#include "broker/registration/name_server_link.h"
+#include "runtime/gate.h"
+
+namespace ramjet::broker {
+
+/// Keeps the broker registered with all of its name servers, each on its own, so that one that is
+/// down delays no other. It is for the catalog's core. Await stop() at the end.
+class Registration {
+ public:
+  Registration(const Options& options, const Endpoint& advertised, Catalog& catalog);
+
+  void start();
+
+  /// Resumes when the name servers that are up know all topics, or after a second.
+  Task<void> settle();
+
+  /// Unregisters.
+  Task<void> stop();
+
+ private:
+  std::list<NameServerLink> links_;
+  Condition link_settled_;
+  bool is_stopped_ = false;
+  Gate running_;
+};
+
+}  // namespace ramjet::broker
