@@ -57,16 +57,12 @@ class Servers {
   }
 
   Task<Result<void>> run_broker() {
-#ifdef RAMJET_HAS_BROKER
     const auto broker =
         co_await broker::Broker::start(settings_.broker, [this] { stop_.trigger(); });
     if (!broker) co_return pass_on(broker);
     started_.advertised = (*broker)->advertised();
     co_await announce_and_wait();
     co_return co_await (*broker)->stop();
-#else
-    co_return fail(std::errc::not_supported, "this build has no broker");
-#endif
   }
 
   Task<void> announce_and_wait() {
