@@ -32,6 +32,16 @@ QueueRange QueueShard::range(QueueId queue) const {
   return {.max = found != queues_.end() ? found->second.queue->end() : 0};
 }
 
+Task<void> QueueShard::catch_up() {
+  const std::uint64_t announced = announced_.load(std::memory_order_acquire);
+  while (dispatches_ < announced) co_await applied_.wait();
+}
+
+Task<QueueRange> QueueShard::acknowledged_range(QueueId queue) {
+  co_await catch_up();
+  co_return range(queue);
+}
+
 Task<Result<std::vector<QueueEntry>>> QueueShard::read(QueueId queue, QueueOffset start,
                                                        std::size_t count) {
   if (const auto found = queues_.find(queue); found != queues_.end()) {
@@ -54,6 +64,7 @@ void QueueShard::apply(const Dispatch& dispatch) {
   }
 
   ++dispatches_;
+  applied_.notify_all();
   grown_.clear();
   for (const auto& [id, entry] : dispatch.arrivals) {
     Slot& slot = queues_.at(id);

@@ -2,10 +2,12 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <vector>
 
+#include "runtime/condition.h"
 #include "runtime/file_cache.h"
 #include "store/dispatch.h"
 #include "store/layout.h"
@@ -25,6 +27,12 @@ class QueueShard {
   /// A queue that was never written, or has been dropped, is empty.
   QueueRange range(QueueId queue) const;
 
+  /// An acknowledgement, and a request that it prompts, can overtake the message's dispatch.
+  /// After catch_up(), all that was acknowledged before the call is in range.
+  bool is_behind() const { return dispatches_ < announced_.load(std::memory_order_acquire); }
+  Task<void> catch_up();
+  Task<QueueRange> acknowledged_range(QueueId queue);
+
   /// Yields up to `count` entries from `start`, which must be in range. Fails if the queue is
   /// dropped meanwhile.
   Task<Result<std::vector<QueueEntry>>> read(QueueId queue, QueueOffset start, std::size_t count);
@@ -34,6 +42,8 @@ class QueueShard {
 
   // The rest is for the store itself.
 
+  /// The writer's core calls it for each dispatch, before it acknowledges any of its messages.
+  void announce() { announced_.fetch_add(1, std::memory_order_release); }
   void apply(const Dispatch& dispatch);
 
   /// Writes entries of records before `log_end`, which must be synced. One call at a time.
@@ -58,6 +68,8 @@ class QueueShard {
   FileCache& files_;
   absl::flat_hash_map<QueueId, Slot> queues_;
   std::uint64_t dispatches_ = 0;
+  std::atomic<std::uint64_t> announced_ = 0;
+  Condition applied_;
   std::vector<QueueId> grown_;
   std::vector<std::function<void(QueueId)>> arrival_listeners_;
 };

@@ -17,6 +17,7 @@ Queues::Queues(Disk& disk, const Layout& layout, PerCore<FileCache>& files)
 void Queues::dispatch(Dispatches dispatches) {
   for (CoreId core = 0; core < dispatches.size(); ++core) {
     if (dispatches[core].empty()) continue;
+    shards_.of(core).announce();
     post_to(core,
             [this, dispatch = std::move(dispatches[core])] { shards_.local().apply(dispatch); });
   }

@@ -27,6 +27,12 @@ Scanner::Scanner(store::QueueShard& queues, CatalogView& catalog) : queues_(queu
 }
 
 Task<Result<Findings>> Scanner::scan(Scan scan) {
+  if (queues_.is_behind()) {
+    const Waiters::Waiter waiter(waiters_, scan.queue, scan.connection);
+    co_await queues_.catch_up();
+    // It would not be dismissed again.
+    if (waiter.is_dismissed()) scan.deadline.reset();
+  }
   const store::QueueRange range = queues_.range(scan.queue);
   if (scan.offset != range.max || !scan.deadline) co_return co_await look(scan);
   co_return co_await wait_and_look(scan, *out_of_range(scan.offset, range));

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 
 #include "tests/broker/peer.h"
 #include "tests/support/eventually.h"
@@ -157,6 +158,18 @@ TEST_CASE_FIXTURE(Session, "no wake-up is lost when a pull and a send race") {
     request.suspend_timeout_ms = INT64_MAX;
     producer.send_one_way(message("x"));
     REQUIRE(pull(request).fields.next_begin_offset == offset + 1);
+  }
+}
+
+TEST_CASE_FIXTURE(Session, "a message is there for everyone as soon as it is acknowledged") {
+  std::array<Peer, 2> others{another(), another()};
+  for (int i = 0; i < 600; ++i) {
+    const Receipt receipt = others.at(i % 2).send(message("x", i / 2 % 4));
+    if (i % 3 == 0) {
+      REQUIRE(max_offset(receipt.queue_id) == receipt.queue_offset + 1);
+    } else {
+      REQUIRE(pull(from(receipt.queue_offset, receipt.queue_id)).records.size() == 1);
+    }
   }
 }
 
