@@ -7,7 +7,7 @@ import pytest
 from tests.interop.clients import Clients, eventually, unique
 from tests.interop.driver import Library
 from tests.interop.messages import Message, by_body, samples
-from tools.servers import Implementation, RocketMQ
+from tools.servers import Implementation, RocketMQ, Site
 
 
 def check_that_messages_flow(clients: Clients) -> str:
@@ -17,6 +17,12 @@ def check_that_messages_flow(clients: Clients) -> str:
         clients.producer(Library.GO).send(topic, messages)
         assert by_body(clients.push_consumer(Library.JAVA_5, topic).receive(20)) == messages
     return topic
+
+
+def queue_entries(site: Site, topic: str) -> list[bytes]:
+    """The first thousand entries, used or not, of each of the topic's ConsumeQueues."""
+    files = sorted(site.store.glob(f"consumequeue/{topic}/*/*"))
+    return [file.read_bytes()[:20_000] for file in files]
 
 
 def test_a_group_resumes_after_a_restart(subject: Implementation, own: Clients) -> None:
@@ -83,6 +89,8 @@ def test_rocketmq_serves_the_store_after_a_clean_stop(
                 route = own.route(topic)
             broker.stop()
         assert len(list(own.site.store.glob("commitlog/*"))) >= 3
+        entries = queue_entries(own.site, topic)
+        assert len(entries) == 3
 
         with RocketMQ().broker(own.site), own:
             eventually(lambda: own.route(topic), lambda seen: seen == route)
@@ -90,6 +98,8 @@ def test_rocketmq_serves_the_store_after_a_clean_stop(
             assert consumer.committed_offset(queue=1) == 17
             for queue, deliveries in enumerate(written):
                 assert consumer.read(0, queue) == deliveries
+            # RocketMQ could also have served them by repairing the queues from the log.
+            assert queue_entries(own.site, topic) == entries
             tagged = [delivery for delivery in written[0] if delivery.message.tag == "标签"]
             assert consumer.pull(0, tags="标签").deliveries == tagged
 
