@@ -9,5 +9,5 @@ target_compile_definitions(ramjet PRIVATE RAMJET_VERSION="${PROJECT_VERSION}")
 # A sanitizer needs malloc for itself. Elsewhere, loading mimalloc ahead of libc replaces it.
 if(NOT RAMJET_SANITIZE)
   find_package(mimalloc REQUIRED)
-  target_link_libraries(ramjet PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+  target_link_libraries(ramjet PRIVATE mimalloc)
 endif()
