@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
+#include <fcntl.h>
 
 #include <array>
+#include <csignal>
 #include <filesystem>
 #include <map>
 #include <random>
@@ -8,6 +10,7 @@
 #include <thread>
 
 #include "tests/broker/peer.h"
+#include "tests/support/eventually.h"
 
 namespace ramjet::test {
 namespace {
@@ -93,7 +96,10 @@ class Producer {
     if (!reply) return false;
     const auto sent = unanswered_.extract(reply->frame().header.opaque);
     REQUIRE_FALSE(sent.empty());
-    if (reply->code() == Code::service_not_available) return true;
+    if (reply->code() == Code::service_not_available) {
+      refusal_ = reply->frame().header.remark;
+      return true;
+    }
     const Receipt receipt(*reply);
     std::int64_t offset = receipt.queue_offset;
     for (const std::size_t number : sent.mapped()) {
@@ -107,12 +113,20 @@ class Producer {
     }
   }
 
+  /// Yields the remark.
+  std::string wait_for_refusal() {
+    while (refusal_.empty()) REQUIRE(take_reply());
+    return refusal_;
+  }
+
   std::size_t unanswered() const { return unanswered_.size(); }
+  Peer& peer() { return peer_; }
 
  private:
   Peer peer_;
   Ledger& ledger_;
   std::map<std::int32_t, std::vector<std::size_t>> unanswered_;
+  std::string refusal_;
 };
 
 /// Three producers, which are left with a full window each.
@@ -163,23 +177,72 @@ TEST_CASE("after each kill -9, every acknowledged message is at its offset, with
   CHECK(std::distance(begin(segments), end(segments)) > 10);
 }
 
-TEST_CASE("a send budget smaller than some messages answers every send, and loses none") {
-  Node node(small_segments());
-  node.settings.insert({{"broker.send_budget", "64KiB"}, {"store.flush", "sync"}});
-  Peer consumer(node.start());
-  consumer.create_topic(queue_count);
-  std::mt19937 random(7);
-  Ledger ledger;
-  for (Producer& producer : produce(node, ledger, random, 450, 150)) {
-    producer.take_all_replies();
-    CHECK(producer.unanswered() == 0);
+/// A node with a send budget smaller than some of its messages.
+struct Pressed {
+  Pressed() {
+    node.settings.insert({{"broker.send_budget", "64KiB"}, {"store.flush", "sync"}});
+    Peer admin(node.start());
+    admin.create_topic(queue_count);
+    admin.create_group();
   }
 
-  const std::size_t acknowledged = ledger.promises();
-  CHECK(acknowledged > 0);
-  ledger.audit(consumer);
-  CHECK(ledger.promises() == acknowledged);
-  node.stop();
+  /// A few segments' worth, without reading a reply.
+  std::vector<Producer> flood() { return produce(node, ledger, random, 450, 150); }
+
+  /// Requires that every send is answered, and that the store holds just the acknowledged ones.
+  void settle(std::vector<Producer>& producers) {
+    for (Producer& producer : producers) {
+      producer.take_all_replies();
+      CHECK(producer.unanswered() == 0);
+    }
+    const std::size_t acknowledged = ledger.promises();
+    CHECK(acknowledged > 0);
+    Peer& peer = producers.front().peer();
+    ledger.audit(peer);
+    CHECK(ledger.promises() == acknowledged);
+    CHECK(eventually([&] { return peer.exchange(peer.message("more")).code() == Code::success; }));
+    node.stop();
+  }
+
+  Node node{small_segments()};
+  /// Where the log's next segment is prepared.
+  const std::string draft = node.directory / "data/commitlog/next.tmp";
+  Ledger ledger;
+  std::mt19937 random{7};
+};
+
+TEST_CASE_FIXTURE(Pressed, "a small send budget loses nothing") {
+  auto producers = flood();
+  settle(producers);
+}
+
+TEST_CASE_FIXTURE(Pressed,
+                  "while the disk hangs, sends past the budget get 14 and all else goes on" *
+                      doctest::test_suite("heavy")) {
+  // Whoever opens a leased file for writing waits until the lease ends.
+  std::signal(SIGIO, SIG_IGN);
+  Descriptor lease(open(draft.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644));
+  REQUIRE(fcntl(lease.number(), F_SETLEASE, F_RDLCK) == 0);
+
+  const Instant start = now();
+  auto producers = flood();
+  CHECK(contains(producers.front().wait_for_refusal(), "broker.send_budget"));
+  CHECK(now() - start >= 1s);
+  Peer& peer = producers.front().peer();
+  CHECK(peer.exchange(peer.from(0)).code() == Code::success);
+  CHECK(producers.front().unanswered() > 0);
+
+  lease = {};
+  settle(producers);
+}
+
+TEST_CASE_FIXTURE(Pressed, "a log that cannot grow refuses with the cause, and resumes unaided" *
+                               doctest::test_suite("heavy")) {
+  std::filesystem::create_directory(draft);
+  auto producers = flood();
+  CHECK(contains(producers.front().wait_for_refusal(), "Is a directory"));
+  std::filesystem::remove(draft);
+  settle(producers);
 }
 
 }  // namespace

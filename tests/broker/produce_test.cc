@@ -300,5 +300,15 @@ TEST_CASE("with automatic creation off, unknown topics and groups are refused") 
                      Code::subscription_group_not_exist, peer.group));
 }
 
+TEST_CASE("a broker that is closed to readers and writers says so in its routes") {
+  Node node({{"broker.readable", "false"}, {"broker.writable", "false"}});
+  Peer peer(node.start());
+  peer.call(
+      CreateTopicRequest{.topic = peer.topic, .read_queues = 1, .write_queues = 1, .order = true});
+  CHECK(route_of(node, peer.topic).queues.at(0).permission == 0);
+  CHECK(peer.refuses(peer.message("x"), Code::no_permission, "not writable"));
+  CHECK(peer.refuses(peer.from(0), Code::no_permission, "not readable"));
+}
+
 }  // namespace
 }  // namespace ramjet::test
