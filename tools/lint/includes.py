@@ -21,7 +21,10 @@ CAPABILITIES = {
     )
 }
 OVERSEERS = {"broker/admin", "broker/console"}
-RECORD_CODEC = {f"protocol/{name}.h" for name in ("codes", "names", "properties", "record", "tags")}
+RECORD_CODEC = {
+    f"protocol/{name}.h"
+    for name in ("byte_reader", "codes", "names", "properties", "record", "tags")
+}
 
 # A part may include itself, the parts and single headers that it points to, and whatever those
 # parts may include. The part "broker" is the files directly in that folder.
