@@ -21,6 +21,8 @@ constexpr Duration health_interval = 1s;
 /// How long a peer may take no byte of what waits for it.
 constexpr Duration stall_timeout = 30s;
 constexpr Duration stall_timeout_when_finishing = 2s;
+/// How long a slow reader may hold up a stop.
+constexpr Duration finish_timeout = 10s;
 constexpr Duration linger_timeout = 200ms;
 
 thread_local std::uint64_t last_serial = 0;
@@ -65,6 +67,7 @@ Task<void> Connection::run() {
 void Connection::finish() {
   if (state_ != State::open) return;
   state_ = State::finishing;
+  finish_deadline_ = now() + finish_timeout;
   socket_.cancel_receive();
 }
 
@@ -199,7 +202,7 @@ void Connection::check_health() {
   const Instant time = now();
   const Duration patience =
       std::min(is_open() ? stall_timeout : stall_timeout_when_finishing, options_.idle_timeout);
-  if (sending_since_ && time - *sending_since_ >= patience) {
+  if (sending_since_ && (time - *sending_since_ >= patience || time >= finish_deadline_)) {
     closing_warnings.warn("closed the connection with {}: it has stopped reading",
                           peer_.endpoint().text());
     return abort();
@@ -207,7 +210,7 @@ void Connection::check_health() {
   if (time - last_activity_ >= options_.idle_timeout) return abort();
 
   outbox_.drop_spare_memory();
-  const std::size_t input_peak = std::exchange(input_peak_, 0);
+  const std::size_t input_peak = std::exchange(input_peak_, input_.size());
   const bool input_is_large = is_open() && input_.capacity() > small_input_bytes;
   if (input_is_large && input_peak < input_.capacity() / 4) {
     input_is_oversized_ = true;

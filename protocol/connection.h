@@ -64,6 +64,9 @@ class Connection {
   /// Whether it still reads.
   bool is_open() const { return state_ == State::open; }
 
+  /// Whether replies are discarded.
+  bool is_aborted() const { return state_ == State::closed; }
+
   ConnectionId id() const { return id_; }
   const SocketAddress& peer() const { return peer_; }
 
@@ -151,6 +154,8 @@ class Connection {
   Timer health_timer_{[this] { check_health(); }};
   bool watching_closely_ = false;
   Instant last_activity_ = now();
+  /// When it gives up on its last replies.
+  Instant finish_deadline_ = Instant::max();
   /// When the send in flight began.
   std::optional<Instant> sending_since_;
 };
@@ -181,6 +186,15 @@ class Caller {
     encode_response_head(connection_.output(), reply_to_, ResponseCode::success, remark, response,
                          body.size());
     connection_.send_body(std::move(body), std::move(reservation));
+  }
+
+  /// For a response that may be huge: a connection makes only one at a time, once the last is sent.
+  template <typename Response>
+  Task<void> reply_in_turn(Task<Response> make) const {
+    Semaphore::Permit whole_budget = co_await connection_.reserve_body_bytes(SIZE_MAX);
+    if (connection_.is_aborted()) co_return;
+    reply(co_await make);
+    connection_.send_body({}, std::move(whole_budget));
   }
 
   void refuse(const Error& error) const;

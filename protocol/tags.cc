@@ -48,12 +48,23 @@ absl::InlinedVector<std::string_view, 6> split_tags(std::string_view expression)
 Result<TagFilter> TagFilter::parse(std::string_view expression) {
   TagFilter filter;
   if (expression.empty() || expression == "*") return filter;
+  if (expression.size() > max_expression_bytes) {
+    return fail(ResponseCode::subscription_parse_failed,
+                "the expression takes {} bytes, and the limit is {}", expression.size(),
+                max_expression_bytes);
+  }
   for (const std::string_view tag : split_tags(expression)) filter.codes_.push_back(java_hash(tag));
   if (filter.codes_.empty()) {
     return fail(ResponseCode::subscription_parse_failed, "the expression {} names no tag",
                 excerpt(expression));
   }
   std::sort(filter.codes_.begin(), filter.codes_.end());
+  filter.codes_.erase(std::unique(filter.codes_.begin(), filter.codes_.end()), filter.codes_.end());
+  if (filter.codes_.size() > max_tags) {
+    return fail(ResponseCode::subscription_parse_failed, "the expression names more than {} tags",
+                max_tags);
+  }
+  filter.codes_.shrink_to_fit();
   return filter;
 }
 

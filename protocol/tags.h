@@ -23,6 +23,10 @@ absl::InlinedVector<std::string_view, 6> split_tags(std::string_view expression)
 /// Owns its data, and allocates only for more than six tags.
 class TagFilter {
  public:
+  /// Each parked pull holds a copy.
+  static constexpr std::size_t max_tags = 1024;
+  static constexpr std::size_t max_expression_bytes = 64 * max_tags;
+
   /// Matches everything.
   TagFilter() = default;
 

@@ -36,6 +36,10 @@ class File {
   /// discarded them, so a later success proves nothing.
   virtual Task<Result<void>> sync() = 0;
 
+  /// Has later reads from `offset` on come from the disk itself. After a failed sync, memory may
+  /// hold bytes that the disk does not, and never will.
+  virtual Task<Result<void>> drop_cache_from(std::uint64_t offset) = 0;
+
   virtual Task<Result<std::uint64_t>> size() = 0;
 
   /// Cuts the file, or extends it with zeros that have no disk space behind them.

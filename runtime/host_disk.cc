@@ -14,6 +14,7 @@
 #include "runtime/disk.h"
 #include "runtime/io.h"
 #include "runtime/iovecs.h"
+#include "runtime/units.h"
 
 namespace ramjet {
 namespace {
@@ -97,6 +98,16 @@ class HostFile final : public File {
 
   Task<Result<void>> sync() override {
     co_return outcome(-co_await Io({IoCall::Kind::sync_data, descriptor_}), "sync", path_);
+  }
+
+  Task<Result<void>> drop_cache_from(std::uint64_t offset) override {
+    co_return co_await run_blocking([&] {
+      // The kernel keeps a page, or a larger folio, that the range covers only in part.
+      constexpr std::uint64_t largest_folio = 2_MiB;
+      const auto start = static_cast<off_t>(offset - offset % largest_folio);
+      return outcome(posix_fadvise(descriptor_, start, 0, POSIX_FADV_DONTNEED), "drop the cache of",
+                     path_);
+    });
   }
 
   Task<Result<std::uint64_t>> size() override {

@@ -99,7 +99,11 @@ Task<Result<void>> Checkpointer::save(Checkpoint checkpoint) {
   checkpoint_is_old_ = false;
   age_timer_.disarm();
   if (auto synced = co_await queues_.sync(); !synced) {
-    writer_.give_up(synced.error());
+    // Only a file that could not even be opened has lost nothing.
+    const std::error_code cause = synced.error().code;
+    if (cause != std::errc::too_many_files_open &&
+        cause != std::errc::too_many_files_open_in_system)
+      writer_.give_up(synced.error());
     co_return synced;
   }
   // A topic dropped since the round began is in the checkpoint, but its files may lack entries.
@@ -119,6 +123,7 @@ Task<void> Checkpointer::save_in_background(Checkpoint checkpoint) {
     log::warn("cannot take a checkpoint: {}", saved.error().message);
     co_await stopping_.sleep_for(retry_delay);
   }
+  writer_.progress().notify_all();
 }
 
 }  // namespace ramjet::store

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/log.h"
 #include "runtime/state_file.h"
 
 namespace ramjet::store {
@@ -32,7 +33,39 @@ Task<Result<LastRun>> Directory::claim() {
   if (!mark) co_return pass_on(mark);
   const LogOffset marked_end = decode_synced_mark(mark->value_or("")).value_or(0);
   const LogOffset synced_end = std::max(marked_end, checkpoint->log_end);
-  co_return LastRun{std::move(*checkpoint), synced_end, !abort->has_value()};
+  LastRun last_run{std::move(*checkpoint), synced_end, !abort->has_value()};
+  const auto intact = co_await has_its_queues(last_run);
+  if (!intact) co_return pass_on(intact);
+  if (*intact) co_return last_run;
+  co_return co_await start_over(synced_end);
+}
+
+/// After a crash a topic may rightly be missing, dropped since the checkpoint. All cannot be.
+Task<Result<bool>> Directory::has_its_queues(const LastRun& last_run) {
+  const auto names = co_await disk_.list(layout_.queues_directory());
+  if (!names && is_missing(names.error())) co_return false;
+  if (!names) co_return pass_on(names);
+  const auto is_present = [&](const Checkpoint::Topic& topic) {
+    return std::ranges::binary_search(*names, topic.name);
+  };
+  const auto& topics = last_run.checkpoint.topics;
+  co_return std::ranges::all_of(topics, is_present) ||
+      (!last_run.stopped_cleanly && std::ranges::any_of(topics, is_present));
+}
+
+/// Has recovery rebuild every queue from the log's start, even if another crash cuts it short.
+Task<Result<LastRun>> Directory::start_over(LogOffset synced_end) {
+  log::warn("queues are missing from {}: rebuilding all from the log", layout_.queues_directory());
+  const Checkpoint empty{.segment_size = layout_.segment_size()};
+  auto done = co_await mark_running();
+  if (done)
+    done = co_await replace_state_file(disk_, layout_.synced_mark_file(),
+                                       encode_synced_mark(synced_end));
+  if (done)
+    done = co_await replace_state_file(disk_, layout_.checkpoint_file(), encode_checkpoint(empty));
+  if (done) done = co_await make_durable_directories(disk_, layout_.queues_directory());
+  if (!done) co_return pass_on(done);
+  co_return LastRun{empty, synced_end, false};
 }
 
 Task<Result<void>> Directory::mark_running() {
@@ -90,8 +123,8 @@ Task<Result<Checkpoint>> Directory::create_store() {
     if (!names && !is_missing(names.error())) co_return pass_on(names);
     if (!names || std::ranges::count(*names, "lost+found") == std::ssize(*names)) continue;
     co_return fail(std::errc::not_supported,
-                   "the store in {} has messages but no {}: Ramjet cannot take over a store that "
-                   "RocketMQ wrote",
+                   "the store in {} has messages but no {}: either RocketMQ wrote it, and Ramjet "
+                   "cannot take over such a store, or that file is lost",
                    layout_.root(), layout_.checkpoint_file());
   }
 

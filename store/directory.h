@@ -37,6 +37,8 @@ class Directory {
   Task<Result<void>> lock();
   Task<Result<Checkpoint>> load_checkpoint();
   Task<Result<Checkpoint>> create_store();
+  Task<Result<bool>> has_its_queues(const LastRun& last_run);
+  Task<Result<LastRun>> start_over(LogOffset synced_end);
 
   Disk& disk_;
   const Layout& layout_;

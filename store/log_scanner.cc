@@ -87,7 +87,12 @@ Task<Result<void>> LogScanner::enter_segment() {
   if (!size) co_return pass_on(size);
   file_end_ = layout_.segment_start(position_) +
               std::min(static_cast<std::int64_t>(*size), layout_.segment_size());
-  co_return co_await segment_->sync();
+  if (file_end_ <= synced_end_) co_return {};
+  auto done = co_await segment_->sync();
+  const LogOffset sure_bytes =
+      std::max<LogOffset>(0, synced_end_ - layout_.segment_start(position_));
+  if (done) done = co_await segment_->drop_cache_from(sure_bytes);
+  co_return done;
 }
 
 }  // namespace ramjet::store

@@ -15,8 +15,9 @@ namespace ramjet::store {
 /// syncs each segment that it enters, since a killed process leaves its last writes in memory.
 class LogScanner {
  public:
-  LogScanner(Disk& disk, const Layout& layout, LogOffset start)
-      : disk_(disk), layout_(layout), position_(start) {}
+  /// Past `synced_end` it believes only the disk, and not the page cache.
+  LogScanner(Disk& disk, const Layout& layout, LogOffset start, LogOffset synced_end)
+      : disk_(disk), layout_(layout), synced_end_(synced_end), position_(start) {}
 
   /// Yields nothing at the end, and fails only if the disk does. The record lasts until the next
   /// call.
@@ -35,6 +36,7 @@ class LogScanner {
 
   Disk& disk_;
   const Layout& layout_;
+  const LogOffset synced_end_;
   LogOffset position_;
   std::string flaw_;
 

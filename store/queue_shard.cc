@@ -127,6 +127,7 @@ Task<void> QueueShard::work_on(Chore* chore) {
       done = co_await queue->sync();
     }
     // A dropped queue's files may vanish at any moment, and no longer matter.
+    if (!done) co_await catch_up();
     if (!done && queues_.contains(queue->id())) chore->outcome = std::move(done);
   }
 }

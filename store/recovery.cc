@@ -17,7 +17,8 @@ Task<Result<void>> Recovery::run(const LastRun& last_run) {
   if (auto restored = co_await write_round(start); !restored) co_return restored;
   if (last_run.stopped_cleanly) co_return co_await resume(start);
 
-  const auto end = co_await replay(start);
+  if (auto marked = co_await directory_.mark_running(); !marked) co_return marked;
+  const auto end = co_await replay(start, last_run.synced_end);
   if (!end) co_return pass_on(end);
   if (end->offset < last_run.synced_end) {
     co_return fail(std::errc::bad_message,
@@ -28,8 +29,7 @@ Task<Result<void>> Recovery::run(const LastRun& last_run) {
   if (!end->flaw.empty()) {
     log::warn("cutting the log's unsynced tail at {}: {}", place_of(end->offset), end->flaw);
   }
-  log::info("recovered from an unclean stop by replaying {} records",
-            sequencer_.entries_assigned());
+  log::info("recovered by replaying {} records", sequencer_.entries_assigned());
   // Even after zeros there may be later pages that did reach the disk.
   co_return co_await log_.truncate(end->offset);
 }
@@ -49,7 +49,7 @@ Task<Result<void>> Recovery::check_last_segment(LogOffset checkpointed_end) {
 
 /// A clean stop leaves nothing after the checkpoint, so whatever is there is another broker's.
 Task<Result<void>> Recovery::resume(LogOffset end) {
-  LogScanner scanner(disk_, layout_, end);
+  LogScanner scanner(disk_, layout_, end, layout_.segment_end(end));
   const auto record = co_await scanner.next();
   if (!record) co_return pass_on(record);
   if (scanner.position() != end || !scanner.flaw().empty()) {
@@ -60,8 +60,8 @@ Task<Result<void>> Recovery::resume(LogOffset end) {
   co_return done;
 }
 
-Task<Result<Recovery::End>> Recovery::replay(LogOffset start) {
-  LogScanner scanner(disk_, layout_, start);
+Task<Result<Recovery::End>> Recovery::replay(LogOffset start, LogOffset synced_end) {
+  LogScanner scanner(disk_, layout_, start, synced_end);
   std::optional<End> end;
   while (!end) {
     for (std::uint64_t count = 0; count < entries_per_round && !end; ++count) {

@@ -36,7 +36,7 @@ class Recovery {
 
   Task<Result<void>> check_last_segment(LogOffset checkpointed_end);
   Task<Result<void>> resume(LogOffset end);
-  Task<Result<End>> replay(LogOffset start);
+  Task<Result<End>> replay(LogOffset start, LogOffset synced_end);
   bool sequence(const protocol::RecordView& record);
   Task<Result<void>> write_round(LogOffset log_end);
   std::string place_of(LogOffset offset) const;

@@ -26,7 +26,7 @@ Writer::Writer(const Options& options, CommitLog& log, Sequencer& sequencer, Que
 
 void Writer::start(std::unique_ptr<File> synced_mark) {
   synced_mark_ = std::move(synced_mark);
-  released_end_ = log_.end();
+  released_end_ = marked_end_ = log_.end();
   loops_.spawn(keep_writing());
   loops_.spawn(keep_syncing());
 }
@@ -38,6 +38,7 @@ Task<void> Writer::stop() {
   sync_is_urgent_.notify_all();
   progress_.notify_all();
   co_await loops_.drain();
+  mark_timer_.disarm();
   synced_mark_.reset();
 }
 
@@ -152,7 +153,10 @@ Task<void> Writer::keep_syncing() {
   Instant next_sync = now();
   while (!stopping_ && !failure_) {
     const bool may_wait = flush_ == Flush::async && sync_wanted_ <= log_.synced_end();
-    if (log_.synced_end() == log_.written_end()) {
+    const bool mark_is_behind = marked_end_ < log_.synced_end();
+    if (mark_is_behind && now() >= next_mark_) {
+      co_await note_synced_end();
+    } else if (log_.synced_end() == log_.written_end()) {
       co_await progress_.wait();
     } else if (may_wait && now() < next_sync) {
       co_await sync_is_urgent_.wait_until(next_sync);
@@ -160,14 +164,15 @@ Task<void> Writer::keep_syncing() {
       next_sync = now() + flush_interval_;
       if (auto synced = co_await log_.sync(); !synced) co_return give_up(std::move(synced.error()));
       release_confirmed();
-      if (now() >= next_mark_) co_await note_synced_end();
+      if (!mark_timer_.armed()) mark_timer_.arm_at(next_mark_);
     }
   }
 }
 
 Task<void> Writer::note_synced_end() {
   next_mark_ = now() + mark_interval;
-  const std::string mark = encode_synced_mark(log_.synced_end());
+  marked_end_ = log_.synced_end();
+  const std::string mark = encode_synced_mark(marked_end_);
   // Without it recovery only knows less, and a disk that fails here fails the log soon too.
   std::ignore = co_await synced_mark_->write(0, mark);
 }

@@ -97,7 +97,9 @@ class Writer {
   bool stopping_ = false;
 
   std::unique_ptr<File> synced_mark_;
+  LogOffset marked_end_ = 0;
   Instant next_mark_;
+  Timer mark_timer_{[this] { progress_.notify_all(); }};
   Duration busy_time_{};
 
   Condition may_write_;

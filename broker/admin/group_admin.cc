@@ -12,8 +12,7 @@ using protocol::ResponseCode;
 constexpr std::size_t max_group_bytes = 64_KiB;
 
 /// In a request, a group's attributes are changes: "+key" sets and "-key" removes.
-Result<void> apply_attribute_changes(protocol::GroupConfig& group,
-                                     const protocol::GroupConfig* before) {
+void apply_attribute_changes(protocol::GroupConfig& group, const protocol::GroupConfig* before) {
   const auto changes = std::exchange(group.attributes, {});
   if (before != nullptr) group.attributes = before->attributes;
   for (const auto& [key, value] : changes) {
@@ -23,9 +22,16 @@ Result<void> apply_attribute_changes(protocol::GroupConfig& group,
       group.attributes[key.substr(key.starts_with('+') ? 1 : 0)] = value;
     }
   }
-  if (to_json(group).size() <= max_group_bytes) return {};
-  return fail(ResponseCode::invalid_parameter, "a group's settings may take {} KiB at most",
-              max_group_bytes / 1_KiB);
+}
+
+/// A group nests deeper in the snapshot than in a request, and the next start must read it there.
+Result<void> check_storable(const protocol::GroupConfig& group) {
+  const std::string text = to_json(protocol::GroupTable{.groups = {group}});
+  if (text.size() > max_group_bytes) {
+    return fail(ResponseCode::invalid_parameter, "a group's settings may take {} KiB at most",
+                max_group_bytes / 1_KiB);
+  }
+  return protocol::parse_group_table(text).map([](const auto&) {});
 }
 
 }  // namespace
@@ -44,7 +50,8 @@ Task<Result<void>> GroupAdmin::handle(protocol::CreateGroupRequest request) {
     co_return fail(ResponseCode::invalid_parameter, "retryQueueNums must be from 0 to {}, not {}",
                    store::max_queues_per_topic, group->retry_queues);
   }
-  auto done = apply_attribute_changes(*group, catalog_.view().find_group(group->name));
+  apply_attribute_changes(*group, catalog_.view().find_group(group->name));
+  auto done = check_storable(*group);
   if (done) done = co_await catalog_.put_group(std::move(*group));
   co_return done;
 }
@@ -64,9 +71,10 @@ Task<Result<protocol::BodyResponse>> GroupAdmin::handle(protocol::GetGroupReques
   co_return protocol::BodyResponse{to_json(*group)};
 }
 
-Task<Result<protocol::AllGroupsResponse>> GroupAdmin::handle(
-    protocol::GetAllGroupsRequest request) {
-  co_return co_await call_on(catalog_core, *this, &GroupAdmin::list, std::move(request));
+Task<void> GroupAdmin::handle(const protocol::Caller& caller,
+                              protocol::GetAllGroupsRequest request) {
+  co_await caller.reply_in_turn(
+      call_on(catalog_core, *this, &GroupAdmin::list, std::move(request)));
 }
 
 Task<protocol::AllGroupsResponse> GroupAdmin::list(protocol::GetAllGroupsRequest request) {

@@ -17,7 +17,7 @@ class GroupAdmin {
   Task<Result<void>> handle(protocol::CreateGroupRequest request);
   Task<Result<void>> handle(protocol::DeleteGroupRequest request);
   Task<Result<protocol::BodyResponse>> handle(protocol::GetGroupRequest request);
-  Task<Result<protocol::AllGroupsResponse>> handle(protocol::GetAllGroupsRequest request);
+  Task<void> handle(const protocol::Caller& caller, protocol::GetAllGroupsRequest request);
 
  private:
   Task<protocol::AllGroupsResponse> list(protocol::GetAllGroupsRequest request);

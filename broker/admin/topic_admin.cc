@@ -51,9 +51,10 @@ Result<protocol::BodyResponse> TopicAdmin::handle(const protocol::GetTopicReques
   return protocol::BodyResponse{to_json(*topic->config)};
 }
 
-Task<Result<protocol::AllTopicsResponse>> TopicAdmin::handle(
-    protocol::GetAllTopicsRequest request) {
-  co_return co_await call_on(catalog_core, *this, &TopicAdmin::list, std::move(request));
+Task<void> TopicAdmin::handle(const protocol::Caller& caller,
+                              protocol::GetAllTopicsRequest request) {
+  co_await caller.reply_in_turn(
+      call_on(catalog_core, *this, &TopicAdmin::list, std::move(request)));
 }
 
 Task<protocol::AllTopicsResponse> TopicAdmin::list(protocol::GetAllTopicsRequest request) {

@@ -20,7 +20,7 @@ class TopicAdmin {
   Task<Result<void>> handle(protocol::CreateTopicRequest request);
   Task<Result<void>> handle(protocol::DeleteTopicRequest request);
   Result<protocol::BodyResponse> handle(const protocol::GetTopicRequest& request);
-  Task<Result<protocol::AllTopicsResponse>> handle(protocol::GetAllTopicsRequest request);
+  Task<void> handle(const protocol::Caller& caller, protocol::GetAllTopicsRequest request);
 
  private:
   Result<void> check_name(const std::string& topic) const;

@@ -17,19 +17,38 @@ bool Budget::has_room(protocol::ConnectionId sender) const {
   return found == taken_by_.end() || found->second * shares_per_core < core_limit_;
 }
 
-Task<bool> Budget::wait_for_room(protocol::ConnectionId sender) {
-  const Instant deadline = now() + patience;
-  while (!has_room(sender)) {
-    if (out_of_patience_.contains(sender.serial)) co_return false;
-    if (!co_await given_back_.wait_until(deadline)) out_of_patience_.insert(sender.serial);
+/// Many short waits add up to a long one for what queues behind them, most of it in the client.
+/// The sends' born times show how long that queue has grown, whatever the client's clock is set to.
+Instant Budget::Delay::deadline_for(std::int64_t born_time_ms) {
+  const Instant time = now();
+  const bool is_comparable =
+      time - last_wait_end < patience && reference_born_ms > 0 && born_time_ms > 0;
+  if (!is_comparable || born_time_ms - reference_born_ms >= (time - reference) / 1ms) {
+    reference = time;
+    reference_born_ms = born_time_ms;
   }
-  co_return true;
+  return reference +
+         std::max<std::int64_t>(0, is_comparable ? born_time_ms - reference_born_ms : 0) * 1ms +
+         patience;
+}
+
+Task<bool> Budget::wait_for_room(protocol::ConnectionId sender, std::int64_t born_time_ms) {
+  if (has_room(sender)) co_return true;
+  Delay& delay = delays_[sender.serial];
+  const Instant deadline = delay.deadline_for(born_time_ms);
+  while (!has_room(sender) && !delay.is_out_of_patience) {
+    delay.is_out_of_patience = now() >= deadline || !co_await given_back_.wait_until(deadline);
+  }
+  delay.last_wait_end = now();
+  co_return has_room(sender);
 }
 
 void Budget::take(protocol::ConnectionId sender, std::size_t bytes) {
   taken_ += bytes;
   taken_by_[sender.serial] += bytes;
-  if (!out_of_patience_.empty()) out_of_patience_.erase(sender.serial);
+  if (delays_.empty()) return;
+  if (const auto found = delays_.find(sender.serial); found != delays_.end())
+    found->second.is_out_of_patience = false;
 }
 
 void Budget::give_back(protocol::ConnectionId sender, std::size_t bytes) {

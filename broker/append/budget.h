@@ -1,7 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/node_hash_map.h>
 
 #include <cstdint>
 
@@ -19,19 +19,30 @@ class Budget {
   bool has_room(protocol::ConnectionId sender) const;
 
   /// Await this in the connection's read loop, so that its peer slows down. Heartbeats and pulls
-  /// share that stream, so it yields false after a second, and then at once until there is room.
-  Task<bool> wait_for_room(protocol::ConnectionId sender);
+  /// share that stream, so it yields false once the stream is a second behind, and then at once
+  /// until there is room. `born_time_ms` is the send's, by the client's clock; 0 if unknown.
+  Task<bool> wait_for_room(protocol::ConnectionId sender, std::int64_t born_time_ms);
 
   void take(protocol::ConnectionId sender, std::size_t bytes);
   void give_back(protocol::ConnectionId sender, std::size_t bytes);
 
-  void forget(protocol::ConnectionId closed) { out_of_patience_.erase(closed.serial); }
+  void forget(protocol::ConnectionId closed) { delays_.erase(closed.serial); }
 
  private:
+  /// Of a connection that has had to wait.
+  struct Delay {
+    /// A send that was on time: when it began to wait, and when it was born.
+    Instant reference;
+    std::int64_t reference_born_ms = 0;
+    Instant last_wait_end;
+    bool is_out_of_patience = false;
+
+    Instant deadline_for(std::int64_t born_time_ms);
+  };
   const std::size_t core_limit_;
   std::size_t taken_ = 0;
   absl::flat_hash_map<std::uint64_t, std::size_t> taken_by_;
-  absl::flat_hash_set<std::uint64_t> out_of_patience_;
+  absl::node_hash_map<std::uint64_t, Delay> delays_;
   Condition given_back_;
 };
 

@@ -115,6 +115,7 @@ Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, const Fi
   std::size_t bytes = 0;
   for (const store::QueueEntry& entry : findings.entries) bytes += entry.size;
   Semaphore::Permit reservation = co_await caller.connection().reserve_body_bytes(bytes);
+  if (caller.connection().is_aborted()) co_return;
   auto records = co_await log_.read(findings.entries);
   if (!records) co_return refuse_unreadable(caller, pull, records.error());
   caller.reply_with_body(response, remark, std::move(*records), std::move(reservation));

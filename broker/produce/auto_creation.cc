@@ -6,6 +6,7 @@
 #include "protocol/names.h"
 
 namespace ramjet::broker {
+namespace {
 
 Result<protocol::TopicConfig> topic_to_create(const CatalogView& catalog,
                                               const protocol::SendRequest& send) {
@@ -28,6 +29,28 @@ Result<protocol::TopicConfig> topic_to_create(const CatalogView& catalog,
       .write_queues = queues,
       .permission = model->config->permission & ~protocol::permission::inherit,
       .filter_type = model->config->filter_type};
+}
+
+}  // namespace
+
+Task<Result<void>> AutoCreation::create_topic_for(const protocol::SendRequest& send) {
+  auto topic = topic_to_create(catalog_.view(), send);
+  if (!topic) co_return pass_on(topic);
+  const auto [found, is_new] = under_way_.try_emplace(topic->name, std::make_shared<Creation>());
+  const std::shared_ptr<Creation> creation = found->second;
+  if (is_new) creating_.spawn(create(std::move(*topic)));
+
+  if (!creation->outcome) co_await creation->ended.wait_until(creation->deadline);
+  if (creation->outcome) co_return *creation->outcome;
+  co_return fail(protocol::ResponseCode::service_not_available,
+                 "topic {} is still being created: the store is slow", send.topic);
+}
+
+Task<void> AutoCreation::create(protocol::TopicConfig topic) {
+  auto outcome = co_await catalog_.ensure_topic(topic);
+  const auto creation = under_way_.extract(topic.name);
+  creation.mapped()->outcome = std::move(outcome);
+  creation.mapped()->ended.notify_all();
 }
 
 Failure topic_is_internal(std::string_view name) {

@@ -1,13 +1,40 @@
 #pragma once
 
-#include "broker/catalog/view.h"
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "broker/catalog/catalog.h"
 #include "protocol/messages/send.h"
+#include "runtime/gate.h"
 
 namespace ramjet::broker {
 
-/// The topic to create for a send that names an unknown one, or why there is to be none.
-Result<protocol::TopicConfig> topic_to_create(const CatalogView& catalog,
-                                              const protocol::SendRequest& send);
+/// Creates the unknown topics that one core's sends name. Await drain() at the end.
+class AutoCreation {
+ public:
+  explicit AutoCreation(Catalog& catalog) : catalog_(catalog) {}
+
+  /// The send's connection is not read meanwhile, so this fails after a second on a stalled disk.
+  /// The creation then goes on.
+  Task<Result<void>> create_topic_for(const protocol::SendRequest& send);
+
+  Task<void> drain() { co_await creating_.drain(); }
+
+ private:
+  struct Creation {
+    Instant deadline = now() + 1s;
+    std::optional<Result<void>> outcome;
+    Condition ended;
+  };
+
+  Task<void> create(protocol::TopicConfig topic);
+
+  Catalog& catalog_;
+  std::map<std::string, std::shared_ptr<Creation>> under_way_;
+  Gate creating_;
+};
 
 Failure topic_is_internal(std::string_view name);
 

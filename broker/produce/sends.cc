@@ -4,7 +4,6 @@
 #include <array>
 
 #include "broker/append/outcome.h"
-#include "broker/produce/auto_creation.h"
 #include "broker/produce/inspection.h"
 #include "protocol/batch.h"
 #include "protocol/names.h"
@@ -47,8 +46,8 @@ Sends::Sends(const Options& options, protocol::Host store_host, Catalog& catalog
              store::Store& store, CoreId core)
     : options_(options),
       store_host_(store_host),
-      catalog_(catalog),
       view_(catalog.view(core)),
+      auto_creation_(catalog),
       budget_(options.send_budget),
       appender_(store, *this) {
   const protocol::SendResponse usual;
@@ -88,13 +87,11 @@ Task<void> Sends::serve_slowly(Caller caller, SendRequest send) {
 Task<Result<const Topic*>> Sends::prepare_for(protocol::ConnectionId sender,
                                               const SendRequest& send) {
   if (view_.find_topic(send.topic) == nullptr) {
-    auto config = topic_to_create(view_, send);
-    if (!config) co_return pass_on(config);
-    const auto created = co_await catalog_.ensure_topic(std::move(*config));
+    const auto created = co_await auto_creation_.create_topic_for(send);
     if (!created) co_return pass_on(created);
   }
   // Not system_busy, which 4.9 producers do not retry.
-  if (!co_await budget_.wait_for_room(sender)) {
+  if (!co_await budget_.wait_for_room(sender, send.born_time_ms)) {
     co_return fail(ResponseCode::service_not_available,
                    "the broker is overloaded: its store is behind by more than broker.send_budget");
   }

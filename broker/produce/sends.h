@@ -8,6 +8,7 @@
 #include "broker/append/budget.h"
 #include "broker/catalog/catalog.h"
 #include "broker/options.h"
+#include "broker/produce/auto_creation.h"
 #include "broker/produce/unique_keys.h"
 #include "protocol/messages/send.h"
 #include "protocol/router.h"
@@ -25,7 +26,10 @@ class Sends final : public protocol::FrameHandler {
 
   std::optional<Task<void>> serve(protocol::Caller caller, const protocol::Frame& frame) override;
 
-  Task<void> drain() { co_await appender_.drain(); }
+  Task<void> drain() {
+    co_await auto_creation_.drain();
+    co_await appender_.drain();
+  }
 
  private:
   struct Receipt {
@@ -57,8 +61,8 @@ class Sends final : public protocol::FrameHandler {
   const protocol::Host store_host_;
   /// What the broker adds to a single message.
   std::string added_properties_;
-  Catalog& catalog_;
   const CatalogView& view_;
+  AutoCreation auto_creation_;
   Budget budget_;
   Appender<Sends, Receipt> appender_;
   UniqueKeys unique_keys_;

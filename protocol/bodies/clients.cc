@@ -30,6 +30,12 @@ std::string without_go_tag_sets(std::string_view text) {
   }
 }
 
+/// A broker keeps a copy for each group that the client joins and each queue that it locks.
+void read_client_id(const JsonValue& json, std::string& id) {
+  json.required().read(id);
+  if (id.size() > 1024) json.reject("is longer than 1024 bytes");
+}
+
 }  // namespace
 
 static void read_value(const JsonValue& json, Subscription& subscription) {
@@ -82,7 +88,7 @@ static void write_value(JsonWriter& json, const ConsumerData& consumer) {
 }
 
 static void read_value(const JsonValue& json, Heartbeat& heartbeat) {
-  json["clientID"].required().read(heartbeat.client_id);
+  read_client_id(json["clientID"], heartbeat.client_id);
   for (const JsonValue& producer : json["producerDataSet"].items()) {
     producer["groupName"].read(heartbeat.producer_groups.emplace_back());
   }
@@ -162,7 +168,7 @@ static void write_value(JsonWriter& json, const MessageQueue& queue) {
 
 static void read_value(const JsonValue& json, QueueLocks& locks) {
   json["consumerGroup"].required().read(locks.group);
-  json["clientId"].required().read(locks.client_id);
+  read_client_id(json["clientId"], locks.client_id);
   json["mqSet"].read(locks.queues);
 }
 

@@ -38,6 +38,9 @@ class FaultyDisk::FaultyFile final : public File {
     co_return co_await disk_.unless_dead(file_->resize(size));
   }
   Task<Result<std::uint64_t>> size() override { co_return co_await file_->size(); }
+  Task<Result<void>> drop_cache_from(std::uint64_t offset) override {
+    co_return co_await file_->drop_cache_from(offset);
+  }
   Task<Result<bool>> try_lock() override { co_return co_await file_->try_lock(); }
   Task<void> close() override { co_await file_->close(); }
 

@@ -112,6 +112,21 @@ ASYNC_TEST_CASE("queues go on from the checkpoint after a clean stop, and after 
   co_await log.close();
 }
 
+ASYNC_TEST_CASE("queues that have been deleted are rebuilt from the log, at the same offsets") {
+  StoreFixture log;
+  co_await log.open();
+  co_await log.append({"a", "b"});
+  co_await log.append_to({"other", 1}, {"c"});
+  for (const char* lost : {"consumequeue/orders", "consumequeue"}) {
+    co_await log.close();
+    log.remove(lost);
+    co_await log.open();
+    CHECK(co_await log.read_all() == Bodies{"a", "b"});
+    CHECK(co_await log.read_all_of({"other", 1}) == Bodies{"c"});
+  }
+  co_await log.close();
+}
+
 ASYNC_TEST_CASE("a dropped topic stays dropped on replay, and its successor is whole") {
   StoreFixture log;
   co_await log.open();
