@@ -48,9 +48,6 @@ class IoEngine {
  public:
   virtual ~IoEngine() = default;
 
-  /// Called first, on the core's own thread.
-  virtual void adopt_thread() {}
-
   /// Queues the request for the next poll().
   virtual void submit(IoRequest& request) = 0;
 

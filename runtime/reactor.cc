@@ -37,7 +37,6 @@ ThreadPool& Reactor::pool(Pool pool) {
 
 void Reactor::run() {
   current_reactor = this;
-  engine_->adopt_thread();
   for (;;) {
     receive_jobs();
     fire_timers();

@@ -35,9 +35,7 @@ Failure setup_failure(int error_number) {
 
 class UringEngine final : public IoEngine {
  public:
-  explicit UringEngine(int wake_up) : wake_up_(wake_up) {
-    sched_getaffinity(0, sizeof process_cpus_, &process_cpus_);
-  }
+  explicit UringEngine(int wake_up) : wake_up_(wake_up) {}
   ~UringEngine() override {
     if (open_) io_uring_queue_exit(&ring_);
   }
@@ -61,13 +59,6 @@ class UringEngine final : public IoEngine {
 
     watch_wake_up();
     return {};
-  }
-
-  /// A buffered write runs on a kernel worker. Some kernels keep that to its core's CPU, where the
-  /// two would take turns. The workers belong to the thread, from its first submission on.
-  void adopt_thread() override {
-    check(io_uring_submit(&ring_));
-    io_uring_register_iowq_aff(&ring_, sizeof process_cpus_, &process_cpus_);
   }
 
   void submit(IoRequest& request) override {
@@ -163,7 +154,6 @@ class UringEngine final : public IoEngine {
   }
 
   io_uring ring_{};
-  cpu_set_t process_cpus_{};
   JobList completed_;
   int wake_up_;
   bool open_ = false;
