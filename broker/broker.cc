@@ -3,13 +3,12 @@
 #include "broker/admin/group_admin.h"
 #include "broker/admin/runtime_info.h"
 #include "broker/admin/topic_admin.h"
-#include "broker/consume/heartbeats.h"
-#include "broker/consume/offset_queries.h"
-#include "broker/consume/pulls.h"
-#include "broker/consume/queue_locks.h"
+#include "broker/consume/consumption.h"
 #include "broker/identity.h"
 #include "broker/produce/sends.h"
+#include "broker/query/queries.h"
 #include "broker/registration/registration.h"
+#include "broker/reply/replies.h"
 #include "protocol/server.h"
 
 namespace ramjet::broker {
@@ -47,23 +46,22 @@ struct Broker::Parts {
 
   Catalog catalog{options, *store, identity.store_host};
   Members members{options.client_timeout, catalog, *server};
+  Producers producers{options.client_timeout};
   Registration registration{options, identity.advertised, catalog};
 
-  PerCore<Sends> sends{
-      [this](CoreId core) { return Sends(options, identity.store_host, catalog, *store, core); }};
-
-  ConsumerOffsets offsets{options.offset_save_interval, catalog, *store};
-  OffsetQueries offset_queries{catalog, offsets, *store};
-  QueueLocks queue_locks{options.lock_timeout, catalog};
-  PerCore<Heartbeats> heartbeats{[this](CoreId) { return Heartbeats(catalog, members); }};
-  PerCore<Scanner> scanners{
-      [this](CoreId core) { return Scanner(store->queues(core), catalog.view(core)); }};
-  PerCore<Pulls> pulls{[this](CoreId core) {
-    return Pulls(options, catalog, members, offsets, scanners, store->reader(core));
+  Consumption consumption{options, catalog, members, producers, *store, *server};
+  Retries retries{options, identity.store_host, catalog, *store, consumption.lock_holders()};
+  PerCore<HalfQuota> half_quotas;
+  PerCore<Sends> sends{[this](CoreId core) {
+    return Sends(options, identity.store_host, catalog, *store, retries, half_quotas.of(core),
+                 core);
   }};
 
-  TopicAdmin topic_admin{options, catalog, offsets, registration};
-  GroupAdmin group_admin{catalog, offsets};
+  Queries queries{options, catalog, *store};
+  Replies replies{options, identity.store_host, catalog, producers, *store, *server};
+
+  TopicAdmin topic_admin{options, catalog, consumption.offsets(), registration};
+  GroupAdmin group_admin{catalog, consumption.offsets()};
   RuntimeInfo runtime_info{*store};
 };
 
@@ -71,17 +69,18 @@ Task<Result<void>> Broker::Parts::start() {
   for (CoreId core = 0; core < core_count(); ++core) {
     protocol::Router& router = server->router(core);
     sends.of(core).register_with(router);
-    heartbeats.of(core).register_with(router);
-    pulls.of(core).register_with(router);
-    offset_queries.register_with(router);
-    queue_locks.register_with(router);
+    retries.register_with(router);
+    consumption.register_with(router, core);
+    queries.register_with(router);
+    replies.register_with(router, core);
     topic_admin.register_with(router);
     group_admin.register_with(router);
     runtime_info.register_with(router);
   }
 
   auto done = co_await catalog.load();
-  if (done) done = co_await offsets.load();
+  if (done) done = co_await consumption.start();
+  if (done) done = co_await queries.start();
   if (done) done = server->listen();
   if (!done) co_return done;
   registration.start();
@@ -97,11 +96,17 @@ Task<Result<void>> Broker::Parts::stop() {
   co_await await_all_posts();
   co_await members.stop();
 
-  const auto offsets_saved = co_await offsets.stop();
-  const auto catalog_saved = co_await catalog.stop();
-  const auto store_closed = co_await store->close();
+  Result<void> outcome;
+  const auto note = [&outcome](Result<void> step) {
+    if (!step) outcome = std::move(step);
+  };
+  co_await replies.stop();
+  note(co_await consumption.stop());
+  note(co_await catalog.stop());
+  note(co_await queries.stop());
+  note(co_await store->close());
   co_await await_all_posts();
-  co_return !store_closed ? store_closed : !catalog_saved ? catalog_saved : offsets_saved;
+  co_return outcome;
 }
 
 Broker::Broker(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}

@@ -46,6 +46,28 @@ struct Options {
   /// The longest that a changed consumer offset waits to be saved.
   Duration offset_save_interval = 5s;
 
+  /// How far ahead a timer may be set.
+  Duration max_timer_delay = 366 * 24h;
+  /// Whether a producer may take back a timed message before it is due.
+  bool recall = true;
+
+  bool transactions = true;
+  /// How old an open transaction is before its producer group is asked about it.
+  Duration transaction_timeout = 6s;
+  Duration transaction_check_interval = 30s;
+  /// After this many checks, its message is set aside.
+  std::int32_t transaction_check_limit = 15;
+  /// Past this, new ones are refused.
+  std::int32_t max_open_transactions = 1'000'000;
+
+  bool sql_filters = true;
+  /// Whether the broker resets a group's offsets itself, or has the group's members do it.
+  bool server_side_reset = true;
+  /// Whether the topic that clients send their traces to exists from the start.
+  bool trace_topic = true;
+  /// Whether a reply to a request is stored, as well as handed to the requester.
+  bool store_replies = true;
+
   store::Options store;
 };
 

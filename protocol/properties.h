@@ -28,7 +28,20 @@ inline constexpr std::string_view delay_level = "DELAY";
 inline constexpr std::string_view timer_delay_seconds = "TIMER_DELAY_SEC";
 inline constexpr std::string_view timer_delay_ms = "TIMER_DELAY_MS";
 inline constexpr std::string_view timer_deliver_ms = "TIMER_DELIVER_MS";
+inline constexpr std::string_view timer_due_ms = "TIMER_OUT_MS";
+inline constexpr std::string_view timer_enqueue_ms = "TIMER_ENQUEUE_MS";
+inline constexpr std::string_view timer_dequeue_ms = "TIMER_DEQUEUE_MS";
+inline constexpr std::string_view timer_roll_times = "TIMER_ROLL_TIMES";
+inline constexpr std::string_view recalled_key = "TIMER_DEL_UNIQKEY";
+inline constexpr std::string_view real_topic = "REAL_TOPIC";
+inline constexpr std::string_view real_queue_id = "REAL_QID";
+inline constexpr std::string_view retry_topic = "RETRY_TOPIC";
+inline constexpr std::string_view origin_message_id = "ORIGIN_MESSAGE_ID";
 inline constexpr std::string_view transaction_prepared = "TRAN_MSG";
+inline constexpr std::string_view producer_group = "PGROUP";
+inline constexpr std::string_view transaction_id = "__transactionId__";
+inline constexpr std::string_view transaction_checks = "TRANSACTION_CHECK_TIMES";
+inline constexpr std::string_view check_immunity_seconds = "CHECK_IMMUNITY_TIME_IN_SECONDS";
 }  // namespace property
 
 struct Property {

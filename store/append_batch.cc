@@ -27,6 +27,11 @@ void AppendBatch::add(const protocol::NewRecord& record, std::int64_t tag_code) 
   const std::size_t size = protocol::record_size(record);
   protocol::encode_record(bytes_.extend(size), record);
   records_.push_back({static_cast<std::int32_t>(size), tag_code});
+  if (record.prepared_transaction_offset != 0) {
+    RAMJET_ASSERT(run.records == 0);
+    run.settles = record.prepared_transaction_offset;
+    run.decision = decision_of(record.topic, record.sys_flag);
+  }
   run.records += 1;
   run.bytes += size;
 }

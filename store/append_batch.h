@@ -9,6 +9,7 @@
 #include "protocol/record.h"
 #include "runtime/buffer.h"
 #include "runtime/result.h"
+#include "store/holding.h"
 #include "store/ids.h"
 
 namespace ramjet::store {
@@ -43,6 +44,9 @@ class AppendBatch {
     std::size_t bytes = 0;
     /// Set for a record with dropped_topic_property.
     std::optional<TopicId> drops;
+    /// The held message that its one record settles, or 0.
+    LogOffset settles = 0;
+    Decision decision{};
 
     // The writer's answer. The offsets are the first record's.
     Outcome outcome = Outcome::failed;

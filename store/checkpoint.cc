@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::int32_t format_version = 1;
 
+}  // namespace
+
 std::string with_checksum(Buffer contents) {
   contents.append_big_endian(protocol::masked_crc(contents.view()));
   return std::string(contents.view());
@@ -22,8 +24,6 @@ std::optional<std::string_view> without_checksum(std::string_view bytes) {
   if (checksum != protocol::masked_crc(contents)) return std::nullopt;
   return contents;
 }
-
-}  // namespace
 
 std::string encode_checkpoint(const Checkpoint& checkpoint) {
   Buffer out;

@@ -6,12 +6,17 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/buffer.h"
 #include "runtime/result.h"
 #include "store/ids.h"
 
 // The formats of the store's files under ramjet/.
 
 namespace ramjet::store {
+
+/// Each of those files ends with a checksum of the rest. The second yields nothing on a mismatch.
+std::string with_checksum(Buffer contents);
+std::optional<std::string_view> without_checksum(std::string_view bytes);
 
 /// A moment up to which the log and every queue's files are synced. Recovery starts from it, and
 /// so opens no queue's file.

@@ -53,6 +53,14 @@ Task<Result<std::vector<QueueEntry>>> QueueShard::read(QueueId queue, QueueOffse
   co_return fail(std::errc::identifier_removed, "the topic has been deleted");
 }
 
+Task<Result<std::vector<QueueEntry>>> QueueShard::read_acknowledged(QueueId queue,
+                                                                    QueueOffset start,
+                                                                    std::size_t count) {
+  const auto [min, max] = co_await acknowledged_range(queue);
+  if (start < min || start >= max) co_return std::vector<QueueEntry>();
+  co_return co_await read(queue, start, count);
+}
+
 void QueueShard::on_arrival(std::function<void(QueueId)> listener) {
   arrival_listeners_.push_back(std::move(listener));
 }

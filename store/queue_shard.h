@@ -37,6 +37,10 @@ class QueueShard {
   /// dropped meanwhile.
   Task<Result<std::vector<QueueEntry>>> read(QueueId queue, QueueOffset start, std::size_t count);
 
+  /// The same after catch_up(), with no entries for a start that is out of range.
+  Task<Result<std::vector<QueueEntry>>> read_acknowledged(QueueId queue, QueueOffset start,
+                                                          std::size_t count);
+
   /// Called once for each queue that a dispatch has added to.
   void on_arrival(std::function<void(QueueId)> listener);
 

@@ -2,7 +2,6 @@
 
 #include "protocol/names.h"
 #include "protocol/properties.h"
-#include "protocol/tags.h"
 #include "runtime/log.h"
 #include "store/append_batch.h"
 #include "store/checkpointer.h"
@@ -83,12 +82,17 @@ bool Recovery::sequence(const protocol::RecordView& record) {
   const QueueId queue{sequencer_.open_topic(record.topic), record.queue_id};
   if (record.queue_offset != sequencer_.next_offset(queue)) return false;
 
-  const protocol::Properties properties(record.properties);
-  sequencer_.assign(queue, {record.log_offset, static_cast<std::int32_t>(record.bytes.size()),
-                            protocol::tag_code(properties.find(protocol::property::tags))});
+  const QueueEntry entry{record.log_offset, static_cast<std::int32_t>(record.bytes.size()),
+                         tag_code_of(record.topic, record.properties)};
   sequencer_.advance_store_time(record.store_time_ms);
+  sequencer_.assign(queue, entry);
+  if (record.prepared_transaction_offset != 0) {
+    sequencer_.decide(decision_of(record.topic, record.sys_flag),
+                      record.prepared_transaction_offset, entry);
+  }
   if (record.topic == catalog_topic) {
-    const std::string_view dropped = properties.find(dropped_topic_property);
+    const std::string_view dropped =
+        protocol::Properties(record.properties).find(dropped_topic_property);
     if (protocol::check_topic_name(dropped)) sequencer_.drop_topic(sequencer_.open_topic(dropped));
   }
   return true;

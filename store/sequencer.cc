@@ -2,6 +2,9 @@
 
 namespace ramjet::store {
 
+Sequencer::Sequencer(std::vector<Duration> delay_levels)
+    : dispatches_(core_count()), delay_levels_(std::move(delay_levels)) {}
+
 void Sequencer::restore(const Checkpoint& checkpoint) {
   store_time_ms_ = checkpoint.last_store_time_ms;
   for (const Checkpoint::Topic& topic : checkpoint.topics) {
@@ -45,7 +48,11 @@ QueueOffset Sequencer::next_offset(QueueId queue) const {
   return queue.index < std::ssize(ends) ? ends[queue.index] : 0;
 }
 
-QueueOffset Sequencer::assign(QueueId queue, const QueueEntry& entry) {
+QueueOffset Sequencer::assign(QueueId queue, QueueEntry entry) {
+  if (queue.topic == levels_) {
+    const std::size_t level = std::min<std::size_t>(queue.index, delay_levels_.size() - 1);
+    entry.tag_code = store_time_ms_ + delay_levels_[level] / 1ms;
+  }
   auto& [name, ends] = topics_.at(queue.topic);
   if (queue.index >= std::ssize(ends)) ends.resize(queue.index + 1);
   const QueueOffset offset = ends[queue.index]++;
@@ -55,6 +62,11 @@ QueueOffset Sequencer::assign(QueueId queue, const QueueEntry& entry) {
   dispatch.arrivals.push_back({queue, entry});
   ++entries_assigned_;
   return offset;
+}
+
+void Sequencer::decide(Decision decision, LogOffset settled, QueueEntry entry) {
+  entry.tag_code = settled;
+  assign({decisions_, static_cast<std::int32_t>(decision)}, entry);
 }
 
 }  // namespace ramjet::store

@@ -8,8 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/clock.h"
 #include "store/checkpoint.h"
 #include "store/dispatch.h"
+#include "store/holding.h"
 
 namespace ramjet::store {
 
@@ -17,7 +19,7 @@ namespace ramjet::store {
 /// told. The writer and recovery both feed it, on the writer's core.
 class Sequencer {
  public:
-  Sequencer() : dispatches_(core_count()) {}
+  explicit Sequencer(std::vector<Duration> delay_levels);
 
   /// Call it first, if at all.
   void restore(const Checkpoint& checkpoint);
@@ -32,7 +34,10 @@ class Sequencer {
 
   /// For both, the topic must be open.
   QueueOffset next_offset(QueueId queue) const;
-  QueueOffset assign(QueueId queue, const QueueEntry& entry);
+  QueueOffset assign(QueueId queue, QueueEntry entry);
+
+  /// Notes that the record at `entry` settles the held message at `settled`.
+  void decide(Decision decision, LogOffset settled, QueueEntry entry);
 
   /// Yields `time_ms`, or the latest time so far: a search by time needs it never to step back.
   std::int64_t advance_store_time(std::int64_t time_ms) {
@@ -56,6 +61,10 @@ class Sequencer {
 
   Dispatches dispatches_;
   std::vector<std::string> dropped_topics_;
+
+  const std::vector<Duration> delay_levels_;
+  const TopicId levels_ = open_topic(level_topic);
+  const TopicId decisions_ = open_topic(decision_topic);
 };
 
 }  // namespace ramjet::store

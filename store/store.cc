@@ -17,6 +17,7 @@ class Store::Parts {
   Parts(Disk& its_disk, const Options& options, std::function<void()> on_failure)
       : disk(its_disk),
         layout(options.dir, options.segment_size),
+        sequencer(options.delay_levels),
         writer(options, log, sequencer, queues, std::move(on_failure)) {}
 
   Task<Result<void>> start() {
@@ -104,6 +105,39 @@ Task<Result<void>> Store::sync() {
 
 Task<Statistics> Store::statistics() {
   co_return co_await call_on(writer_core(), *parts_, &Parts::statistics);
+}
+
+LogOffset Store::confirmed_end() const { return parts_->writer.released_end(); }
+
+Task<bool> Store::wait_for_log_past(LogOffset offset, Instant deadline) {
+  co_return co_await call_on(writer_core(), parts_->writer, &Writer::wait_for_release_past, offset,
+                             deadline);
+}
+
+Task<void> Store::end_waits() {
+  co_await call_on(writer_core(), parts_->writer, &Writer::end_waits);
+}
+
+Task<QueueRange> Store::range_of(QueueId queue) {
+  const CoreId owner = owner_of(queue);
+  co_return co_await call_on(owner, queues(owner), &QueueShard::acknowledged_range, queue);
+}
+
+Task<Result<std::vector<QueueEntry>>> Store::entries_of(QueueId queue, QueueOffset start,
+                                                        std::size_t count) {
+  const CoreId owner = owner_of(queue);
+  co_return co_await call_on(owner, queues(owner), &QueueShard::read_acknowledged, queue, start,
+                             count);
+}
+
+Task<void> Store::watch(TopicId topic, std::function<void(std::int32_t)> listener) {
+  const std::function<void(QueueId)> forward = [topic, listener,
+                                                home = this_core()](QueueId queue) {
+    if (queue.topic == topic) post_to(home, [listener, queue] { listener(queue.index); });
+  };
+  for (CoreId core = 0; core < core_count(); ++core) {
+    co_await call_on(core, queues(core), &QueueShard::on_arrival, forward);
+  }
 }
 
 QueueShard& Store::queues(CoreId core) { return parts_->queues.of(core); }

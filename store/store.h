@@ -45,6 +45,26 @@ class Store {
 
   Task<Statistics> statistics();
 
+  /// The log's files hold whole records up to here, as durable as their producers were promised.
+  /// Any thread may ask.
+  LogOffset confirmed_end() const;
+
+  /// Resumes when confirmed_end() is past `offset`. Yields false at the deadline, or after
+  /// end_waits().
+  Task<bool> wait_for_log_past(LogOffset offset, Instant deadline);
+  Task<void> end_waits();
+
+  // These ask the queue's core, and see all that has been acknowledged.
+
+  Task<QueueRange> range_of(QueueId queue);
+
+  /// Yields up to `count` entries; none if `start` is out of range.
+  Task<Result<std::vector<QueueEntry>>> entries_of(QueueId queue, QueueOffset start,
+                                                   std::size_t count);
+
+  /// From now on, `listener` runs on this core after each arrival in one of the topic's queues.
+  Task<void> watch(TopicId topic, std::function<void(std::int32_t index)> listener);
+
   /// Only `core` may use what these yield.
   QueueShard& queues(CoreId core);
   LogReader& reader(CoreId core);

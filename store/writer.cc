@@ -26,7 +26,8 @@ Writer::Writer(const Options& options, CommitLog& log, Sequencer& sequencer, Que
 
 void Writer::start(std::unique_ptr<File> synced_mark) {
   synced_mark_ = std::move(synced_mark);
-  released_end_ = marked_end_ = log_.end();
+  marked_end_ = log_.end();
+  released_end_.store(log_.end(), std::memory_order_release);
   loops_.spawn(keep_writing());
   loops_.spawn(keep_syncing());
 }
@@ -53,11 +54,23 @@ Task<void> Writer::append(AppendBatch* batch) {
 Task<Result<void>> Writer::sync() {
   const LogOffset target = sync_wanted_ = log_.end();
   sync_is_urgent_.notify_all();
-  while (!failure_ && std::min(log_.synced_end(), released_end_) < target) {
+  while (!failure_ && std::min(log_.synced_end(), released_end()) < target) {
     co_await progress_.wait();
   }
   if (failure_) co_return Failure(*failure_);
   co_return {};
+}
+
+Task<bool> Writer::wait_for_release_past(LogOffset offset, Instant deadline) {
+  while (released_end() <= offset && !waits_are_over_) {
+    if (!co_await progress_.wait_until(deadline)) break;
+  }
+  co_return released_end() > offset;
+}
+
+void Writer::end_waits() {
+  waits_are_over_ = true;
+  progress_.notify_all();
 }
 
 void Writer::allow_entries(std::uint64_t limit) {
@@ -143,6 +156,7 @@ void Writer::place_run(AppendBatch& batch, AppendBatch::Run& run, std::int64_t s
     const QueueEntry entry{run.log_offset + position, size, tag_code};
     const QueueOffset queue_offset = sequencer_.assign(run.queue, entry);
     protocol::stamp(&bytes[position], queue_offset, entry.log_offset, store_time_ms);
+    if (run.settles != 0) sequencer_.decide(run.decision, run.settles, entry);
     position += size;
   }
   log_.append({bytes.data(), bytes.size()});
@@ -186,8 +200,8 @@ void Writer::release_confirmed() {
   while (!unconfirmed_.empty() && (failure_ || unconfirmed_.front().end <= confirmed_end())) {
     Group& group = unconfirmed_.front();
     if (!failure_) {
-      released_end_ = group.end;
       queues_.dispatch(std::move(group.dispatches));
+      released_end_.store(group.end, std::memory_order_release);
     }
     for (Append* append : group.appends) {
       if (failure_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -34,6 +35,13 @@ class Writer {
 
   /// Resumes when all that is in the log now has been synced and dispatched.
   Task<Result<void>> sync();
+
+  /// How far the log has been dispatched and acknowledged. Any thread may ask.
+  LogOffset released_end() const { return released_end_.load(std::memory_order_acquire); }
+
+  /// Yields false at the deadline, or after end_waits().
+  Task<bool> wait_for_release_past(LogOffset offset, Instant deadline);
+  void end_waits();
 
   /// Notified after each write and each sync.
   Condition& progress() { return progress_; }
@@ -87,7 +95,8 @@ class Writer {
 
   std::deque<Append*> unplaced_;
   std::deque<Group> unconfirmed_;
-  LogOffset released_end_ = 0;
+  std::atomic<LogOffset> released_end_ = 0;
+  bool waits_are_over_ = false;
   /// Someone waits for the log to be synced this far.
   LogOffset sync_wanted_ = 0;
 

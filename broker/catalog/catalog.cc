@@ -23,6 +23,14 @@ Task<Result<void>> Catalog::load() {
   add_system_entries();
   co_await publish_all();
 
+  // A record that settles another names it by its log offset, where 0 stands for none. So the log's
+  // first record must not be a message.
+  if (tables_.journal_end == 0) {
+    const auto& [name, group] = *tables_.groups.entries.begin();
+    if (auto recorded = co_await record(GroupChange{name, group}, std::nullopt); !recorded)
+      co_return recorded;
+  }
+
   // A snapshot with no true position would hide the changes that follow it.
   const auto is_placed = [this](auto position) {
     return position && *position <= tables_.journal_end;
@@ -54,7 +62,9 @@ Task<Result<void>> Catalog::replay(Snapshots::Positions positions) {
 void Catalog::add_system_entries() {
   tables_.apply(TopicChange{std::string(protocol::auto_create_topic)});
   for (protocol::TopicConfig& topic : system_topics(options_)) {
-    if (!tables_.topics.entries.contains(topic.name)) tables_.apply(change_to(std::move(topic)));
+    if (is_internal_topic(topic.name) || !tables_.topics.entries.contains(topic.name)) {
+      tables_.apply(change_to(std::move(topic)));
+    }
   }
   for (protocol::GroupConfig& group : system_groups()) {
     if (!tables_.groups.entries.contains(group.name)) tables_.apply(change_to(std::move(group)));

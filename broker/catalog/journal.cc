@@ -4,7 +4,6 @@
 #include "protocol/properties.h"
 #include "protocol/tags.h"
 #include "protocol/text.h"
-#include "runtime/cross_core.h"
 
 namespace ramjet::broker {
 namespace {
@@ -40,8 +39,7 @@ Result<AnyChange> decode_change(const protocol::RecordView& record) {
 
 Task<store::QueueOffset> Journal::open() {
   queue_ = {(co_await store_.open_topics({std::string(store::catalog_topic)})).front(), 0};
-  const CoreId owner = owner_of(queue_);
-  co_return (co_await call_on(owner, store_.queues(owner), &store::QueueShard::range, queue_)).max;
+  co_return (co_await store_.range_of(queue_)).max;
 }
 
 Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
@@ -72,9 +70,7 @@ Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
 }
 
 Task<Result<std::vector<AnyChange>>> Journal::read(store::QueueOffset start) {
-  const CoreId owner = owner_of(queue_);
-  const auto entries = co_await call_on(owner, store_.queues(owner), &store::QueueShard::read,
-                                        queue_, start, changes_per_read);
+  const auto entries = co_await store_.entries_of(queue_, start, changes_per_read);
   if (!entries) co_return pass_on(entries);
   const auto bytes = co_await store_.reader(this_core()).read(*entries);
   if (!bytes) co_return pass_on(bytes);

@@ -46,8 +46,10 @@ std::vector<protocol::TopicConfig> system_topics(const Options& options) {
   add("OFFSET_MOVED_EVENT", 1);
   add("RMQ_SYS_TRANS_HALF_TOPIC", 1);
   add("RMQ_SYS_TRANS_OP_HALF_TOPIC", 1);
-  add("SCHEDULE_TOPIC_XXXX", 18);
+  add("SCHEDULE_TOPIC_XXXX", static_cast<std::int32_t>(options.store.delay_levels.size()));
   add("SELF_TEST_TOPIC", 1);
+  add("TRANS_CHECK_MAX_TIME_TOPIC", 1);
+  if (options.trace_topic) add("RMQ_SYS_TRACE_TOPIC", 1);
   add("rmq_sys_REVIVE_LOG_" + options.cluster, 8);
   add("rmq_sys_SYNC_BROKER_MEMBER_" + options.name, 1, permission::inherit);
   add("rmq_sys_wheel_timer", 1);

@@ -20,7 +20,10 @@ void Heartbeats::register_with(protocol::Router& router) {
   router.add<protocol::CheckClientConfigRequest>(*this);
   router.on_close([this](protocol::ConnectionId closed) {
     if (joined_.erase(closed.serial) == 0) return;
-    post_to(catalog_core, [this, closed] { members_.leave_all(closed); });
+    post_to(catalog_core, [this, closed] {
+      members_.leave_all(closed);
+      producers_.leave_all(closed);
+    });
   });
 }
 
@@ -30,6 +33,11 @@ Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
   if (!heartbeat) co_return pass_on(heartbeat);
   const protocol::Connection& connection = caller.connection();
 
+  if (connection.is_open()) {
+    joined_.insert(connection.id().serial);
+    co_await call_on(catalog_core, producers_, &Producers::beat, connection.id(),
+                     heartbeat->client_id, heartbeat->producer_groups);
+  }
   for (const protocol::ConsumerData& consumer : heartbeat->consumers) {
     // One bad group must not cost a client its others.
     if (!co_await prepare_group(consumer.group)) continue;
@@ -41,7 +49,6 @@ Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
       const Member* known = members_.view().member_for(consumer.group, connection.id(), "");
       if (known != nullptr) member.subscriptions = known->subscriptions;
     }
-    joined_.insert(connection.id().serial);
     co_await call_on(catalog_core, members_, &Members::beat, connection.id(), consumer.group,
                      std::move(member));
   }
@@ -50,6 +57,10 @@ Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
 
 Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
                                       protocol::UnregisterClientRequest request) {
+  if (!request.producer_group.empty()) {
+    co_await call_on(catalog_core, producers_, &Producers::leave, caller.connection().id(),
+                     std::move(request.producer_group));
+  }
   if (request.consumer_group.empty()) co_return {};
   co_await call_on(catalog_core, members_, &Members::leave, caller.connection().id(),
                    std::move(request.consumer_group));

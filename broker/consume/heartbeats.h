@@ -4,6 +4,7 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/members/members.h"
+#include "broker/members/producers.h"
 #include "protocol/messages/clients.h"
 #include "protocol/router.h"
 
@@ -12,7 +13,8 @@ namespace ramjet::broker {
 /// Serves one core's requests by which clients join, leave and list consumer groups.
 class Heartbeats {
  public:
-  Heartbeats(Catalog& catalog, Members& members) : catalog_(catalog), members_(members) {}
+  Heartbeats(Catalog& catalog, Members& members, Producers& producers)
+      : catalog_(catalog), members_(members), producers_(producers) {}
 
   void register_with(protocol::Router& router);
 
@@ -27,6 +29,7 @@ class Heartbeats {
 
   Catalog& catalog_;
   Members& members_;
+  Producers& producers_;
   /// The connections whose closing matters to a group.
   absl::flat_hash_set<std::uint64_t> joined_;
 };

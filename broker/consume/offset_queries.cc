@@ -93,9 +93,7 @@ Task<OffsetQueries::Queue> OffsetQueries::find_queue(const std::string& topic, s
   const Topic* found = catalog_.view().find_topic(topic);
   if (found == nullptr) co_return Queue{};
   const store::QueueId id{found->id, index};
-  const CoreId owner = owner_of(id);
-  co_return Queue{id, co_await call_on(owner, store_.queues(owner),
-                                       &store::QueueShard::acknowledged_range, id)};
+  co_return Queue{id, co_await store_.range_of(id)};
 }
 
 Task<Result<store::QueueEntry>> OffsetQueries::entry_at(store::QueueId queue,

@@ -22,7 +22,7 @@ class QueueLocks::Shard {
     const Instant time = now();
     std::vector<protocol::MessageQueue> granted;
     for (const auto& [id, queue] : claim.queues) {
-      Lock& lock = locks_[{id.number(), claim.group}];
+      Lock& lock = locks_[{claim.group, id.number()}];
       if (lock.client_id != claim.client_id && lock.expiry > time) continue;
       lock = {claim.client_id, time + timeout_};
       granted.push_back(queue);
@@ -37,9 +37,15 @@ class QueueLocks::Shard {
 
   void unlock(const Claim& claim) {
     for (const auto& [id, queue] : claim.queues) {
-      const auto found = locks_.find({id.number(), claim.group});
+      const auto found = locks_.find({claim.group, id.number()});
       if (found != locks_.end() && found->second.client_id == claim.client_id) locks_.erase(found);
     }
+  }
+
+  bool holds_any(const std::string& group) const {
+    const Instant time = now();
+    return std::any_of(locks_.lower_bound({group, 0}), locks_.upper_bound({group, UINT64_MAX}),
+                       [time](const auto& entry) { return entry.second.expiry > time; });
   }
 
  private:
@@ -49,8 +55,8 @@ class QueueLocks::Shard {
   };
 
   const Duration timeout_;
-  /// By queue and group.
-  std::map<std::pair<std::uint64_t, std::string>, Lock> locks_;
+  /// By group and queue.
+  std::map<std::pair<std::string, std::uint64_t>, Lock> locks_;
   std::size_t size_after_purge_ = 0;
 };
 
@@ -58,6 +64,13 @@ QueueLocks::QueueLocks(Duration timeout, Catalog& catalog)
     : catalog_(catalog), shards_([timeout](CoreId) { return Shard(timeout); }) {}
 
 QueueLocks::~QueueLocks() = default;
+
+Task<bool> QueueLocks::holds_any(std::string group) {
+  for (CoreId core = 0; core < core_count(); ++core) {
+    if (co_await shards_.call(core, &Shard::holds_any, group)) co_return true;
+  }
+  co_return false;
+}
 
 void QueueLocks::register_with(protocol::Router& router) {
   router.add<protocol::LockQueuesRequest>(*this);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "broker/catalog/catalog.h"
+#include "broker/members/lock_holders.h"
 #include "protocol/bodies/clients.h"
 #include "protocol/messages/clients.h"
 #include "protocol/router.h"
@@ -12,10 +13,12 @@ namespace ramjet::broker {
 
 /// The locks by which an ordered consumer keeps the rest of its group off a queue. A lock outlasts
 /// its holder's connection, because a client that is cut off may still be working. For all cores.
-class QueueLocks {
+class QueueLocks final : public LockHolders {
  public:
   QueueLocks(Duration timeout, Catalog& catalog);
   ~QueueLocks();
+
+  Task<bool> holds_any(std::string group) override;
 
   void register_with(protocol::Router& router);
 

@@ -36,14 +36,19 @@ Result<protocol::TopicConfig> topic_to_create(const CatalogView& catalog,
 Task<Result<void>> AutoCreation::create_topic_for(const protocol::SendRequest& send) {
   auto topic = topic_to_create(catalog_.view(), send);
   if (!topic) co_return pass_on(topic);
-  const auto [found, is_new] = under_way_.try_emplace(topic->name, std::make_shared<Creation>());
+  co_return co_await ensure(std::move(*topic));
+}
+
+Task<Result<void>> AutoCreation::ensure(protocol::TopicConfig topic) {
+  if (catalog_.view().find_topic(topic.name) != nullptr) co_return {};
+  const auto [found, is_new] = under_way_.try_emplace(topic.name, std::make_shared<Creation>());
   const std::shared_ptr<Creation> creation = found->second;
-  if (is_new) creating_.spawn(create(std::move(*topic)));
+  if (is_new) creating_.spawn(create(topic));
 
   if (!creation->outcome) co_await creation->ended.wait_until(creation->deadline);
   if (creation->outcome) co_return *creation->outcome;
   co_return fail(protocol::ResponseCode::service_not_available,
-                 "topic {} is still being created: the store is slow", send.topic);
+                 "topic {} is still being created: the store is slow", topic.name);
 }
 
 Task<void> AutoCreation::create(protocol::TopicConfig topic) {

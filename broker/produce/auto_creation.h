@@ -20,6 +20,9 @@ class AutoCreation {
   /// The creation then goes on.
   Task<Result<void>> create_topic_for(const protocol::SendRequest& send);
 
+  /// The same, for a topic that the broker itself has chosen.
+  Task<Result<void>> ensure(protocol::TopicConfig topic);
+
   Task<void> drain() { co_await creating_.drain(); }
 
  private:

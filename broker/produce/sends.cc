@@ -4,7 +4,7 @@
 #include <array>
 
 #include "broker/append/outcome.h"
-#include "broker/produce/inspection.h"
+#include "broker/append/recall_handle.h"
 #include "protocol/batch.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
@@ -36,6 +36,25 @@ Result<void> check_properties_size(std::span<const std::string_view> pieces) {
               size, protocol::max_properties_bytes);
 }
 
+bool is_retry(const SendRequest& send) {
+  return send.topic.starts_with(protocol::retry_topic_prefix);
+}
+
+bool has_transaction_flag(const SendRequest& send) {
+  return (send.sys_flag & protocol::sys_flag::transaction_mask) != 0;
+}
+
+Failure batch_cannot_wait() {
+  return fail(ResponseCode::message_illegal,
+              "a batch cannot have a delay, a timer or a transaction");
+}
+
+Result<Inspection> inspect_in_batch(std::string_view properties) {
+  auto found = inspect_properties(properties);
+  if (found && found->is_held()) return batch_cannot_wait();
+  return found;
+}
+
 std::array<std::string_view, 2> terminated(std::string_view properties) {
   return {properties, protocol::missing_separator(properties)};
 }
@@ -43,18 +62,17 @@ std::array<std::string_view, 2> terminated(std::string_view properties) {
 }  // namespace
 
 Sends::Sends(const Options& options, protocol::Host store_host, Catalog& catalog,
-             store::Store& store, CoreId core)
+             store::Store& store, Retries& retries, const HalfQuota& half_quota, CoreId core)
     : options_(options),
       store_host_(store_host),
+      added_properties_(added_properties(options)),
+      layout_(store.layout()),
       view_(catalog.view(core)),
       auto_creation_(catalog),
+      retries_(retries),
+      holding_(options, view_, half_quota),
       budget_(options.send_budget),
-      appender_(store, *this) {
-  const protocol::SendResponse usual;
-  protocol::append_property(added_properties_, protocol::property::cluster, options.cluster);
-  protocol::append_property(added_properties_, protocol::property::region, usual.region);
-  protocol::append_property(added_properties_, protocol::property::trace_on, "true");
-}
+      appender_(store, *this) {}
 
 void Sends::register_with(protocol::Router& router) {
   router.add(RequestCode::send_message, *this);
@@ -70,18 +88,37 @@ std::optional<Task<void>> Sends::serve(Caller caller, const protocol::Frame& fra
     return std::nullopt;
   }
   const Topic* topic = view_.find_topic(send->topic);
-  if (topic == nullptr || !budget_.has_room(caller.connection().id())) {
+  if (topic == nullptr || is_retry(*send) || !budget_.has_room(caller.connection().id())) {
     return serve_slowly(std::move(caller), *send);
   }
-  accept(std::move(caller), *send, *topic);
+  accept(std::move(caller), *send, *topic, Kind::as_asked);
   return std::nullopt;
 }
 
 /// The connection reads nothing meanwhile, which also keeps its sends in order.
 Task<void> Sends::serve_slowly(Caller caller, SendRequest send) {
+  const auto dead_letter_topic = co_await redirect_retry(send);
+  if (!dead_letter_topic) co_return caller.refuse(dead_letter_topic.error());
+  const Kind kind = dead_letter_topic->empty() ? Kind::as_asked : Kind::dead_letter;
+  if (kind == Kind::dead_letter) {
+    send.topic = *dead_letter_topic;
+    send.queue_id = 0;
+  }
   const auto topic = co_await prepare_for(caller.connection().id(), send);
   if (!topic) co_return caller.refuse(topic.error());
-  accept(std::move(caller), send, **topic);
+  accept(std::move(caller), send, **topic, kind);
+}
+
+/// Yields the dead-letter topic that is to take the send, or "".
+Task<Result<std::string>> Sends::redirect_retry(const SendRequest& send) {
+  if (!is_retry(send)) co_return "";
+  if (send.batch) co_return fail(ResponseCode::message_illegal, "a retry topic takes no batches");
+  auto name = co_await retries_.dead_letter_topic_for(send);
+  if (!name || name->empty()) co_return name;
+  const auto exists =
+      co_await auto_creation_.ensure({.name = *name, .read_queues = 1, .write_queues = 1});
+  if (!exists) co_return pass_on(exists);
+  co_return name;
 }
 
 Task<Result<const Topic*>> Sends::prepare_for(protocol::ConnectionId sender,
@@ -100,14 +137,14 @@ Task<Result<const Topic*>> Sends::prepare_for(protocol::ConnectionId sender,
   co_return topic;
 }
 
-void Sends::accept(Caller caller, const SendRequest& send, const Topic& topic) {
+void Sends::accept(Caller caller, const SendRequest& send, const Topic& topic, Kind kind) {
   auto record = check(send, topic);
   if (!record) return caller.refuse(record.error());
   const SocketAddress& peer = caller.connection().peer();
   record->born_host = {peer.ipv4().value_or(0), peer.port()};
 
   const auto appended = send.batch ? append_batch(caller, send, topic, *record)
-                                   : append_single(caller, send, topic, *record);
+                                   : append_single(caller, send, topic, *record, kind);
   if (!appended) caller.refuse(appended.error());
 }
 
@@ -131,15 +168,14 @@ Result<NewRecord> Sends::check(const SendRequest& send, const Topic& topic) {
                 "the body takes {} bytes, and the limit (broker.max_message_size) is {}",
                 send.body.size(), options_.max_message_size);
   }
-  if ((send.sys_flag & protocol::sys_flag::transaction_mask) != 0)
-    return transactions_not_supported();
 
   std::int32_t queue_id = send.queue_id;
   if (queue_id < 0) {
     queue_id = static_cast<std::int32_t>(sends_to_any_queue_++ % std::max(1, config.write_queues));
   }
-  constexpr std::int32_t brokers_own_flags =
-      protocol::sys_flag::needs_unwrap | protocol::sys_flag::inner_batch;
+  constexpr std::int32_t brokers_own_flags = protocol::sys_flag::transaction_mask |
+                                             protocol::sys_flag::needs_unwrap |
+                                             protocol::sys_flag::inner_batch;
   return NewRecord{.topic = send.topic,
                    .queue_id = queue_id,
                    .flag = send.flag,
@@ -151,9 +187,13 @@ Result<NewRecord> Sends::check(const SendRequest& send, const Topic& topic) {
 }
 
 Result<void> Sends::append_single(Caller& caller, const SendRequest& send, const Topic& topic,
-                                  NewRecord record) {
+                                  NewRecord record, Kind kind) {
   const auto found = inspect_properties(send.properties);
   if (!found) return pass_on(found);
+  if (has_transaction_flag(send) && !found->is_transactional) {
+    return fail(ResponseCode::message_illegal,
+                "sysFlag marks a transaction, but TRAN_MSG is not set");
+  }
   if (found->priority) {
     record.queue_id = std::max(0, std::min(*found->priority, topic.config->write_queues - 1));
   }
@@ -168,29 +208,53 @@ Result<void> Sends::append_single(Caller& caller, const SendRequest& send, const
   record.properties = std::span(pieces).first(needs_key ? 6 : 3);
   if (auto fits = check_properties_size(record.properties); !fits) return fits;
 
-  begin_run(caller, {topic.id, record.queue_id}, record_size(record), unique_key)
+  if (found->is_held() || kind == Kind::dead_letter) {
+    std::string properties;
+    for (const std::string_view piece : record.properties) properties += piece;
+    return append_changed(caller, send, Draft(record, topic.id, properties), *found, kind);
+  }
+  begin_run(caller, {topic.id, record.queue_id}, record_size(record),
+            {.queue_id = record.queue_id, .unique_key = {unique_key.begin(), unique_key.end()}})
       .add(record, protocol::tag_code(found->tag));
+  return {};
+}
+
+Result<void> Sends::append_changed(Caller& caller, const SendRequest& send, Draft message,
+                                   const Inspection& asked, Kind kind) {
+  const std::string unique_key(message.find(protocol::property::unique_key));
+  Acknowledgement acknowledgement{.queue_id = message.record.queue_id,
+                                  .unique_key = {unique_key.begin(), unique_key.end()}};
+  if (kind == Kind::dead_letter) {
+    message.set(protocol::property::delay_level, 0);
+  } else {
+    const auto due_ms = holding_.apply(message, asked, send);
+    if (!due_ms) return pass_on(due_ms);
+    if (due_ms->has_value()) {
+      acknowledgement.recall_handle =
+          RecallHandle{std::string(send.topic), options_.name, **due_ms, unique_key}.text();
+    }
+  }
+  if (auto fits = message.check_size(layout_); !fits) return fits;
+  message.add_to(begin_run(caller, message.queue(), message.size(), std::move(acknowledgement)));
   return {};
 }
 
 Result<void> Sends::append_batch(Caller& caller, const SendRequest& send, const Topic& topic,
                                  NewRecord record) {
-  if (send.topic.starts_with(protocol::retry_topic_prefix)) {
-    return fail(ResponseCode::message_illegal, "a retry topic takes no batches");
-  }
-  if (const auto found = inspect_properties(send.properties); !found) return pass_on(found);
+  if (has_transaction_flag(send)) return batch_cannot_wait();
+  if (const auto found = inspect_in_batch(send.properties); !found) return pass_on(found);
   const auto batch = protocol::Batch::parse(send.body);
   if (!batch) return pass_on(batch);
 
   // All of it is stored or none, so all is checked first.
-  absl::InlinedVector<std::int64_t, 64> tag_codes;
+  absl::InlinedVector<Inspection, 32> inspections;
   std::size_t bytes = 0;
   for (const protocol::BatchEntry& entry : *batch) {
-    const auto found = inspect_properties(entry.properties);
+    const auto found = inspect_in_batch(entry.properties);
     if (!found) return pass_on(found);
     const auto properties = terminated(entry.properties);
     if (auto fits = check_properties_size(properties); !fits) return fits;
-    tag_codes.push_back(protocol::tag_code(found->tag));
+    inspections.push_back(*found);
     bytes +=
         protocol::record_size({.topic = send.topic, .body = entry.body, .properties = properties});
     if (bytes > max_stored_batch_bytes) {
@@ -199,24 +263,26 @@ Result<void> Sends::append_batch(Caller& caller, const SendRequest& send, const 
     }
   }
 
-  store::AppendBatch& out = begin_run(caller, {topic.id, record.queue_id}, bytes, {});
+  store::AppendBatch& out =
+      begin_run(caller, {topic.id, record.queue_id}, bytes, {.queue_id = record.queue_id});
   std::size_t index = 0;
   for (const protocol::BatchEntry& entry : *batch) {
-    const auto properties = terminated(entry.properties);
+    const Inspection& found = inspections[index++];
+    const std::string cleaned = found.has_stale ? without_stale(entry.properties, found) : "";
+    const auto properties = terminated(found.has_stale ? cleaned : entry.properties);
     record.flag = entry.flag;
     record.body = entry.body;
     record.properties = properties;
-    out.add(record, tag_codes[index++]);
+    out.add(record, protocol::tag_code(found.tag));
   }
   return {};
 }
 
 store::AppendBatch& Sends::begin_run(Caller& caller, store::QueueId queue, std::size_t bytes,
-                                     std::string_view unique_key) {
+                                     Acknowledgement acknowledgement) {
   const std::size_t budget_bytes = bytes + receipt_overhead_bytes;
   budget_.take(caller.connection().id(), budget_bytes);
-  return appender_.begin_run(
-      queue, {std::move(caller), budget_bytes, {unique_key.begin(), unique_key.end()}});
+  return appender_.begin_run(queue, {std::move(caller), budget_bytes, std::move(acknowledgement)});
 }
 
 void Sends::settle(const Receipt& receipt, const store::AppendBatch& batch,
@@ -234,11 +300,14 @@ void Sends::settle(const Receipt& receipt, const store::AppendBatch& batch,
                             log_offset);
     log_offset += record.size;
   }
+  const auto& [queue_id, unique_key, recall_handle] = receipt.acknowledgement;
   receipt.caller.reply(protocol::SendResponse{
       .message_id = message_ids_.view(),
-      .queue_id = run.queue.index,
+      .queue_id = queue_id,
       .queue_offset = run.queue_offset,
-      .transaction_id = {receipt.unique_key.data(), receipt.unique_key.size()}});
+      .transaction_id = {unique_key.data(), unique_key.size()},
+      .recall_handle =
+          recall_handle.empty() ? std::nullopt : std::optional<std::string_view>(recall_handle)});
 }
 
 }  // namespace ramjet::broker

@@ -6,10 +6,12 @@
 
 #include "broker/append/appender.h"
 #include "broker/append/budget.h"
+#include "broker/append/unique_keys.h"
 #include "broker/catalog/catalog.h"
 #include "broker/options.h"
 #include "broker/produce/auto_creation.h"
-#include "broker/produce/unique_keys.h"
+#include "broker/produce/holding.h"
+#include "broker/produce/retries.h"
 #include "protocol/messages/send.h"
 #include "protocol/router.h"
 
@@ -20,7 +22,7 @@ namespace ramjet::broker {
 class Sends final : public protocol::FrameHandler {
  public:
   Sends(const Options& options, protocol::Host store_host, Catalog& catalog, store::Store& store,
-        CoreId core);
+        Retries& retries, const HalfQuota& half_quota, CoreId core);
 
   void register_with(protocol::Router& router);
 
@@ -32,37 +34,52 @@ class Sends final : public protocol::FrameHandler {
   }
 
  private:
+  /// What the reply says, besides the offsets.
+  struct Acknowledgement {
+    std::int32_t queue_id = 0;
+    absl::InlinedVector<char, 64> unique_key;
+    std::string recall_handle;
+  };
   struct Receipt {
     protocol::Caller caller;
     std::size_t budget_bytes = 0;
-    absl::InlinedVector<char, 64> unique_key;
+    Acknowledgement acknowledgement;
   };
   friend Appender<Sends, Receipt>;
 
+  /// A dead letter is stored at once, whatever its properties ask for.
+  enum class Kind : std::uint8_t { as_asked, dead_letter };
+
   Task<void> serve_slowly(protocol::Caller caller, protocol::SendRequest send);
+  Task<Result<std::string>> redirect_retry(const protocol::SendRequest& send);
   Task<Result<const Topic*>> prepare_for(protocol::ConnectionId sender,
                                          const protocol::SendRequest& send);
 
-  void accept(protocol::Caller caller, const protocol::SendRequest& send, const Topic& topic);
+  void accept(protocol::Caller caller, const protocol::SendRequest& send, const Topic& topic,
+              Kind kind);
   Result<protocol::NewRecord> check(const protocol::SendRequest& send, const Topic& topic);
 
   // Each takes the caller only if it succeeds.
   Result<void> append_single(protocol::Caller& caller, const protocol::SendRequest& send,
-                             const Topic& topic, protocol::NewRecord record);
+                             const Topic& topic, protocol::NewRecord record, Kind kind);
   Result<void> append_batch(protocol::Caller& caller, const protocol::SendRequest& send,
                             const Topic& topic, protocol::NewRecord record);
+  Result<void> append_changed(protocol::Caller& caller, const protocol::SendRequest& send,
+                              Draft message, const Inspection& asked, Kind kind);
   store::AppendBatch& begin_run(protocol::Caller& caller, store::QueueId queue, std::size_t bytes,
-                                std::string_view unique_key);
+                                Acknowledgement acknowledgement);
 
   void settle(const Receipt& receipt, const store::AppendBatch& batch,
               const store::AppendBatch::Run& run);
 
   const Options& options_;
   const protocol::Host store_host_;
-  /// What the broker adds to a single message.
-  std::string added_properties_;
+  const std::string added_properties_;
+  const store::Layout& layout_;
   const CatalogView& view_;
   AutoCreation auto_creation_;
+  Retries& retries_;
+  Holding holding_;
   Budget budget_;
   Appender<Sends, Receipt> appender_;
   UniqueKeys unique_keys_;

@@ -15,6 +15,8 @@ struct SendResponse {
   std::string_view transaction_id;
   std::string_view region = "DefaultRegion";
   bool trace_on = true;
+  /// For a timed message.
+  std::optional<std::string_view> recall_handle;
 
   static constexpr auto fields() {
     using Self = SendResponse;
@@ -23,7 +25,8 @@ struct SendResponse {
                       required("queueOffset", &Self::queue_offset),
                       defaulted("transactionId", &Self::transaction_id),
                       defaulted("MSG_REGION", &Self::region),
-                      defaulted("TRACE_ON", &Self::trace_on)};
+                      defaulted("TRACE_ON", &Self::trace_on),
+                      defaulted("recallHandle", &Self::recall_handle)};
   }
 };
 

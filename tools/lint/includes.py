@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tools.workspace import ROOT
 
-FOUNDATIONS = {f"broker/{name}" for name in ("append", "catalog", "members")}
+FOUNDATIONS = {f"broker/{name}" for name in ("append", "catalog", "filter", "members")}
 CAPABILITIES = {
     f"broker/{name}"
     for name in (
@@ -14,7 +14,9 @@ CAPABILITIES = {
         "consume",
         "pop",
         "produce",
+        "query",
         "registration",
+        "reply",
         "replication",
         "schedule",
         "transaction",

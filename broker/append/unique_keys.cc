@@ -1,4 +1,4 @@
-#include "broker/produce/unique_keys.h"
+#include "broker/append/unique_keys.h"
 
 #include <fmt/format.h>
 

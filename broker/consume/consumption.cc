@@ -1,0 +1,23 @@
+#include "broker/consume/consumption.h"
+
+namespace ramjet::broker {
+
+Consumption::Consumption(const Options& options, Catalog& catalog, Members& members,
+                         Producers& producers, store::Store& store, protocol::Server& /*server*/)
+    : offsets_(options.offset_save_interval, catalog, store),
+      offset_queries_(catalog, offsets_, store),
+      queue_locks_(options.lock_timeout, catalog),
+      heartbeats_([&](CoreId) { return Heartbeats(catalog, members, producers); }),
+      scanners_([&](CoreId core) { return Scanner(store.queues(core), catalog.view(core)); }),
+      pulls_([&](CoreId core) {
+        return Pulls(options, catalog, members, offsets_, scanners_, store.reader(core));
+      }) {}
+
+void Consumption::register_with(protocol::Router& router, CoreId core) {
+  heartbeats_.of(core).register_with(router);
+  pulls_.of(core).register_with(router);
+  offset_queries_.register_with(router);
+  queue_locks_.register_with(router);
+}
+
+}  // namespace ramjet::broker
