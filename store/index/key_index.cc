@@ -1,0 +1,244 @@
+#include "store/index/key_index.h"
+
+#include <algorithm>
+
+#include "runtime/blocking.h"
+#include "runtime/cross_core.h"
+#include "runtime/log.h"
+#include "runtime/state_file.h"
+#include "store/index/builder.h"
+
+namespace ramjet::store::index {
+namespace {
+
+/// How long records pile up, unless a query waits for them.
+constexpr Duration batch_interval = 50ms;
+
+/// These bound what a crash undoes, and what a stop has to sync.
+constexpr Duration checkpoint_interval = 30s;
+constexpr EntryNumber checkpoint_every_entries = 4'000'000;
+
+constexpr Duration longest_catch_up_at_stop = 3s;
+constexpr Duration longest_retry_delay = 1min;
+constexpr Duration forever = std::chrono::years(100);
+
+EntryNumber next_entry_of(const Note& note) {
+  return note.files.empty() ? 1 : note.files.back().header.next_entry;
+}
+
+}  // namespace
+
+KeyIndex::KeyIndex(Store& store, Geometry geometry)
+    : store_(store), place_{store.layout(), geometry}, saved_{.geometry = geometry} {}
+
+KeyIndex::~KeyIndex() = default;
+
+Task<void> KeyIndex::start() {
+  goal_ = store_.confirmed_end();
+  const auto bytes = co_await read_state_file(store_.disk(), place_.note_file());
+  if (!bytes) {
+    ask_for_rebuild(bytes.error().message);
+  } else if (!bytes->has_value()) {
+    if (goal_ > 0) log::info("building the key index from the start of the log");
+  } else if (auto note = decode_note(**bytes); !note) {
+    ask_for_rebuild(fmt::format("cannot use {}: {}", place_.note_file(), note.error().message));
+  } else if (note->geometry != place_.geometry) {
+    ask_for_rebuild("its files have another size");
+  } else if (note->position.record > goal_) {
+    ask_for_rebuild("it goes past the end of the log");
+  } else {
+    saved_ = std::move(*note);
+  }
+  following_.spawn(keep_following());
+}
+
+Task<void> KeyIndex::stop() {
+  stopping_.request();
+  has_work_.notify_all();
+  co_await following_.drain();
+  co_await store_.end_waits();
+  co_await watching_.drain();
+}
+
+Task<void> KeyIndex::keep_following() {
+  Duration retry_delay = 0s;
+  for (;;) {
+    const Instant began = now();
+    const Result<void> done = co_await follow();
+    std::ignore = co_await build([this] {
+      builder_.reset();
+      return Result<void>();
+    });
+    if (!done && is_damage(done.error())) {
+      ask_for_rebuild(done.error().message);
+    } else if (!done) {
+      log::warn("the key index is behind the log: {}", done.error().message);
+      failure_ = done.error();
+      progress_.notify_all();
+    }
+
+    if (now() - began > longest_retry_delay) retry_delay = 0s;
+    if (stopping_.requested()) co_return;
+    co_await stopping_.sleep_for(retry_delay);
+    retry_delay = std::clamp<Duration>(2 * retry_delay, 1s, longest_retry_delay);
+  }
+}
+
+/// Goes on until a failure, a stop or a call for a rebuild.
+Task<Result<void>> KeyIndex::follow() {
+  Result<void> done = co_await open();
+  while (done && !must_rebuild_) {
+    if (stopping_.requested()) co_return co_await finish();
+    if (checkpoint_is_due()) {
+      done = co_await checkpoint();
+    } else if (builder_->has_reached(goal_)) {
+      co_await rest();
+    } else {
+      done = co_await advance();
+    }
+  }
+  co_return done;
+}
+
+Task<Result<void>> KeyIndex::open() {
+  failure_.reset();
+  Result<void> done = co_await make_durable_directories(store_.disk(), place_.directory());
+  if (done && must_rebuild_) done = co_await save({.geometry = place_.geometry});
+  if (!done) co_return done;
+  must_rebuild_ = false;
+  next_checkpoint_ = now() + checkpoint_interval;
+  builder_ = std::make_unique<Builder>(place_, saved_);
+  co_return co_await build([this] { return builder_->open(); });
+}
+
+Task<Result<void>> KeyIndex::advance() {
+  if (builder_->must_seal()) co_return co_await seal();
+  co_return co_await build([this, end = store_.confirmed_end()] { return builder_->step(end); });
+}
+
+Task<void> KeyIndex::rest() {
+  const LogOffset reached = builder_->note().position.record;
+  if (store_.confirmed_end() == reached) {
+    if (watching_.running() == 0) watching_.spawn(watch_log(reached));
+    co_await (builder_->note() == saved_ ? has_work_.wait()
+                                         : has_work_.wait_until(next_checkpoint_));
+  } else {
+    co_await has_work_.wait_until(now() + batch_interval);
+    goal_ = store_.confirmed_end();
+  }
+}
+
+Task<void> KeyIndex::watch_log(LogOffset offset) {
+  if (co_await store_.wait_for_log_past(offset, now() + forever)) has_work_.notify_all();
+}
+
+Task<Result<void>> KeyIndex::finish() {
+  const LogOffset end = store_.confirmed_end();
+  if (saved_.is_sealed && saved_.position.record == end) co_return {};
+
+  const Instant deadline = now() + longest_catch_up_at_stop;
+  while (!builder_->has_reached(end) && now() < deadline) {
+    if (auto advanced = co_await advance(); !advanced) co_return advanced;
+  }
+  if (!builder_->has_reached(end)) {
+    log::warn("the key index is not complete, and will be after the next start");
+  }
+  co_return builder_->is_loaded() ? co_await seal() : Result<void>();
+}
+
+bool KeyIndex::checkpoint_is_due() const {
+  const Note& note = builder_->note();
+  if (note.position == saved_.position) return false;
+  const EntryNumber saved = note.files.size() == saved_.files.size() ? next_entry_of(saved_) : 1;
+  return now() >= next_checkpoint_ || next_entry_of(note) - saved >= checkpoint_every_entries;
+}
+
+Task<Result<void>> KeyIndex::checkpoint() {
+  next_checkpoint_ = now() + checkpoint_interval;
+  if (builder_->note() == saved_) co_return {};
+  auto done = co_await build([this] { return builder_->sync_entries(); });
+  if (done && builder_->note().files.size() != saved_.files.size()) {
+    done = co_await store_.disk().sync_directory(place_.directory());
+  }
+  if (done) done = co_await store_.sync();
+  if (done) done = co_await save(builder_->note());
+  co_return done;
+}
+
+Task<Result<void>> KeyIndex::seal() {
+  auto done = co_await checkpoint();
+  if (!done || saved_.is_sealed) co_return done;
+  done = co_await build([this] { return builder_->seal(); });
+  if (done) done = co_await save(builder_->note());
+  co_return done;
+}
+
+Task<Result<void>> KeyIndex::save(Note note) {
+  auto done = co_await replace_state_file(store_.disk(), place_.note_file(), encode_note(note));
+  if (done) saved_ = std::move(note);
+  co_return done;
+}
+
+template <typename Work>
+Task<Result<void>> KeyIndex::build(Work work) {
+  is_building_ = true;
+  const Result<void> done = co_await run_blocking(work);
+  // A builder that has failed stays out of sight until it is gone.
+  if (!done) co_return done;
+  is_building_ = false;
+  progress_.notify_all();
+  co_await next_turn();
+  co_return done;
+}
+
+void KeyIndex::ask_for_rebuild(std::string_view cause) {
+  log::warn("rebuilding the key index from the log: {}", cause);
+  must_rebuild_ = true;
+  ++rebuilds_;
+  has_work_.notify_all();
+}
+
+Task<Result<Findings>> KeyIndex::find(Query query) {
+  co_return co_await call_on(home_, *this, &KeyIndex::find_here, std::move(query),
+                             store_.confirmed_end());
+}
+
+Task<Result<Findings>> KeyIndex::find_here(Query query, LogOffset log_end) {
+  for (bool is_retry = false;; is_retry = true) {
+    const auto snapshot = co_await snapshot_for(query, log_end);
+    if (!snapshot) co_return pass_on(snapshot);
+    if (snapshot->files.empty()) co_return Findings();
+
+    const std::uint64_t rebuilds = rebuilds_;
+    const Semaphore::Permit alone = co_await searching_.acquire();
+    auto hits = co_await run_blocking([&] { return search(place_, *snapshot, query); });
+    if (hits && rebuilds == rebuilds_) {
+      const Header& last = snapshot->files.back().header;
+      co_return Findings{std::move(*hits), last.end_time_ms, last.end_offset};
+    }
+    if (rebuilds != rebuilds_) continue;
+    if (is_retry || !is_damage(hits.error())) co_return pass_on(hits);
+    ask_for_rebuild(hits.error().message);
+  }
+}
+
+Task<Result<Snapshot>> KeyIndex::snapshot_for(const Query& query, LogOffset log_end) {
+  if (goal_ < log_end) {
+    goal_ = log_end;
+    has_work_.notify_all();
+  }
+  while (is_building_ || must_rebuild_ || builder_ == nullptr || !builder_->has_reached(log_end)) {
+    if (failure_) {
+      co_return fail(std::errc::io_error, "the key index is behind the log: {}", failure_->message);
+    }
+    if (!co_await progress_.wait_until(query.deadline)) {
+      co_return fail(std::errc::timed_out,
+                     "the key index is still catching up with the log: try again later");
+    }
+  }
+  co_return Snapshot{builder_->note().files,
+                     builder_->newest_entry_for(hash_of(query.topic, query.kind, query.key)),
+                     store_.confirmed_end()};
+}
+
+}  // namespace ramjet::store::index

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "protocol/record.h"
+#include "store/ids.h"
+
+// What a record can be found by: its UNIQ_KEY, each word of its KEYS, and its tag.
+
+namespace ramjet::store::index {
+
+enum class KeyKind : std::uint8_t { key, tag };
+
+/// What an entry is made from.
+struct HashedKey {
+  std::uint32_t hash = 0;
+  LogOffset log_offset = 0;
+  std::int64_t store_time_ms = 0;
+};
+
+/// RocketMQ's hash of "topic#key" or "topic#T#tag".
+std::uint32_t hash_of(std::string_view topic, KeyKind kind, std::string_view key);
+
+/// Appends the record's keys, in RocketMQ's order.
+void add_keys_of(const protocol::RecordView& record, std::vector<HashedKey>& keys);
+
+bool has_key(const protocol::RecordView& record, KeyKind kind, std::string_view key);
+
+}  // namespace ramjet::store::index
