@@ -8,6 +8,8 @@
 namespace ramjet::config {
 namespace {
 
+constexpr Duration year = 366 * 24h;
+
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size());
@@ -101,6 +103,38 @@ std::vector<Key> keys_of(Settings& settings) {
     {"broker.offset_save_interval", duration(broker.offset_save_interval, 1ms, 1h),
      "The longest that a changed consumer offset waits to be saved.",
      {{"flushConsumerOffsetInterval", milliseconds}}},
+    {"broker.max_timer_delay", duration(broker.max_timer_delay, 1s, year),
+     "How far ahead a message's timer may be set.",
+     {{"timerMaxDelaySec", seconds, "259200"}}},
+    {"broker.recall", boolean(broker.recall),
+     "Whether a producer may take back a timed message before it is due.",
+     {{"recallMessageEnable"}}},
+    {"broker.transactions", boolean(broker.transactions),
+     "Whether transactional messages are accepted.",
+     {{"rejectTransactionMessage", negated}}},
+    {"broker.transaction_timeout", duration(broker.transaction_timeout, 1ms, year),
+     "How old an open transaction is before its producer group is asked about it.",
+     {{"transactionTimeOut", milliseconds}}},
+    {"broker.transaction_check_interval", duration(broker.transaction_check_interval, 1ms, year),
+     "How long it is until the group is asked again.",
+     {{"transactionCheckInterval", milliseconds}}},
+    {"broker.transaction_check_limit", integer(broker.transaction_check_limit, 1, INT32_MAX),
+     "The checks after which an open transaction's message moves to TRANS_CHECK_MAX_TIME_TOPIC.",
+     {{"transactionCheckMax"}}},
+    {"broker.max_open_transactions", integer(broker.max_open_transactions, 1, 100'000'000),
+     "The most transactions that may be undecided. Past it, new ones are refused."},
+    {"broker.sql_filters", boolean(broker.sql_filters),
+     "Whether consumers may subscribe with SQL92 expressions.",
+     {{"enablePropertyFilter"}}},
+    {"broker.server_side_reset", boolean(broker.server_side_reset),
+     "Whether the broker resets a group's offsets itself. If not, it tells the group's members to.",
+     {{"useServerSideResetOffset"}}},
+    {"broker.trace_topic", boolean(broker.trace_topic),
+     "Whether the broker creates RMQ_SYS_TRACE_TOPIC, to which clients send message traces.",
+     {{"traceTopicEnable", same, "false"}}},
+    {"broker.store_replies", boolean(broker.store_replies),
+     "Whether the reply to a request is stored, as well as handed to the requester.",
+     {{"storeReplyMessageEnable"}}},
 
     {"store.dir", path(store.dir),
      "Where messages, topics, groups and offsets are kept. It is created if need be.",
@@ -115,6 +149,13 @@ std::vector<Key> keys_of(Settings& settings) {
     {"store.segment_size", size(store.segment_size, 1_MiB, 1_GiB),
      "The size of each CommitLog file. It is fixed when the store is created.",
      {{"mappedFileSizeCommitLog"}}},
+    {"store.delay_levels", durations(store.delay_levels, store::max_delay_levels, 1ms, year),
+     "How long a message waits at each delay level, from level 1 on. A higher level counts as the "
+     "last. Retries start at level 3.",
+     {{"messageDelayLevel"}}},
+    {"store.key_index", boolean(store.key_index),
+     "Whether messages are indexed, so that they can be found by key, tag and unique key.",
+     {{"messageIndexEnable"}}},
     {"store.io", word(reserved.store_io, {"cached", "direct"}), "", {},
      Gap{.lack = "always writes through the page cache", .true_today = "cached"}},
     {"store.retention", duration(reserved.retention, 0s, 1'000'000h), "",

@@ -15,7 +15,10 @@ struct Property {
   /// How its value differs from our key's.
   enum class Form {
     same,
+    /// True where ours is false.
+    negated,
     milliseconds,
+    seconds,
     hours,
     /// An address, with no port. IPv6 needs no brackets.
     host,

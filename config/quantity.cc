@@ -35,6 +35,21 @@ Result<std::uint64_t> parse_any_size(std::string_view text) {
               excerpt(text));
 }
 
+/// Abseil's units end at hours.
+bool parse_with_days(std::string_view text, absl::Duration& duration) {
+  const std::size_t unit = text.find_first_not_of("0123456789.");
+  if (unit == std::string_view::npos || text[unit] != 'd') {
+    return absl::ParseDuration(std::string(text), &duration);
+  }
+  absl::Duration rest;
+  if (!absl::ParseDuration(std::string(text.substr(0, unit)) + "h", &duration) ||
+      !absl::ParseDuration("0h" + std::string(text.substr(unit + 1)), &rest)) {
+    return false;
+  }
+  duration = 24 * duration + rest;
+  return true;
+}
+
 }  // namespace
 
 Result<std::int64_t> parse_integer(std::string_view text, std::int64_t min, std::int64_t max) {
@@ -61,9 +76,9 @@ std::string size_text(std::uint64_t bytes) {
 
 Result<Duration> parse_duration(std::string_view text) {
   absl::Duration duration;
-  if (!absl::ParseDuration(std::string(text), &duration) || duration < absl::ZeroDuration()) {
+  if (!parse_with_days(text, duration) || duration < absl::ZeroDuration()) {
     return fail(std::errc::invalid_argument,
-                "{} is not a duration: write a number of us, ms, s, m or h, such as \"30s\"",
+                "{} is not a duration: write a number of us, ms, s, m, h or d, such as \"30s\"",
                 excerpt(text));
   }
   // Leaves room to add it to the clock.
@@ -74,6 +89,7 @@ Result<Duration> parse_duration(std::string_view text) {
 }
 
 std::string duration_text(Duration duration) {
+  if (duration >= 7 * 24h && duration % 24h == 0h) return fmt::format("{}d", duration / 24h);
   return absl::FormatDuration(absl::FromChrono(duration));
 }
 

@@ -17,7 +17,7 @@ Result<std::int64_t> parse_integer(std::string_view text, std::int64_t min, std:
 Result<std::uint64_t> parse_size(std::string_view text, std::uint64_t min, std::uint64_t max);
 std::string size_text(std::uint64_t bytes);
 
-/// "500ms", "1.5s", "72h" or "1h30m". Only "0" needs no unit.
+/// "500ms", "1.5s", "1h30m" or "7d". Only "0" needs no unit.
 Result<Duration> parse_duration(std::string_view text);
 std::string duration_text(Duration duration);
 

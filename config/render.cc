@@ -43,11 +43,17 @@ std::string as_comment(const std::string& text) {
   return comment + line + "\n";
 }
 
+std::string_view note_on(Property::Form form) {
+  using enum Property::Form;
+  if (form == negated) return " (the opposite)";
+  if (form == milliseconds) return " (ms)";
+  return form == seconds ? " (s)" : "";
+}
+
 std::string property_names(const Key& key) {
   std::vector<std::string> names;
   for (const Property& property : key.properties) {
-    const bool in_ms = property.form == Property::Form::milliseconds;
-    names.push_back(fmt::format("`{}`{}", property.name, in_ms ? " (ms)" : ""));
+    names.push_back(fmt::format("`{}`{}", property.name, note_on(property.form)));
   }
   return fmt::to_string(fmt::join(names, ", "));
 }

@@ -85,8 +85,14 @@ Result<std::string> translate(Property::Form form, const std::string& value,
     using enum Property::Form;
     case same:
       break;
+    case negated:
+      return parse_word(value, {"true", "false"}).map([](std::size_t at) {
+        return fmt::to_string(at != 0);
+      });
     case milliseconds:
       return with_unit("ms");
+    case seconds:
+      return with_unit("s");
     case hours:
       return with_unit("h");
     case host:

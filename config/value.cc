@@ -24,11 +24,23 @@ std::string quoted(std::string_view text) {
   return std::string(out.view());
 }
 
-std::vector<std::string> split_list(std::string_view text) {
+std::vector<std::string> split_list(std::string_view text, const char* separators = ",;") {
   std::vector<std::string> items =
-      absl::StrSplit(std::string(text), absl::ByAnyChar(",;"), absl::SkipWhitespace());
+      absl::StrSplit(std::string(text), absl::ByAnyChar(separators), absl::SkipWhitespace());
   for (std::string& item : items) absl::StripAsciiWhitespace(&item);
   return items;
+}
+
+std::string range_text(Duration min, Duration max) {
+  return duration_text(min) + " to " + duration_text(max);
+}
+
+Result<Duration> parse_duration_within(std::string_view text, Duration min, Duration max) {
+  auto parsed = parse_duration(text);
+  if (parsed && (*parsed < min || *parsed > max)) {
+    return fail(invalid, "{} is not from {}", duration_text(*parsed), range_text(min, max));
+  }
+  return parsed;
 }
 
 /// An address that somebody connects to.
@@ -102,15 +114,33 @@ Value size(std::uint64_t& target, std::uint64_t min, std::uint64_t max) {
 }
 
 Value duration(Duration& target, Duration min, Duration max) {
-  const std::string range = duration_text(min) + " to " + duration_text(max);
-  const auto parse = [=](std::string_view text) -> Result<Duration> {
-    auto parsed = parse_duration(text);
-    if (parsed && (*parsed < min || *parsed > max)) {
-      return fail(invalid, "{} is not from {}", duration_text(*parsed), range);
+  return bind_value(
+      target, Shape::string, range_text(min, max),
+      [=](std::string_view text) { return parse_duration_within(text, min, max); }, duration_text);
+}
+
+Value durations(std::vector<Duration>& target, std::size_t max_count, Duration min, Duration max) {
+  const auto parse = [=](std::string_view text) -> Result<std::vector<Duration>> {
+    const std::vector<std::string> items = split_list(text, ",; \t\r\n");
+    if (items.empty() || items.size() > max_count) {
+      return fail(invalid, "there are {} durations, and not 1 to {}", items.size(), max_count);
+    }
+    std::vector<Duration> parsed;
+    for (const std::string& item : items) {
+      const auto one = parse_duration_within(item, min, max);
+      if (!one) return pass_on(one);
+      parsed.push_back(*one);
     }
     return parsed;
   };
-  return bind_value(target, Shape::string, range, parse, duration_text);
+  const auto format = [](const std::vector<Duration>& items) {
+    std::string text;
+    for (const Duration item : items) text += (text.empty() ? "" : ",") + duration_text(item);
+    return text;
+  };
+  return bind_value(target, Shape::list,
+                    fmt::format("1 to {} durations of {}", max_count, range_text(min, max)), parse,
+                    format);
 }
 
 Value word(std::string& target, const std::vector<std::string_view>& words) {

@@ -49,6 +49,8 @@ std::string endpoints_text(const std::vector<Endpoint>& endpoints);
 Value boolean(bool& target);
 Value size(std::uint64_t& target, std::uint64_t min, std::uint64_t max);
 Value duration(Duration& target, Duration min, Duration max);
+/// At least one. Spaces separate them too.
+Value durations(std::vector<Duration>& target, std::size_t max_count, Duration min, Duration max);
 Value word(std::string& target, const std::vector<std::string_view>& words);
 Value any_text(std::string& target);
 Value any_texts(std::vector<std::string>& target);

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "config/java_properties.h"
+#include "config/quantity.h"
 #include "config/render.h"
 #include "tests/support/machine.h"
 #include "tests/support/text.h"
@@ -112,6 +113,37 @@ TEST_CASE("--set takes a list in any spelling, and a string with or without quot
   CHECK(valid(set("store.dir=0x10 #=")).settings.broker.store.dir == "0x10 #=");
 }
 
+TEST_CASE("a duration may start with days") {
+  for (const auto& [text, value] : std::map<std::string, Duration>{{"1d", 24h},
+                                                                   {"1.5d", 36h},
+                                                                   {"2d3h4ms", 51h + 4ms},
+                                                                   {"365d", 8760h},
+                                                                   {"8d1s", 192h + 1s}}) {
+    CAPTURE(text);
+    CHECK(parse_duration(text) == value);
+    CHECK(parse_duration(duration_text(value)) == value);
+  }
+  for (const std::string text : {"d", ".d", "1dd", "1d1d", "1d2", "1d-1h", "-1d", "1h1d", "1day",
+                                 "999999d", "99999999999999999999d"}) {
+    CHECK_MESSAGE(!parse_duration(text), text);
+  }
+}
+
+TEST_CASE("delay levels are a list in any spelling, of at most 64") {
+  const std::vector<Duration> expected{50ms, 90s, 48h};
+  for (const std::string list : {"['50ms', '1m30s', '2d']", "'50ms  90s 2d '", "'50ms, 90s,2d'"}) {
+    CHECK(valid(toml("store.delay_levels = " + list)).settings.broker.store.delay_levels ==
+          expected);
+  }
+  CHECK(valid(conf("messageDelayLevel=50ms 90s 2d")).settings.broker.store.delay_levels ==
+        expected);
+
+  std::string most = "store.delay_levels=";
+  for (int level = 0; level < 64; ++level) most += "1s ";
+  CHECK(valid(set(most)).settings.broker.store.delay_levels.size() == 64);
+  CHECK(contains(error_of(set(most + "1s")), "there are 65 durations"));
+}
+
 TEST_CASE("a wrong key names the file, the line and the nearest key") {
   CHECK(error_of(toml("[store]\n\nflsh = 'sync'")) ==
         R"(r.toml:3: unknown key "store.flsh"; the nearest is store.flush)");
@@ -143,6 +175,10 @@ TEST_CASE("a wrong value names the file, the line, the key and the cause") {
            {"store.flush_interval", "500", "is not a duration"},
            {"store.flush_interval", "'0s'", "is not from 1ms to 1h"},
            {"store.flush_interval", "'inf'", "is too long"},
+           {"store.delay_levels", "[]", "there are 0 durations, and not 1 to 64"},
+           {"store.delay_levels", "'1s 5'", R"("5" is not a duration)"},
+           {"store.delay_levels", "'1s 999us'", "999us is not from 1ms to 366d"},
+           {"store.delay_levels", "['367d']", "367d is not from 1ms to 366d"},
            {"store.dir", "''", "is empty"},
            {"store.dir", R"("a\u0000b")", "control character"},
            {"runtime.cores", "-1", "from 0 to 256"},
@@ -237,7 +273,38 @@ TEST_CASE("broker.conf sets the options, in RocketMQ's units") {
           {.overrides = {"broker.advertise=10.0.0.5:20911", "broker.listen=[::1]:20911",
                          "broker.cluster=east.1", "broker.name=b", "broker.nameservers=a:1,b:2",
                          "broker.writable=false", "store.flush=sync", "store.flush_interval=250ms",
-                         "store.segment_size=1MiB", "store.dir=/srv/mq"}})));
+                         "store.segment_size=1MiB", "store.dir=/srv/mq",
+                         "broker.max_timer_delay=3d", "broker.trace_topic=false"}})));
+}
+
+TEST_CASE("broker.conf switches and tunes each kind of message") {
+  const Configuration loaded = valid(conf(R"(
+    timerMaxDelaySec = 60
+    recallMessageEnable = false
+    rejectTransactionMessage = true
+    transactionTimeOut = 100
+    transactionCheckInterval = 200
+    transactionCheckMax = 3
+    enablePropertyFilter = false
+    useServerSideResetOffset = false
+    traceTopicEnable = true
+    storeReplyMessageEnable = false
+    messageIndexEnable = false
+  )"));
+  const broker::Options& broker = loaded.settings.broker;
+  CHECK(loaded.warnings.empty());
+  CHECK(broker.max_timer_delay == 60s);
+  CHECK(!broker.recall);
+  CHECK(!broker.transactions);
+  CHECK(broker.transaction_timeout == 100ms);
+  CHECK(broker.transaction_check_interval == 200ms);
+  CHECK(broker.transaction_check_limit == 3);
+  CHECK(!broker.sql_filters);
+  CHECK(!broker.server_side_reset);
+  CHECK(broker.trace_topic);
+  CHECK(!broker.store_replies);
+  CHECK(!broker.store.key_index);
+  CHECK(valid(conf("rejectTransactionMessage=false")).settings.broker.transactions);
 }
 
 TEST_CASE("what a RocketMQ file leaves out gets RocketMQ's default") {
@@ -248,6 +315,10 @@ TEST_CASE("what a RocketMQ file leaves out gets RocketMQ's default") {
   CHECK(broker.listen == Endpoint{"0.0.0.0", 10911});
   CHECK(broker.name == host);
   CHECK(broker.store.dir == "/home/mq/store");
+  CHECK(broker.max_timer_delay == 72h);
+  CHECK(broker.transaction_check_interval == 30s);
+  CHECK(!broker.trace_topic);
+  CHECK_MESSAGE((broker.sql_filters && broker.recall), "unlike RocketMQ");
 
   const Settings settings =
       valid(load_file("n.properties", "listenPort=19876", {}, Role::nameserver)).settings;
