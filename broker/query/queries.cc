@@ -1,0 +1,124 @@
+#include "broker/query/queries.h"
+
+#include <algorithm>
+
+#include "broker/append/record_finder.h"
+#include "protocol/text.h"
+
+namespace ramjet::broker {
+namespace {
+
+using protocol::Caller;
+using protocol::QueryMessageRequest;
+using protocol::ResponseCode;
+using store::index::KeyKind;
+
+/// RocketMQ's limits.
+constexpr std::int32_t max_messages = 64;
+constexpr std::int32_t messages_per_unique_key = 32;
+
+/// Clients take no frame above 16 MiB. One record is always allowed.
+constexpr std::size_t max_reply_bytes = 8_MiB;
+
+constexpr Duration query_timeout = 5s;
+
+Result<KeyKind> kind_of(std::string_view index_type) {
+  if (index_type == "K" || index_type == "U") return KeyKind::key;
+  if (index_type == "T") return KeyKind::tag;
+  return fail(ResponseCode::invalid_parameter, "indexType must be K, U or T, not {}",
+              protocol::excerpt(index_type));
+}
+
+}  // namespace
+
+void Queries::register_with(protocol::Router& router) {
+  router.add<QueryMessageRequest>(*this);
+  router.add<protocol::ViewMessageRequest>(*this);
+}
+
+Task<Result<void>> Queries::start() {
+  if (options_.store.key_index) co_await index_.emplace(store_).start();
+  co_return {};
+}
+
+Task<Result<void>> Queries::stop() {
+  if (index_) co_await index_->stop();
+  co_return {};
+}
+
+Task<void> Queries::handle(const Caller& caller, QueryMessageRequest request) {
+  const auto findings = co_await look_up(request);
+  if (!findings) co_return caller.refuse(findings.error());
+  const auto entries = co_await choose(request.topic, findings->hits);
+  if (!entries) co_return caller.refuse(entries.error());
+
+  const protocol::QueryMessageResponse response{findings->last_store_time_ms,
+                                                findings->last_log_offset};
+  if (entries->empty()) {
+    co_return caller.reply(
+        response, ResponseCode::query_not_found,
+        fmt::format("topic {} has no message for {} in that time range",
+                    protocol::excerpt(request.topic), protocol::excerpt(request.key)));
+  }
+
+  std::size_t bytes = 0;
+  for (const store::QueueEntry& entry : *entries) bytes += entry.size;
+  Semaphore::Permit reservation = co_await caller.connection().reserve_body_bytes(bytes);
+  if (caller.connection().is_aborted()) co_return;
+  auto records = co_await store_.reader(this_core()).read(*entries);
+  if (!records) co_return caller.refuse(records.error());
+  caller.reply_with_body(response, {}, std::move(*records), std::move(reservation));
+}
+
+Task<Result<store::index::Findings>> Queries::look_up(const QueryMessageRequest& request) {
+  if (!index_) {
+    co_return fail(ResponseCode::service_not_available,
+                   "this broker keeps no key index: store.key_index is false");
+  }
+  const auto kind = kind_of(request.index_type);
+  if (!kind) co_return pass_on(kind);
+  const std::int32_t count = request.is_unique_key ? messages_per_unique_key : request.max_count;
+  if (count < 1) {
+    co_return fail(ResponseCode::invalid_parameter, "maxNum must be at least 1, not {}", count);
+  }
+  co_return co_await index_->find(
+      {.topic = request.topic,
+       .kind = *kind,
+       .key = request.key,
+       .begin_time_ms = request.begin_time_ms,
+       .end_time_ms = request.end_time_ms,
+       .max_hits = static_cast<std::size_t>(std::min(count, max_messages)),
+       .deadline = now() + query_timeout});
+}
+
+/// Yields the newest hits that fit a reply, in the order of the log.
+Task<Result<std::vector<store::QueueEntry>>> Queries::choose(
+    const std::string& topic_name, const std::vector<store::index::Hit>& hits) {
+  std::vector<store::QueueEntry> chosen;
+  const Topic* topic = catalog_.view().find_topic(topic_name);
+  if (topic == nullptr) co_return chosen;
+  const store::TopicId id = topic->id;
+
+  std::size_t bytes = 0;
+  for (const store::index::Hit& hit : hits) {
+    bytes += hit.size;
+    if (bytes > max_reply_bytes && !chosen.empty()) break;
+    const auto entries = co_await store_.entries_of({id, hit.queue_index}, hit.queue_offset, 1);
+    if (!entries) co_return pass_on(entries);
+    // From here back, they belong to a deleted topic of the same name.
+    if (entries->empty() || entries->front().log_offset != hit.log_offset) break;
+    chosen.push_back(entries->front());
+  }
+  std::ranges::reverse(chosen);
+  co_return chosen;
+}
+
+Task<void> Queries::handle(const Caller& caller, protocol::ViewMessageRequest request) {
+  auto found =
+      co_await find_record(store_, catalog_.view(), caller.connection(), request.log_offset);
+  if (!found) co_return caller.refuse(found.error());
+  caller.reply_with_body(protocol::Empty{}, {}, std::move(found->bytes),
+                         std::move(found->reservation));
+}
+
+}  // namespace ramjet::broker
