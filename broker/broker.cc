@@ -51,7 +51,7 @@ struct Broker::Parts {
 
   Consumption consumption{options, catalog, members, producers, *store, *server};
   Retries retries{options, identity.store_host, catalog, *store, consumption.lock_holders()};
-  PerCore<HalfQuota> half_quotas;
+  PerCore<HalfQuota> half_quotas{};
   PerCore<Sends> sends{[this](CoreId core) {
     return Sends(options, identity.store_host, catalog, *store, retries, half_quotas.of(core),
                  core);
