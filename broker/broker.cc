@@ -9,6 +9,9 @@
 #include "broker/query/queries.h"
 #include "broker/registration/registration.h"
 #include "broker/reply/replies.h"
+#include "broker/schedule/recalls.h"
+#include "broker/schedule/scheduler.h"
+#include "broker/transaction/transactions.h"
 #include "protocol/server.h"
 
 namespace ramjet::broker {
@@ -57,6 +60,11 @@ struct Broker::Parts {
                  core);
   }};
 
+  Scheduler scheduler{catalog, *store, identity.store_host};
+  Recalls recalls{options, identity.store_host, catalog, *store};
+  Coordinator coordinator{options, identity.store_host, catalog, *store, producers,
+                          *server, half_quotas};
+  Transactions transactions{identity.store_host, catalog, *store, coordinator};
   Queries queries{options, catalog, *store};
   Replies replies{options, identity.store_host, catalog, producers, *store, *server};
 
@@ -70,6 +78,8 @@ Task<Result<void>> Broker::Parts::start() {
     protocol::Router& router = server->router(core);
     sends.of(core).register_with(router);
     retries.register_with(router);
+    recalls.register_with(router);
+    transactions.register_with(router);
     consumption.register_with(router, core);
     queries.register_with(router);
     replies.register_with(router, core);
@@ -81,6 +91,8 @@ Task<Result<void>> Broker::Parts::start() {
   auto done = co_await catalog.load();
   if (done) done = co_await consumption.start();
   if (done) done = co_await queries.start();
+  if (done) done = co_await coordinator.start();
+  if (done) done = co_await scheduler.start();
   if (done) done = server->listen();
   if (!done) co_return done;
   registration.start();
@@ -101,6 +113,8 @@ Task<Result<void>> Broker::Parts::stop() {
     if (!step) outcome = std::move(step);
   };
   co_await replies.stop();
+  note(co_await scheduler.stop());
+  note(co_await coordinator.stop());
   note(co_await consumption.stop());
   note(co_await catalog.stop());
   note(co_await queries.stop());

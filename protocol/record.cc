@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include <algorithm>
+#include <charconv>
 #include <limits>
 
 #include "protocol/byte_reader.h"
@@ -151,6 +152,25 @@ char* write_offset_message_id(char* destination, Host store_host, std::int64_t l
   const std::uint64_t host =
       std::uint64_t{store_host.address} << 32U | static_cast<std::uint32_t>(store_host.port);
   return store_hex(store_hex(destination, host), static_cast<std::uint64_t>(log_offset));
+}
+
+std::string offset_message_id(Host store_host, std::int64_t log_offset) {
+  std::string id(offset_message_id_bytes, '0');
+  write_offset_message_id(id.data(), store_host, log_offset);
+  return id;
+}
+
+std::optional<std::int64_t> log_offset_in(std::string_view offset_message_id) {
+  constexpr std::size_t ipv6_id_bytes = 56;
+  constexpr std::size_t offset_digits = 16;
+  if (offset_message_id.size() != offset_message_id_bytes &&
+      offset_message_id.size() != ipv6_id_bytes)
+    return std::nullopt;
+  const char* const end = offset_message_id.end();
+  std::int64_t offset = 0;
+  const auto [stop, error] = std::from_chars(end - offset_digits, end, offset, 16);
+  if (error != std::errc{} || stop != end) return std::nullopt;
+  return offset;
 }
 
 }  // namespace ramjet::protocol

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "runtime/result.h"
@@ -118,5 +120,9 @@ inline constexpr std::size_t offset_message_id_bytes = 32;
 
 /// Writes the id by which tools find a record, and yields the position after it.
 char* write_offset_message_id(char* destination, Host store_host, std::int64_t log_offset);
+std::string offset_message_id(Host store_host, std::int64_t log_offset);
+
+/// Takes an id with an IPv6 host too.
+std::optional<std::int64_t> log_offset_in(std::string_view offset_message_id);
 
 }  // namespace ramjet::protocol

@@ -25,9 +25,7 @@ Draft retry_of(const protocol::RecordView& failed, protocol::Host store_host) {
     retry.record.reconsume_times += 1;
   if (retry.find(property::retry_topic).empty()) retry.set(property::retry_topic, failed.topic);
   if (retry.find(property::origin_message_id).empty()) {
-    std::string id(protocol::offset_message_id_bytes, '0');
-    write_offset_message_id(id.data(), store_host, failed.log_offset);
-    retry.set(property::origin_message_id, id);
+    retry.set(property::origin_message_id, offset_message_id(store_host, failed.log_offset));
   }
   return retry;
 }

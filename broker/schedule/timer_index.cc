@@ -1,0 +1,211 @@
+#include "broker/schedule/timer_index.h"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "runtime/blocking.h"
+#include "runtime/state_file.h"
+#include "store/checkpoint.h"
+#include "store/layout.h"
+
+namespace ramjet::broker {
+namespace {
+
+/// Sorting and writing this many holds up releases for some milliseconds.
+constexpr std::size_t full_heap_alarms = 100'000;
+
+// A run's file is a series of blocks, each with a checksum. The last may be short.
+constexpr std::int64_t alarms_per_block = 512;
+constexpr std::int64_t alarm_bytes = 20;
+constexpr std::int64_t checksum_bytes = 4;
+constexpr std::int64_t block_bytes = alarms_per_block * alarm_bytes + checksum_bytes;
+
+void write_alarm(Buffer& out, const Alarm& alarm) {
+  out.append_big_endian(alarm.key);
+  out.append_big_endian(alarm.log_offset);
+  out.append_big_endian(alarm.size);
+}
+
+Alarm read_alarm(protocol::ByteReader& reader) {
+  return {reader.number<std::int64_t>(), reader.number<store::LogOffset>(),
+          reader.number<std::int32_t>()};
+}
+
+Buffer encode_run(std::span<const Alarm> sorted) {
+  Buffer out;
+  while (!sorted.empty()) {
+    const auto alarms = sorted.first(std::min<std::size_t>(sorted.size(), alarms_per_block));
+    Buffer block;
+    for (const Alarm& alarm : alarms) write_alarm(block, alarm);
+    out.append(store::with_checksum(std::move(block)));
+    sorted = sorted.subspan(alarms.size());
+  }
+  return out;
+}
+
+template <typename Item>
+void push(std::vector<Item>& heap, Item item) {
+  heap.push_back(std::move(item));
+  std::push_heap(heap.begin(), heap.end(), std::greater<>());
+}
+
+template <typename Item>
+Item pop(std::vector<Item>& heap) {
+  std::pop_heap(heap.begin(), heap.end(), std::greater<>());
+  Item lowest = std::move(heap.back());
+  heap.pop_back();
+  return lowest;
+}
+
+}  // namespace
+
+Task<Result<void>> TimerIndex::restore(protocol::ByteReader& description) {
+  next_run_number_ = description.number<std::int64_t>();
+  std::set<std::string> wanted;
+  for (auto count = description.number<std::int64_t>(); count > 0 && !description.overran();
+       --count) {
+    Run run{.number = description.number<std::int64_t>(),
+            .size = description.number<std::int64_t>(),
+            .taken = description.number<std::int64_t>()};
+    wanted.insert(store::file_name_at(run.number));
+    push(runs_, std::move(run));
+  }
+  for (auto count = description.number<std::int64_t>(); count > 0 && !description.overran();
+       --count) {
+    add(read_alarm(description));
+  }
+
+  const auto names = co_await disk_.list(directory_);
+  if (!names && !is_missing(names.error())) co_return pass_on(names);
+  for (const std::string& name : names.value_or(std::vector<std::string>())) {
+    if (wanted.erase(name) > 0) continue;
+    if (auto removed = co_await disk_.remove(directory_ + "/" + name); !removed) co_return removed;
+  }
+  if (wanted.empty()) co_return {};
+  co_return fail(std::errc::no_such_file_or_directory, "{}/{} is missing", directory_,
+                 *wanted.begin());
+}
+
+void TimerIndex::add(Alarm alarm) { push(heap_, alarm); }
+
+Task<Result<void>> TimerIndex::spill_if_full() {
+  if (heap_.size() < full_heap_alarms) co_return {};
+  // Sorted, it is still a heap, should the write fail.
+  const Buffer bytes = co_await run_blocking([this] {
+    std::sort(heap_.begin(), heap_.end());
+    return encode_run(heap_);
+  });
+  const std::int64_t number = next_run_number_;
+  if (auto written = co_await write_run(number, bytes); !written) co_return written;
+
+  ++next_run_number_;
+  file_changes_.created.push_back(number);
+  push(runs_, Run{.number = number, .size = std::ssize(heap_), .last_taken = heap_.front()});
+  heap_.clear();
+  co_return {};
+}
+
+std::optional<std::int64_t> TimerIndex::lowest_key() const {
+  if (runs_.empty()) return heap_.empty() ? std::nullopt : std::optional(heap_.front().key);
+  return std::min(runs_.front().head().key, heap_.empty() ? INT64_MAX : heap_.front().key);
+}
+
+Task<Result<std::vector<Alarm>>> TimerIndex::take(std::int64_t max_key, std::size_t max_count,
+                                                  std::size_t max_bytes) {
+  std::vector<Alarm> taken;
+  std::size_t bytes = 0;
+  while (taken.size() < max_count && bytes < max_bytes &&
+         lowest_key().value_or(INT64_MAX) <= max_key) {
+    const bool is_in_heap =
+        runs_.empty() || (!heap_.empty() && heap_.front() < runs_.front().head());
+    if (!is_in_heap && runs_.front().block.empty()) {
+      Run run = pop(runs_);
+      const auto loaded = co_await load_block(run);
+      push(runs_, std::move(run));
+      if (!loaded && taken.empty()) co_return pass_on(loaded);
+      if (!loaded) break;
+    } else {
+      taken.push_back(is_in_heap ? pop(heap_) : take_from_runs());
+      bytes += taken.back().size;
+    }
+  }
+  co_return std::move(taken);
+}
+
+Alarm TimerIndex::take_from_runs() {
+  Run run = pop(runs_);
+  const Alarm alarm = run.last_taken = run.block.back();
+  run.block.pop_back();
+  if (++run.taken < run.size) {
+    push(runs_, std::move(run));
+  } else {
+    file_changes_.finished.push_back(run.number);
+  }
+  return alarm;
+}
+
+TimerIndex::FileChanges TimerIndex::describe(Buffer& out) const {
+  out.append_big_endian(next_run_number_);
+  out.append_big_endian<std::int64_t>(std::ssize(runs_));
+  for (const Run& run : runs_) {
+    for (const std::int64_t number : {run.number, run.size, run.taken})
+      out.append_big_endian(number);
+  }
+  out.append_big_endian<std::int64_t>(std::ssize(heap_));
+  for (const Alarm& alarm : heap_) write_alarm(out, alarm);
+  return file_changes_;
+}
+
+Task<Result<void>> TimerIndex::sync_created(const FileChanges& changes) {
+  if (changes.created.empty()) co_return {};
+  for (const std::int64_t number : changes.created) {
+    const auto file = co_await disk_.open(path_of(number), OpenMode::read);
+    if (!file) co_return pass_on(file);
+    if (auto synced = co_await (*file)->sync(); !synced) co_return synced;
+  }
+  if (auto synced = co_await disk_.sync_directory(directory_); !synced) co_return synced;
+  std::erase_if(file_changes_.created,
+                [&](std::int64_t number) { return number <= changes.created.back(); });
+  co_return {};
+}
+
+Task<Result<void>> TimerIndex::remove_finished(const FileChanges& changes) {
+  for (const std::int64_t number : changes.finished) {
+    if (auto removed = co_await disk_.remove(path_of(number)); !removed) co_return removed;
+    std::erase(file_changes_.finished, number);
+  }
+  co_return {};
+}
+
+std::string TimerIndex::path_of(std::int64_t run) const {
+  return directory_ + "/" + store::file_name_at(run);
+}
+
+Task<Result<void>> TimerIndex::write_run(std::int64_t number, const Buffer& bytes) {
+  if (auto made = co_await make_durable_directories(disk_, directory_); !made) co_return made;
+  const auto file = co_await disk_.open(path_of(number), OpenMode::write);
+  if (!file) co_return pass_on(file);
+  co_return co_await (*file)->write(0, bytes.view());
+}
+
+Task<Result<void>> TimerIndex::load_block(Run& run) {
+  const std::int64_t first = run.taken - run.taken % alarms_per_block;
+  const std::int64_t count = std::min(alarms_per_block, run.size - first);
+  const auto file = co_await disk_.open(path_of(run.number), OpenMode::read);
+  if (!file) co_return pass_on(file);
+  std::string bytes(count * alarm_bytes + checksum_bytes, '\0');
+  const std::int64_t position = first / alarms_per_block * block_bytes;
+  if (auto read = co_await (*file)->read(position, bytes); !read) co_return read;
+  const auto contents = store::without_checksum(bytes);
+  if (!contents)
+    co_return fail(std::errc::bad_message, "{} is damaged at byte {}", path_of(run.number),
+                   position);
+
+  protocol::ByteReader reader(contents->substr((run.taken - first) * alarm_bytes));
+  while (!reader.rest().empty()) run.block.push_back(read_alarm(reader));
+  std::ranges::reverse(run.block);
+  co_return {};
+}
+
+}  // namespace ramjet::broker

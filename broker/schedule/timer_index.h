@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/byte_reader.h"
+#include "runtime/buffer.h"
+#include "runtime/disk.h"
+#include "store/ids.h"
+
+namespace ramjet::broker {
+
+/// A held message, or a recall. They are released in this order.
+struct Alarm {
+  /// See store::timer_key().
+  std::int64_t key = 0;
+  store::LogOffset log_offset = 0;
+  std::int32_t size = 0;
+
+  auto operator<=>(const Alarm&) const = default;
+};
+
+/// A priority queue of alarms that lives mostly on disk. The newest are in a heap. When that is
+/// full it becomes a run: a sorted file that never changes, and is read a block at a time. So an
+/// alarm is written once and read once however far ahead it is, and a run takes 12 KiB of memory.
+/// Only one of add() to take() may be under way at a time.
+class TimerIndex {
+ public:
+  TimerIndex(Disk& disk, std::string directory) : disk_(disk), directory_(std::move(directory)) {}
+
+  /// Await it first, with what describe() wrote or with nothing. It removes all other runs.
+  Task<Result<void>> restore(protocol::ByteReader& description);
+
+  void add(Alarm alarm);
+
+  /// Await it between additions, to keep the heap in bounds. A failure loses nothing.
+  Task<Result<void>> spill_if_full();
+
+  /// No alarm has a lower key. Nothing if there is no alarm.
+  std::optional<std::int64_t> lowest_key() const;
+
+  /// Removes the lowest alarms up to `max_key`, until either limit is reached.
+  Task<Result<std::vector<Alarm>>> take(std::int64_t max_key, std::size_t max_count,
+                                        std::size_t max_bytes);
+
+  /// What must happen to the runs' files around the saving of a description.
+  struct FileChanges {
+    std::vector<std::int64_t> created;
+    std::vector<std::int64_t> finished;
+  };
+
+  FileChanges describe(Buffer& out) const;
+
+  /// Await the first before saving the description, and the second after.
+  Task<Result<void>> sync_created(const FileChanges& changes);
+  Task<Result<void>> remove_finished(const FileChanges& changes);
+
+ private:
+  struct Run {
+    std::int64_t number = 0;
+    std::int64_t size = 0;
+    std::int64_t taken = 0;
+    /// The next alarms, last first.
+    std::vector<Alarm> block;
+    /// Stands in for the next alarm while the block is empty.
+    Alarm last_taken;
+
+    const Alarm& head() const { return block.empty() ? last_taken : block.back(); }
+    bool operator>(const Run& other) const { return head() > other.head(); }
+  };
+
+  std::string path_of(std::int64_t run) const;
+  Task<Result<void>> write_run(std::int64_t number, const Buffer& bytes);
+  Task<Result<void>> load_block(Run& run);
+  Alarm take_from_runs();
+
+  Disk& disk_;
+  const std::string directory_;
+  /// Both have their lowest in front.
+  std::vector<Alarm> heap_;
+  std::vector<Run> runs_;
+  std::int64_t next_run_number_ = 0;
+  FileChanges file_changes_;
+};
+
+}  // namespace ramjet::broker

@@ -1,0 +1,45 @@
+#include "broker/transaction/transactions.h"
+
+#include "broker/append/record_finder.h"
+#include "protocol/properties.h"
+
+namespace ramjet::broker {
+
+using protocol::ResponseCode;
+
+void Transactions::register_with(protocol::Router& router) {
+  router.add<protocol::EndTransactionRequest>(*this);
+  router.add<protocol::ResumeHalfRequest>(*this);
+}
+
+Task<Result<void>> Transactions::handle(protocol::EndTransactionRequest request) {
+  // The producer does not know yet, and will be asked again.
+  if (request.answer == 0) co_return {};
+  if (request.answer != protocol::sys_flag::transaction_commit &&
+      request.answer != protocol::sys_flag::transaction_rollback) {
+    co_return fail(ResponseCode::invalid_parameter, "commitOrRollback must be 0, 8 or 12, not {}",
+                   request.answer);
+  }
+  co_return co_await call_on(catalog_core, coordinator_, &Coordinator::end, &request);
+}
+
+/// The message becomes the half of a new transaction.
+Task<Result<void>> Transactions::handle(const protocol::Caller& caller,
+                                        protocol::ResumeHalfRequest request) {
+  const auto log_offset = protocol::log_offset_in(request.offset_message_id);
+  if (!log_offset) co_return fail(ResponseCode::system_error, "msgId is not an offset message id");
+  const auto found =
+      co_await find_record(store_, catalog_.view(), caller.connection(), *log_offset);
+  if (!found) co_return pass_on(found);
+  if (found->record.topic != store::discarded_half_topic) {
+    co_return fail(ResponseCode::system_error, "the message at log offset {} is not in {}",
+                   *log_offset, store::discarded_half_topic);
+  }
+
+  Draft half = Draft::copy_of(found->record, store_host_);
+  half.remove({protocol::property::transaction_checks});
+  half.move_to(store::half_topic, {catalog_.view().find_topic(store::half_topic)->id, 0});
+  co_return (co_await half.append_to(store_)).map([](const auto&) {});
+}
+
+}  // namespace ramjet::broker
