@@ -10,6 +10,7 @@ namespace {
 
 using protocol::Caller;
 using protocol::QueryMessageRequest;
+using protocol::QueryMessageResponse;
 using protocol::ResponseCode;
 using store::index::KeyKind;
 
@@ -52,11 +53,9 @@ Task<void> Queries::handle(const Caller& caller, QueryMessageRequest request) {
   const auto entries = co_await choose(request.topic, findings->hits);
   if (!entries) co_return caller.refuse(entries.error());
 
-  const protocol::QueryMessageResponse response{findings->last_store_time_ms,
-                                                findings->last_log_offset};
   if (entries->empty()) {
     co_return caller.reply(
-        response, ResponseCode::query_not_found,
+        QueryMessageResponse{}, ResponseCode::query_not_found,
         fmt::format("topic {} has no message for {} in that time range",
                     protocol::excerpt(request.topic), protocol::excerpt(request.key)));
   }
@@ -67,6 +66,7 @@ Task<void> Queries::handle(const Caller& caller, QueryMessageRequest request) {
   if (caller.connection().is_aborted()) co_return;
   auto records = co_await store_.reader(this_core()).read(*entries);
   if (!records) co_return caller.refuse(records.error());
+  const QueryMessageResponse response{findings->last_store_time_ms, findings->last_log_offset};
   caller.reply_with_body(response, {}, std::move(*records), std::move(reservation));
 }
 

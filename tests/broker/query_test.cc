@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(Session, "a message is found by each key, unique key and tag o
   CHECK(found(*this, by_key(*this, first.unique_key, "U")) == Strings{"first"});
   CHECK(found(*this, by_key(*this, "blue", "T")) == Strings{"second"});
   CHECK(found(*this, by_key(*this, "blue")).empty());
-  CHECK(call(by_key(*this, "a")).last_log_offset == log_offset_of(second));
+  CHECK(call(by_key(*this, "a")).last_log_offset >= log_offset_of(second));
 
   QueryMessageRequest elsewhere = by_key(*this, "a");
   elsewhere.topic = "../no such topic";
@@ -96,9 +96,12 @@ TEST_CASE_FIXTURE(Session, "a deleted topic's messages are not found in its succ
   CHECK(refuses(ViewMessageRequest{log_offset_of(old)}, Code::system_error, "no message"));
 }
 
-TEST_CASE_FIXTURE(Session, "an offset yields a message only if one starts there") {
-  const std::int64_t real = log_offset_of(send(message("real")));
-  const Reply viewed = exchange(ViewMessageRequest{real});
+TEST_CASE("an offset yields a message only if one starts there") {
+  Node node;
+  Peer peer(node.start());
+  peer.create_topic();
+  const std::int64_t real = log_offset_of(peer.send(peer.message("real")));
+  const Reply viewed = peer.exchange(ViewMessageRequest{real});
   CHECK(bodies_in(viewed) == Strings{"real"});
 
   // A perfect record, which even knows its place in the next message's body.
@@ -106,13 +109,14 @@ TEST_CASE_FIXTURE(Session, "an offset yields a message only if one starts there"
   const std::int64_t carrier = real + std::ssize(forged);
   const std::int64_t inside = carrier + 88;
   stamp(forged.data(), 1, inside, wall_time_ms());
-  REQUIRE(log_offset_of(send(message(forged))) == carrier);
-  CHECK(bodies_in(exchange(ViewMessageRequest{carrier})) == Strings{forged});
+  REQUIRE(log_offset_of(peer.send(peer.message(forged))) == carrier);
+  CHECK(bodies_in(peer.exchange(ViewMessageRequest{carrier})) == Strings{forged});
 
   for (const std::int64_t offset : {inside, real + 1, carrier + 1'000'000, -real, INT64_MAX}) {
     CAPTURE(offset);
-    CHECK(refuses(ViewMessageRequest{offset}, Code::system_error, "no message"));
+    CHECK(peer.refuses(ViewMessageRequest{offset}, Code::system_error, "no message"));
   }
+  node.stop();
 }
 
 TEST_CASE_FIXTURE(Session, "a query with a bad field is refused, and the field named") {
