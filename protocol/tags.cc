@@ -4,17 +4,13 @@
 #include "protocol/text.h"
 
 namespace ramjet::protocol {
-namespace {
 
-/// Java's trim, which takes control characters as well as spaces.
-std::string_view trim(std::string_view text) {
+std::string_view java_trim(std::string_view text) {
   const auto is_blank = [](char byte) { return static_cast<unsigned char>(byte) <= ' '; };
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
 }
-
-}  // namespace
 
 std::int32_t java_hash(std::string_view text) {
   std::uint32_t hash = 0;
@@ -40,7 +36,7 @@ absl::InlinedVector<std::string_view, 6> split_tags(std::string_view expression)
   while (!expression.empty()) {
     const std::string_view piece = expression.substr(0, expression.find(separator));
     expression.remove_prefix(std::min(piece.size() + separator.size(), expression.size()));
-    if (const std::string_view tag = trim(piece); !tag.empty()) tags.push_back(tag);
+    if (const std::string_view tag = java_trim(piece); !tag.empty()) tags.push_back(tag);
   }
   return tags;
 }

@@ -17,6 +17,7 @@ class ConsumerOffsets::Shard {
 
   Shard(ConsumerOffsets& whole, CoreId core) : whole_(whole), view_(whole.catalog_.view(core)) {
     view_.on_topic_deleted([this](store::TopicId topic) {
+      marks_.forget_topic(topic);
       if (topics_.erase(topic) > 0) note_change();
     });
   }
@@ -35,13 +36,20 @@ class ConsumerOffsets::Shard {
 
   void commit(const Key& key, QueueOffset offset) {
     if (!view_.is_current(key.topic, key.queue.topic)) return;
-    if (std::exchange(offsets_of(key).try_emplace(key.queue.index, -1).first->second, offset) !=
-        offset) {
-      note_change();
-    }
+    if (!marks_.blocks_commits(key.queue, key.group)) set(key, offset);
   }
 
-  std::optional<QueueOffset> find(const Key& key) const {
+  void reset(const Key& key, QueueOffset target, ResetMarks::Connections audience) {
+    if (!view_.is_current(key.topic, key.queue.topic)) return;
+    if (view_.find_group(key.group) == nullptr) return;
+    set(key, target);
+    marks_.put(key.queue, key.group, target, std::move(audience));
+  }
+
+  ResetMarks& marks() { return marks_; }
+
+  std::optional<QueueOffset> find(const Key& key) {
+    marks_.note_query(key.queue, key.group);
     const auto topic = topics_.find(key.queue.topic);
     if (topic == topics_.end()) return std::nullopt;
     const auto group = topic->second.find(key.group);
@@ -52,6 +60,7 @@ class ConsumerOffsets::Shard {
   }
 
   void forget_group(const std::string& group) {
+    marks_.forget_group(group);
     for (auto& [topic, groups] : topics_) {
       if (groups.erase(group) > 0) note_change();
     }
@@ -67,6 +76,11 @@ class ConsumerOffsets::Shard {
   }
 
  private:
+  void set(const Key& key, QueueOffset offset) {
+    QueueOffset& stored = offsets_of(key).try_emplace(key.queue.index, -1).first->second;
+    if (std::exchange(stored, offset) != offset) note_change();
+  }
+
   std::map<std::int32_t, QueueOffset>& offsets_of(const Key& key) {
     const auto [found, is_new] = topics_[key.queue.topic].try_emplace(key.group);
     if (is_new) found->second = {.topic = key.topic, .group = key.group};
@@ -81,6 +95,7 @@ class ConsumerOffsets::Shard {
   ConsumerOffsets& whole_;
   CatalogView& view_;
   absl::flat_hash_map<store::TopicId, std::map<std::string, protocol::ConsumerOffsets>> topics_;
+  ResetMarks marks_;
   bool change_is_noted_ = false;
 };
 
@@ -163,6 +178,12 @@ Task<void> ConsumerOffsets::forget_group(std::string group) {
 Task<Result<void>> ConsumerOffsets::save_at_once() {
   co_return co_await call_on(catalog_core, static_cast<LazySaver&>(*this), &LazySaver::save_now);
 }
+
+void ConsumerOffsets::reset(const Key& key, QueueOffset target, ResetMarks::Connections audience) {
+  shards_.local().reset(key, target, std::move(audience));
+}
+
+ResetMarks& ConsumerOffsets::marks(CoreId core) { return shards_.of(core).marks(); }
 
 Task<Result<void>> ConsumerOffsets::save() {
   std::vector<std::vector<protocol::ConsumerOffsets>> parts;

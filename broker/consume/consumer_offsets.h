@@ -4,6 +4,7 @@
 #include <string>
 
 #include "broker/catalog/catalog.h"
+#include "broker/consume/reset_marks.h"
 #include "runtime/cross_core.h"
 #include "runtime/lazy_saver.h"
 #include "store/store.h"
@@ -30,7 +31,7 @@ class ConsumerOffsets final : private LazySaver {
 
   // For any core. One core's calls take effect in order.
 
-  /// A negative offset stands for none.
+  /// A negative offset stands for none. It is ignored while a reset is under way.
   void commit(Key key, store::QueueOffset offset);
   Task<std::optional<store::QueueOffset>> find(Key key);
 
@@ -39,6 +40,11 @@ class ConsumerOffsets final : private LazySaver {
   /// A deleted topic's offsets go by themselves. Await this so that a crash cannot bring them back
   /// for another topic of that name.
   Task<Result<void>> save_at_once();
+
+  // For the queue's core.
+
+  void reset(const Key& key, store::QueueOffset target, ResetMarks::Connections audience);
+  ResetMarks& marks(CoreId core);
 
  private:
   class Shard;

@@ -3,21 +3,30 @@
 namespace ramjet::broker {
 
 Consumption::Consumption(const Options& options, Catalog& catalog, Members& members,
-                         Producers& producers, store::Store& store, protocol::Server& /*server*/)
+                         Producers& producers, store::Store& store, protocol::Server& server)
     : offsets_(options.offset_save_interval, catalog, store),
       offset_queries_(catalog, offsets_, store),
       queue_locks_(options.lock_timeout, catalog),
-      heartbeats_([&](CoreId) { return Heartbeats(catalog, members, producers); }),
-      scanners_([&](CoreId core) { return Scanner(store.queues(core), catalog.view(core)); }),
+      filters_([&](CoreId) { return FilterCompiler(options.sql_filters); }),
+      heartbeats_(
+          [&](CoreId core) { return Heartbeats(catalog, members, producers, filters_.of(core)); }),
+      scanners_([&](CoreId core) {
+        return Scanner(store.queues(core), catalog.view(core), offsets_, offsets_.marks(core));
+      }),
       pulls_([&](CoreId core) {
-        return Pulls(options, catalog, members, offsets_, scanners_, store.reader(core));
-      }) {}
+        return Pulls(options, catalog, members, offsets_, scanners_, filters_.of(core),
+                     store.reader(core));
+      }),
+      rewinds_(options, catalog, members, offsets_, offset_queries_, scanners_, server),
+      status_polls_(members, server) {}
 
 void Consumption::register_with(protocol::Router& router, CoreId core) {
   heartbeats_.of(core).register_with(router);
   pulls_.of(core).register_with(router);
   offset_queries_.register_with(router);
   queue_locks_.register_with(router);
+  rewinds_.register_with(router);
+  status_polls_.register_with(router);
 }
 
 }  // namespace ramjet::broker

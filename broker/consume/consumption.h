@@ -4,6 +4,8 @@
 #include "broker/consume/offset_queries.h"
 #include "broker/consume/pulls.h"
 #include "broker/consume/queue_locks.h"
+#include "broker/consume/rewinds.h"
+#include "broker/consume/status_polls.h"
 #include "protocol/server.h"
 
 namespace ramjet::broker {
@@ -27,9 +29,12 @@ class Consumption {
   ConsumerOffsets offsets_;
   OffsetQueries offset_queries_;
   QueueLocks queue_locks_;
+  PerCore<FilterCompiler> filters_;
   PerCore<Heartbeats> heartbeats_;
   PerCore<Scanner> scanners_;
   PerCore<Pulls> pulls_;
+  Rewinds rewinds_;
+  StatusPolls status_polls_;
 };
 
 }  // namespace ramjet::broker

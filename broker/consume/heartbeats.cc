@@ -44,7 +44,9 @@ Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
     // Its closing has been announced, and would not be again.
     if (!connection.is_open()) break;
 
-    Member member = member_from(heartbeat->client_id, consumer);
+    Member member = member_from(heartbeat->client_id, consumer, filters_);
+    member.language = caller.language();
+    member.version = caller.version();
     if (heartbeat->without_subscriptions) {
       const Member* known = members_.view().member_for(consumer.group, connection.id(), "");
       if (known != nullptr) member.subscriptions = known->subscriptions;
@@ -84,7 +86,7 @@ Result<void> Heartbeats::handle(const protocol::CheckClientConfigRequest& reques
   const auto config = protocol::parse_client_config(request.body);
   if (!config) return pass_on(config);
   const auto filter =
-      compile_filter(config->subscription.expression_type, config->subscription.expression);
+      filters_.compile(config->subscription.expression_type, config->subscription.expression);
   if (!filter) return pass_on(filter);
   return {};
 }

@@ -13,8 +13,8 @@ namespace ramjet::broker {
 /// Serves one core's requests by which clients join, leave and list consumer groups.
 class Heartbeats {
  public:
-  Heartbeats(Catalog& catalog, Members& members, Producers& producers)
-      : catalog_(catalog), members_(members), producers_(producers) {}
+  Heartbeats(Catalog& catalog, Members& members, Producers& producers, FilterCompiler& filters)
+      : catalog_(catalog), members_(members), producers_(producers), filters_(filters) {}
 
   void register_with(protocol::Router& router);
 
@@ -22,7 +22,7 @@ class Heartbeats {
   Task<Result<void>> handle(const protocol::Caller& caller,
                             protocol::UnregisterClientRequest request);
   Result<protocol::BodyResponse> handle(const protocol::GetConsumerListRequest& request);
-  static Result<void> handle(const protocol::CheckClientConfigRequest& request);
+  Result<void> handle(const protocol::CheckClientConfigRequest& request);
 
  private:
   Task<bool> prepare_group(std::string name);
@@ -30,6 +30,7 @@ class Heartbeats {
   Catalog& catalog_;
   Members& members_;
   Producers& producers_;
+  FilterCompiler& filters_;
   /// The connections whose closing matters to a group.
   absl::flat_hash_set<std::uint64_t> joined_;
 };

@@ -64,20 +64,12 @@ Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::GetMaxOffsetRequest
 }
 
 Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::SearchOffsetRequest request) {
-  const bool wants_last_before = absl::EqualsIgnoreCase(request.boundary_type, "UPPER");
   const Queue queue = co_await find_queue(request.topic, request.queue_id);
-  auto [low, high] = queue.range;
-  while (low < high) {
-    const store::QueueOffset middle = low + (high - low) / 2;
-    const auto time_ms = co_await store_time_at(queue.id, middle);
-    if (!time_ms) co_return pass_on(time_ms);
-    if (*time_ms < request.time_ms || (wants_last_before && *time_ms == request.time_ms)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  co_return OffsetResponse{wants_last_before ? std::max(queue.range.min, low - 1) : low};
+  const bool wants_last_until = absl::EqualsIgnoreCase(request.boundary_type, "UPPER");
+  if (wants_last_until && request.time_ms < INT64_MAX) ++request.time_ms;
+  const auto first = co_await first_since(queue, request.time_ms);
+  if (!first) co_return pass_on(first);
+  co_return OffsetResponse{wants_last_until ? std::max(queue.range.min, *first - 1) : *first};
 }
 
 Task<Result<protocol::EarliestStoreTimeResponse>> OffsetQueries::handle(
@@ -94,6 +86,21 @@ Task<OffsetQueries::Queue> OffsetQueries::find_queue(const std::string& topic, s
   if (found == nullptr) co_return Queue{};
   const store::QueueId id{found->id, index};
   co_return Queue{id, co_await store_.range_of(id)};
+}
+
+Task<Result<store::QueueOffset>> OffsetQueries::first_since(Queue queue, std::int64_t time_ms) {
+  auto [low, high] = queue.range;
+  while (low < high) {
+    const store::QueueOffset middle = low + (high - low) / 2;
+    const auto stored_ms = co_await store_time_at(queue.id, middle);
+    if (!stored_ms) co_return pass_on(stored_ms);
+    if (*stored_ms < time_ms) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  co_return low;
 }
 
 Task<Result<store::QueueEntry>> OffsetQueries::entry_at(store::QueueId queue,

@@ -27,13 +27,17 @@ class OffsetQueries {
   Task<Result<protocol::EarliestStoreTimeResponse>> handle(
       protocol::GetEarliestStoreTimeRequest request);
 
- private:
   struct Queue {
     store::QueueId id;
     store::QueueRange range;
   };
 
   Task<Queue> find_queue(const std::string& topic, std::int32_t index);
+
+  /// The first message stored at or after the time, or else the queue's end.
+  Task<Result<store::QueueOffset>> first_since(Queue queue, std::int64_t time_ms);
+
+ private:
   Task<Result<store::QueueEntry>> entry_at(store::QueueId queue, store::QueueOffset offset);
   Task<Result<std::int64_t>> store_time_at(store::QueueId queue, store::QueueOffset offset);
   Task<bool> is_young(Queue queue);

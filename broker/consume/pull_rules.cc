@@ -18,14 +18,14 @@ Refused forbidden(Forbidden type, std::string remark) {
       {{ResponseCode::no_permission, std::move(remark)}, static_cast<std::int32_t>(type)});
 }
 
-tl::expected<protocol::TagFilter, PullRefusal> filter_of(
-    const Result<protocol::TagFilter>& compiled) {
+tl::expected<Filter, PullRefusal> filter_of(Result<Filter> compiled) {
   if (!compiled) return refused(pass_on(compiled));
-  return *compiled;
+  return std::move(*compiled);
 }
 
-tl::expected<protocol::TagFilter, PullRefusal> subscribed_filter(
-    const Member* member, const protocol::GroupConfig& group, const protocol::PullRequest& pull) {
+tl::expected<Filter, PullRefusal> subscribed_filter(const Member* member,
+                                                    const protocol::GroupConfig& group,
+                                                    const protocol::PullRequest& pull) {
   if (member == nullptr || !member->subscriptions.contains(pull.topic)) {
     return refused(fail(ResponseCode::subscription_not_exist,
                         "no heartbeat has subscribed this consumer of group {} to topic {}",
@@ -46,10 +46,16 @@ tl::expected<protocol::TagFilter, PullRefusal> subscribed_filter(
 
 }  // namespace
 
-tl::expected<Scan, PullRefusal> plan_pull(const Options& options, const CatalogView& catalog,
-                                          const MemberView& members,
-                                          protocol::ConnectionId connection,
-                                          const protocol::PullRequest& pull) {
+Failure no_such_read_queue(const Topic& topic, std::int32_t queue_id) {
+  return fail(ResponseCode::invalid_parameter,
+              "queueId {} is out of range: topic {} has {} read queues", queue_id,
+              topic.config->name, topic.config->read_queues);
+}
+
+tl::expected<PullPlan, PullRefusal> plan_pull(const Options& options, const CatalogView& catalog,
+                                              const MemberView& members, FilterCompiler& filters,
+                                              protocol::ConnectionId connection,
+                                              const protocol::PullRequest& pull) {
   if (!options.readable)
     return forbidden(Forbidden::broker, fmt::format("broker {} is not readable", options.name));
   const protocol::GroupConfig* group = catalog.find_group(pull.group);
@@ -63,23 +69,23 @@ tl::expected<Scan, PullRefusal> plan_pull(const Options& options, const CatalogV
     return forbidden(Forbidden::topic, fmt::format("topic {} is not readable", pull.topic));
   }
   if (pull.queue_id < 0 || pull.queue_id >= topic->config->read_queues) {
-    return refused(fail(ResponseCode::invalid_parameter,
-                        "queueId {} is out of range: topic {} has {} read queues", pull.queue_id,
-                        pull.topic, topic->config->read_queues));
+    return refused(no_such_read_queue(*topic, pull.queue_id));
   }
 
   auto filter =
       (pull.sys_flag & protocol::pull_flag::has_subscription) != 0
-          ? filter_of(compile_filter(pull.expression_type, pull.subscription))
+          ? filter_of(filters.compile(pull.expression_type, pull.subscription))
           : subscribed_filter(members.member_for(pull.group, connection, pull.topic), *group, pull);
   if (!filter) return Refused(std::move(filter.error()));
-  return Scan{.queue = {topic->id, pull.queue_id},
-              .offset = pull.queue_offset,
-              .max_messages = static_cast<std::size_t>(
-                  std::clamp(pull.max_messages, 1, options.max_pull_messages)),
-              .max_bytes = options.max_pull_size,
-              .filter = std::move(*filter),
-              .connection = connection};
+  return PullPlan{.scan = {.queue = {topic->id, pull.queue_id},
+                           .group = pull.group,
+                           .offset = pull.queue_offset,
+                           .max_messages = static_cast<std::size_t>(
+                               std::clamp(pull.max_messages, 1, options.max_pull_messages)),
+                           .max_bytes = options.max_pull_size,
+                           .filter = std::move(filter->tags),
+                           .connection = connection},
+                  .sql = std::move(filter->sql)};
 }
 
 }  // namespace ramjet::broker

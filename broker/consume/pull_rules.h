@@ -15,10 +15,18 @@ struct PullRefusal {
   std::optional<std::int32_t> forbidden_type;
 };
 
+struct PullPlan {
+  Scan scan;
+  /// What the scan finds must pass this too, if there is one.
+  std::shared_ptr<const sql::Program> sql;
+};
+
+Failure no_such_read_queue(const Topic& topic, std::int32_t queue_id);
+
 /// Checks a pull against what this core knows, in RocketMQ's order. The scan has no deadline.
-tl::expected<Scan, PullRefusal> plan_pull(const Options& options, const CatalogView& catalog,
-                                          const MemberView& members,
-                                          protocol::ConnectionId connection,
-                                          const protocol::PullRequest& pull);
+tl::expected<PullPlan, PullRefusal> plan_pull(const Options& options, const CatalogView& catalog,
+                                              const MemberView& members, FilterCompiler& filters,
+                                              protocol::ConnectionId connection,
+                                              const protocol::PullRequest& pull);
 
 }  // namespace ramjet::broker

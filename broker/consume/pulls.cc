@@ -33,6 +33,8 @@ std::pair<ResponseCode, std::string_view> verdict_on(const Findings& findings,
       return {ResponseCode::pull_not_found, "OFFSET_OVERFLOW_ONE"};
     case offset_too_large:
       return {ResponseCode::pull_offset_moved, "OFFSET_OVERFLOW_BADLY"};
+    case offset_reset:
+      return {ResponseCode::pull_offset_moved, "OFFSET_RESET"};
   }
 }
 
@@ -60,31 +62,66 @@ Task<void> Pulls::handle(const Caller& caller, PullRequest pull) {
     const auto created = co_await catalog_.ensure_group(pull.group);
     if (!created) co_return caller.refuse(created.error());
   }
-  std::optional<Scan> scan = plan(caller, pull);
-  if (!scan) co_return;
+  std::optional<PullPlan> planned = plan(caller, pull);
+  if (!planned) co_return;
+  Scan& scan = planned->scan;
   if ((pull.sys_flag & protocol::pull_flag::commit_offset) != 0) {
-    offsets_.commit({pull.group, pull.topic, scan->queue}, pull.commit_offset);
+    offsets_.commit({pull.group, pull.topic, scan.queue}, pull.commit_offset);
   }
-  allow_to_wait(*scan, caller, pull);
-  auto findings = co_await scanners_.call(owner_of(scan->queue), &Scanner::scan, *scan);
+  allow_to_wait(scan, caller, pull);
+  auto findings = co_await find(caller, pull, *planned);
 
   // While it waited, its topic may have gone, or its permission, or the filter that it skipped by.
-  const bool topic_is_gone = !catalog_.view().is_current(pull.topic, scan->queue.topic);
+  const bool topic_is_gone = !catalog_.view().is_current(pull.topic, scan.queue.topic);
   if (topic_is_gone || (findings && findings->has_waited)) {
-    const std::optional<Scan> again = plan(caller, pull);
+    const std::optional<PullPlan> again = plan(caller, pull);
     if (!again) co_return;
-    if (topic_is_gone || again->filter != scan->filter) {
-      findings = co_await scanners_.call(owner_of(again->queue), &Scanner::scan, *again);
+    if (topic_is_gone || again->scan.filter != scan.filter || again->sql != planned->sql) {
+      findings = co_await find(caller, pull, *again);
     }
   }
   if (!findings) co_return refuse_unreadable(caller, pull, findings.error());
   co_await answer(caller, pull, *findings);
 }
 
-std::optional<Scan> Pulls::plan(const Caller& caller, const PullRequest& pull) {
-  auto scan = plan_pull(options_, catalog_.view(), members_.view(), caller.connection().id(), pull);
-  if (scan) return std::move(*scan);
-  const auto& [error, forbidden_type] = scan.error();
+[[clang::coro_wrapper]] Task<Result<Findings>> Pulls::find(const Caller& caller,
+                                                           const PullRequest& pull,
+                                                           const PullPlan& planned) {
+  if (planned.sql != nullptr) return find_by_sql(caller, pull, planned);
+  return scanners_.call(owner_of(planned.scan.queue), &Scanner::scan, planned.scan);
+}
+
+/// A pull that has been parked goes back to the queue's core after arrivals that do not match.
+Task<Result<Findings>> Pulls::find_by_sql(const Caller& caller, const PullRequest& pull,
+                                          const PullPlan& planned) {
+  using enum Findings::Status;
+  Scan scan = Sieve::widened(planned.scan);
+  for (bool has_waited = false;;) {
+    auto findings = co_await scanners_.call(owner_of(scan.queue), &Scanner::scan, scan);
+    if (findings && findings->status == found) {
+      findings = co_await sieve_.sift(*planned.sql, planned.scan, std::move(*findings));
+    }
+    if (!findings || findings->status == offset_reset) co_return findings;
+    has_waited |= findings->has_waited;
+
+    // Nothing would dismiss it again once its connection has closed or its topic has gone.
+    if (findings->status == no_match && has_waited && now() < *scan.deadline &&
+        caller.connection().is_open() && catalog_.view().is_current(pull.topic, scan.queue.topic)) {
+      scan.offset = findings->next_offset;
+      continue;
+    }
+    if (findings->status == offset_at_end && scan.offset != pull.queue_offset)
+      findings->status = no_match;
+    findings->has_waited = has_waited;
+    co_return findings;
+  }
+}
+
+std::optional<PullPlan> Pulls::plan(const Caller& caller, const PullRequest& pull) {
+  auto planned = plan_pull(options_, catalog_.view(), members_.view(), filters_,
+                           caller.connection().id(), pull);
+  if (planned) return std::move(*planned);
+  const auto& [error, forbidden_type] = planned.error();
   caller.reply(protocol::PullResponse{.next_begin_offset = pull.queue_offset,
                                       .forbidden_type = forbidden_type},
                protocol::response_code_of(error), error.message);

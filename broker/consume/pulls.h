@@ -6,6 +6,7 @@
 #include "broker/consume/consumer_offsets.h"
 #include "broker/consume/pull_rules.h"
 #include "broker/consume/scanner.h"
+#include "broker/consume/sieve.h"
 #include "broker/members/members.h"
 #include "protocol/router.h"
 
@@ -15,13 +16,15 @@ namespace ramjet::broker {
 class Pulls {
  public:
   Pulls(const Options& options, Catalog& catalog, Members& members, ConsumerOffsets& offsets,
-        PerCore<Scanner>& scanners, store::LogReader& log)
+        PerCore<Scanner>& scanners, FilterCompiler& filters, store::LogReader& log)
       : options_(options),
         catalog_(catalog),
         members_(members),
         offsets_(offsets),
         scanners_(scanners),
-        log_(log) {}
+        filters_(filters),
+        log_(log),
+        sieve_(log) {}
 
   void register_with(protocol::Router& router);
 
@@ -29,8 +32,13 @@ class Pulls {
 
  private:
   /// Answers the caller itself if it yields nothing.
-  std::optional<Scan> plan(const protocol::Caller& caller, const protocol::PullRequest& pull);
+  std::optional<PullPlan> plan(const protocol::Caller& caller, const protocol::PullRequest& pull);
   void allow_to_wait(Scan& scan, const protocol::Caller& caller, const protocol::PullRequest& pull);
+  [[clang::coro_wrapper]] Task<Result<Findings>> find(const protocol::Caller& caller,
+                                                      const protocol::PullRequest& pull,
+                                                      const PullPlan& planned);
+  Task<Result<Findings>> find_by_sql(const protocol::Caller& caller,
+                                     const protocol::PullRequest& pull, const PullPlan& planned);
   Task<void> answer(const protocol::Caller& caller, const protocol::PullRequest& pull,
                     const Findings& findings);
 
@@ -39,7 +47,9 @@ class Pulls {
   Members& members_;
   ConsumerOffsets& offsets_;
   PerCore<Scanner>& scanners_;
+  FilterCompiler& filters_;
   store::LogReader& log_;
+  Sieve sieve_;
   /// The connections that may have pulls parked on any core.
   absl::flat_hash_set<std::uint64_t> polling_;
 };

@@ -7,9 +7,6 @@ namespace {
 
 using Status = Findings::Status;
 
-/// How far a filtered pull looks before it reports its progress.
-constexpr std::size_t filtered_scan_entries = 800;
-
 /// The answer for an offset that has no message.
 std::optional<Findings> out_of_range(store::QueueOffset offset, store::QueueRange range) {
   if (range.max == 0) return Findings{Status::queue_is_empty, range, 0};
@@ -21,21 +18,39 @@ std::optional<Findings> out_of_range(store::QueueOffset offset, store::QueueRang
 
 }  // namespace
 
-Scanner::Scanner(store::QueueShard& queues, CatalogView& catalog) : queues_(queues) {
+Scanner::Scanner(store::QueueShard& queues, CatalogView& catalog, ConsumerOffsets& offsets,
+                 ResetMarks& marks)
+    : queues_(queues), offsets_(offsets), marks_(marks) {
   queues.on_arrival([this](store::QueueId queue) { waiters_.wake(queue); });
   catalog.on_topic_deleted([this](store::TopicId topic) { waiters_.dismiss_topic(topic); });
 }
 
 Task<Result<Findings>> Scanner::scan(Scan scan) {
   if (queues_.is_behind()) {
-    const Waiters::Waiter waiter(waiters_, scan.queue, scan.connection);
+    const Waiters::Waiter waiter(waiters_, scan.queue, scan.group, scan.connection);
     co_await queues_.catch_up();
     // It would not be dismissed again.
     if (waiter.is_dismissed()) scan.deadline.reset();
   }
+  if (auto reset = take_mark(scan)) co_return std::move(*reset);
   const store::QueueRange range = queues_.range(scan.queue);
   if (scan.offset != range.max || !scan.deadline) co_return co_await look(scan);
   co_return co_await wait_and_look(scan, *out_of_range(scan.offset, range));
+}
+
+void Scanner::reset(const ConsumerOffsets::Key& key, store::QueueOffset target,
+                    const ResetMarks::Connections& broadcasters) {
+  ResetMarks::Connections audience = waiters_.wake_group(key.queue, key.group);
+  for (const protocol::ConnectionId connection : broadcasters) {
+    if (!audience.contains(connection)) audience.insert(connection);
+  }
+  offsets_.reset(key, target, std::move(audience));
+}
+
+std::optional<Findings> Scanner::take_mark(const Scan& scan) {
+  const auto target = marks_.take(scan.queue, scan.group, scan.connection, scan.offset);
+  if (!target) return std::nullopt;
+  return Findings{Status::offset_reset, queues_.range(scan.queue), *target};
 }
 
 Task<Result<Findings>> Scanner::look(const Scan& scan) {
@@ -43,7 +58,7 @@ Task<Result<Findings>> Scanner::look(const Scan& scan) {
   if (auto findings = out_of_range(scan.offset, range)) co_return std::move(*findings);
 
   const std::size_t reach =
-      std::max(scan.max_messages, scan.filter.matches_all() ? 0 : filtered_scan_entries);
+      std::max(scan.max_messages, scan.filter.matches_all() ? 0 : Scan::filtered_reach);
   auto entries = co_await queues_.read(scan.queue, scan.offset, reach);
   if (!entries) co_return pass_on(entries);
 
@@ -66,9 +81,10 @@ Task<Result<Findings>> Scanner::look(const Scan& scan) {
 
 /// Arrivals that do not match are passed over, and the pull stays parked.
 Task<Result<Findings>> Scanner::wait_and_look(Scan& scan, Findings nothing) {
-  Waiters::Waiter waiter(waiters_, scan.queue, scan.connection);
+  Waiters::Waiter waiter(waiters_, scan.queue, scan.group, scan.connection);
   Findings latest = nothing;
   while (!waiter.is_dismissed()) {
+    if (auto reset = take_mark(scan)) co_return std::move(*reset);
     if (scan.offset == queues_.range(scan.queue).max) {
       if (co_await waiter.wait_until(*scan.deadline)) continue;
     } else {

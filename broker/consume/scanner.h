@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "broker/catalog/view.h"
+#include "broker/consume/consumer_offsets.h"
 #include "broker/consume/waiters.h"
 #include "protocol/tags.h"
 #include "store/queue_shard.h"
@@ -12,7 +13,12 @@ namespace ramjet::broker {
 
 /// A pull, as the queue's core needs it.
 struct Scan {
+  /// How many entries a filtered pull looks at before it reports its progress.
+  static constexpr std::size_t filtered_reach = 800;
+
   store::QueueId queue;
+  /// A view of the request, which outlives the scan and does not change.
+  std::string_view group;
   store::QueueOffset offset = 0;
   std::size_t max_messages = 1;
   std::size_t max_bytes = 0;
@@ -30,6 +36,7 @@ struct Findings {
     offset_too_small,
     offset_at_end,
     offset_too_large,
+    offset_reset,
   };
 
   Status status{};
@@ -43,17 +50,25 @@ struct Findings {
 /// Chooses the entries that answer a pull, on the core that owns its queue.
 class Scanner {
  public:
-  Scanner(store::QueueShard& queues, CatalogView& catalog);
+  Scanner(store::QueueShard& queues, CatalogView& catalog, ConsumerOffsets& offsets,
+          ResetMarks& marks);
 
   Task<Result<Findings>> scan(Scan scan);
+
+  /// Moves a group. Every pull that it has parked is told, since one may be a former owner's.
+  void reset(const ConsumerOffsets::Key& key, store::QueueOffset target,
+             const ResetMarks::Connections& broadcasters);
 
   void dismiss(protocol::ConnectionId closed) { waiters_.dismiss_connection(closed); }
 
  private:
+  std::optional<Findings> take_mark(const Scan& scan);
   Task<Result<Findings>> look(const Scan& scan);
   Task<Result<Findings>> wait_and_look(Scan& scan, Findings nothing);
 
   store::QueueShard& queues_;
+  ConsumerOffsets& offsets_;
+  ResetMarks& marks_;
   Waiters waiters_;
 };
 

@@ -11,8 +11,9 @@ void leave(Lists& lists, const Key& key, ListLink<Waiters::Waiter>& link) {
 
 }  // namespace
 
-Waiters::Waiter::Waiter(Waiters& all, store::QueueId queue, protocol::ConnectionId connection)
-    : all_(all), queue_(queue), connection_(connection) {
+Waiters::Waiter::Waiter(Waiters& all, store::QueueId queue, std::string_view group,
+                        protocol::ConnectionId connection)
+    : all_(all), queue_(queue), group_(group), connection_(connection) {
   all.by_queue_[queue].push_back(in_queue_);
   all.by_connection_[connection].push_back(in_connection_);
 }
@@ -26,6 +27,19 @@ void Waiters::wake(store::QueueId queue) {
   const auto found = by_queue_.find(queue);
   if (found == by_queue_.end()) return;
   found->second.for_each([](Waiter& waiter) { waiter.woken_.notify_all(); });
+}
+
+std::multiset<protocol::ConnectionId> Waiters::wake_group(store::QueueId queue,
+                                                          std::string_view group) {
+  std::multiset<protocol::ConnectionId> connections;
+  const auto found = by_queue_.find(queue);
+  if (found == by_queue_.end()) return connections;
+  found->second.for_each([&](Waiter& waiter) {
+    if (waiter.group_ != group || waiter.dismissed_) return;
+    connections.insert(waiter.connection_);
+    waiter.woken_.notify_all();
+  });
+  return connections;
 }
 
 void Waiters::dismiss_connection(protocol::ConnectionId connection) {

@@ -3,6 +3,8 @@
 #include <absl/container/node_hash_map.h>
 
 #include <map>
+#include <set>
+#include <string_view>
 
 #include "protocol/connection.h"
 #include "runtime/condition.h"
@@ -12,13 +14,14 @@
 namespace ramjet::broker {
 
 /// The long polls that are parked on one core's queues. Nothing sweeps them: each is woken by an
-/// arrival in its queue, by its own timer, or by being dismissed.
+/// arrival in its queue, by a reset, by its own timer, or by being dismissed.
 class Waiters {
  public:
   /// Lives in the frame of a request for as long as that may wait.
   class Waiter {
    public:
-    Waiter(Waiters& all, store::QueueId queue, protocol::ConnectionId connection);
+    Waiter(Waiters& all, store::QueueId queue, std::string_view group,
+           protocol::ConnectionId connection);
     ~Waiter();
 
     /// Yields false if the deadline came first.
@@ -32,6 +35,7 @@ class Waiters {
 
     Waiters& all_;
     const store::QueueId queue_;
+    const std::string_view group_;
     const protocol::ConnectionId connection_;
     ListLink<Waiter> in_queue_{this};
     ListLink<Waiter> in_connection_{this};
@@ -40,6 +44,8 @@ class Waiters {
   };
 
   void wake(store::QueueId queue);
+  /// Wakes one group's, and yields their connections.
+  std::multiset<protocol::ConnectionId> wake_group(store::QueueId queue, std::string_view group);
   void dismiss_connection(protocol::ConnectionId connection);
   void dismiss_topic(store::TopicId topic);
 

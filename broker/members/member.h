@@ -2,22 +2,18 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 
+#include "broker/filter/filter.h"
 #include "protocol/bodies/clients.h"
-#include "protocol/tags.h"
+#include "protocol/codes.h"
 #include "runtime/result.h"
 
 namespace ramjet::broker {
 
-/// Fails with the code that clients expect for a bad or unsupported expression.
-Result<protocol::TagFilter> compile_filter(std::string_view expression_type,
-                                           std::string_view expression);
-
 struct Subscription {
   protocol::Subscription declared;
   /// A bad one does not keep a client out of its group: its pulls get the error.
-  Result<protocol::TagFilter> filter;
+  Result<Filter> filter;
 
   bool operator==(const Subscription& other) const { return declared == other.declared; }
 };
@@ -28,10 +24,16 @@ struct Member {
   std::string client_id;
   protocol::MessageModel message_model = protocol::MessageModel::clustering;
   std::map<std::string, Subscription, std::less<>> subscriptions;
+  protocol::Language language = protocol::Language::java;
+  std::int32_t version = 0;
+
+  /// Whether it can be asked for its offsets, or to move them: RocketMQ 3.0.7 brought both.
+  bool knows_resets() const { return version >= 28; }
 
   bool operator==(const Member&) const = default;
 };
 
-Member member_from(std::string client_id, const protocol::ConsumerData& consumer);
+Member member_from(std::string client_id, const protocol::ConsumerData& consumer,
+                   FilterCompiler& filters);
 
 }  // namespace ramjet::broker

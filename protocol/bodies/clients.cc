@@ -152,13 +152,13 @@ Result<ConsumerList> parse_consumer_list(std::string_view text) {
 
 std::string to_json(const ConsumerList& list) { return write_json(list); }
 
-static void read_value(const JsonValue& json, MessageQueue& queue) {
+void read_value(const JsonValue& json, MessageQueue& queue) {
   json["topic"].required().read(queue.topic);
   json["brokerName"].read(queue.broker_name);
   json["queueId"].read(queue.queue_id);
 }
 
-static void write_value(JsonWriter& json, const MessageQueue& queue) {
+void write_value(JsonWriter& json, const MessageQueue& queue) {
   json.object([&] {
     json.member("brokerName", queue.broker_name);
     json.member("queueId", queue.queue_id);

@@ -12,6 +12,9 @@
 
 namespace ramjet::protocol {
 
+class JsonValue;
+class JsonWriter;
+
 enum class ConsumeType : std::uint8_t { actively, passively, pop };
 enum class MessageModel : std::uint8_t { broadcasting, clustering, lite_selective };
 enum class ConsumeFrom : std::uint8_t {
@@ -86,6 +89,9 @@ struct MessageQueue {
 
   auto operator<=>(const MessageQueue&) const = default;
 };
+
+void read_value(const JsonValue& json, MessageQueue& queue);
+void write_value(JsonWriter& json, const MessageQueue& queue);
 
 /// The queues to lock, or to unlock.
 struct QueueLocks {

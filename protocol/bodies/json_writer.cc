@@ -6,14 +6,16 @@ namespace ramjet::protocol {
 
 JsonWriter& JsonWriter::key(std::string_view name) {
   string(name);
-  out_.push_back(':');
-  needs_comma_ = false;
-  return *this;
+  return end_key();
 }
 
 JsonWriter& JsonWriter::key(std::int64_t number) {
   if (integer_keys_ == IntegerKeys::quoted) return key(std::to_string(number));
   value(number);
+  return end_key();
+}
+
+JsonWriter& JsonWriter::end_key() {
   out_.push_back(':');
   needs_comma_ = false;
   return *this;

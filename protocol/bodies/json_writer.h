@@ -41,6 +41,14 @@ class JsonWriter {
   JsonWriter& key(std::string_view name);
   JsonWriter& key(std::int64_t number);
 
+  /// fastjson writes such a key as the object that it is.
+  template <typename Struct>
+    requires std::is_aggregate_v<Struct> && std::is_class_v<Struct>
+  JsonWriter& key(const Struct& name) {
+    value(name);
+    return end_key();
+  }
+
   /// A struct is written by a `void write_value(JsonWriter&, const Struct&)` in its own namespace.
   template <typename Value>
   void value(const Value& content) {
@@ -75,6 +83,7 @@ class JsonWriter {
   std::string text() const { return std::string(out_.view()); }
 
  private:
+  JsonWriter& end_key();
   void string(std::string_view content);
   void open(char bracket);
   void close(char bracket);

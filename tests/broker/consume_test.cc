@@ -112,13 +112,13 @@ TEST_CASE_FIXTURE(Session, "a pull that may not be served gets RocketMQ's code")
   CHECK(refuses(from(0, 0, "||"), Code::subscription_parse_failed));
   CHECK(refuses(as_member(from(0)), Code::subscription_not_exist, group));
 
-  PullRequest sql = from(0, 0, "a > 1");
-  sql.expression_type = "SQL92";
-  CHECK(refuses(sql, Code::system_error, "SQL92"));
+  PullRequest unknown = from(0, 0, "a.*");
+  unknown.expression_type = "REGEX";
+  CHECK(refuses(unknown, Code::system_error, "REGEX"));
   ClientConfig config{"a", group, {.topic = topic}};
   call(CheckClientConfigRequest{to_json(config)});
-  config.subscription = {topic, sql.subscription, sql.expression_type};
-  CHECK(refuses(CheckClientConfigRequest{to_json(config)}, Code::system_error, "SQL92"));
+  config.subscription = {topic, unknown.subscription, unknown.expression_type};
+  CHECK(refuses(CheckClientConfigRequest{to_json(config)}, Code::system_error, "REGEX"));
 
   create_topic(4, permission::write);
   CHECK(refuses(from(0), Code::no_permission, topic));

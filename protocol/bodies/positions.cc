@@ -1,0 +1,57 @@
+#include "protocol/bodies/positions.h"
+
+#include "protocol/bodies/json_reader.h"
+#include "protocol/bodies/json_writer.h"
+
+namespace ramjet::protocol {
+namespace {
+
+struct ListedPosition {
+  MessageQueue queue;
+  std::int64_t offset = 0;
+};
+
+void write_value(JsonWriter& json, const ListedPosition& position) {
+  json.object([&] {
+    json.member("brokerName", position.queue.broker_name);
+    json.member("offset", position.offset);
+    json.member("queueId", position.queue.queue_id);
+    json.member("topic", position.queue.topic);
+  });
+}
+
+}  // namespace
+
+std::string to_json(const ResetOffsets& reset, Language reader) {
+  JsonWriter json;
+  json.object([&] {
+    if (reader != Language::cpp) return json.member("offsetTable", reset.positions);
+    std::vector<ListedPosition> list;
+    for (const auto& [queue, offset] : reset.positions) list.push_back({queue, offset});
+    json.member("offsetTable", list);
+  });
+  return json.text();
+}
+
+static void read_value(const JsonValue& json, MemberStatus& status) {
+  for (const JsonValue& member : json["messageQueueTable"].members()) {
+    const auto queue = parse_json<MessageQueue>("queue", member.key());
+    if (!queue) return member.reject("is not a queue");
+    member.read(status.positions[*queue]);
+  }
+}
+
+Result<MemberStatus> parse_member_status(std::string_view text) {
+  return parse_json<MemberStatus>("consumer status", text);
+}
+
+std::string to_json(const GroupStatus& status) {
+  JsonWriter json;
+  json.object([&] {
+    json.member("consumerTable", status.by_client_id);
+    json.member("messageQueueTable", Positions{});
+  });
+  return json.text();
+}
+
+}  // namespace ramjet::protocol
