@@ -106,6 +106,7 @@ Task<Result<void>> KeyIndex::open() {
   if (done && must_rebuild_) done = co_await save({.geometry = place_.geometry});
   if (!done) co_return done;
   must_rebuild_ = false;
+  ++openings_;
   next_checkpoint_ = now() + checkpoint_interval;
   builder_ = std::make_unique<Builder>(place_, saved_);
   co_return co_await build([this] { return builder_->open(); });
@@ -194,7 +195,6 @@ Task<Result<void>> KeyIndex::build(Work work) {
 void KeyIndex::ask_for_rebuild(std::string_view cause) {
   log::warn("rebuilding the key index from the log: {}", cause);
   must_rebuild_ = true;
-  ++rebuilds_;
   has_work_.notify_all();
 }
 
@@ -209,14 +209,14 @@ Task<Result<Findings>> KeyIndex::find_here(Query query, LogOffset log_end) {
     if (!snapshot) co_return pass_on(snapshot);
     if (snapshot->files.empty()) co_return Findings();
 
-    const std::uint64_t rebuilds = rebuilds_;
+    const std::uint64_t openings = openings_;
     const Semaphore::Permit alone = co_await searching_.acquire();
     auto hits = co_await run_blocking([&] { return search(place_, *snapshot, query); });
-    if (hits && rebuilds == rebuilds_) {
+    if (must_rebuild_ || openings != openings_) continue;
+    if (hits) {
       const Header& last = snapshot->files.back().header;
       co_return Findings{std::move(*hits), last.end_time_ms, last.end_offset};
     }
-    if (rebuilds != rebuilds_) continue;
     if (is_retry || !is_damage(hits.error())) co_return pass_on(hits);
     ask_for_rebuild(hits.error().message);
   }

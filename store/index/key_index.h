@@ -70,8 +70,8 @@ class KeyIndex {
   bool is_building_ = false;
   std::optional<Error> failure_;
   bool must_rebuild_ = false;
-  /// Tells a search that found damage whether that is news.
-  std::uint64_t rebuilds_ = 0;
+  /// Opening cuts the files back, so a search that overlaps it starts over.
+  std::uint64_t openings_ = 0;
 
   /// As it is on disk.
   Note saved_;

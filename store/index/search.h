@@ -32,7 +32,7 @@ struct Hit {
   QueueOffset queue_offset = 0;
 };
 
-/// The index at one moment, for one key. What it points at never changes, short of a rebuild.
+/// The index at one moment, for one key. What it points at lasts until the index is reopened.
 struct Snapshot {
   std::vector<FileSummary> files;
   /// The key's slot in the last file.
