@@ -8,6 +8,7 @@ namespace {
 
 bool abbreviates_keys(const Header& header) {
   return !header.is_response() && (header.request_code() == RequestCode::send_message_v2 ||
+                                   header.request_code() == RequestCode::send_reply_message_v2 ||
                                    header.request_code() == RequestCode::send_batch_message);
 }
 

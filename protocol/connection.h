@@ -67,6 +67,9 @@ class Connection {
   /// Whether replies are discarded.
   bool is_aborted() const { return state_ == State::closed; }
 
+  /// Whether so much waits to be sent that no more work should be done for the peer.
+  bool is_far_behind() const { return outbox_.is_full(); }
+
   ConnectionId id() const { return id_; }
   const SocketAddress& peer() const { return peer_; }
 

@@ -22,7 +22,7 @@ namespace ramjet::protocol {
 
 struct FieldRule {
   std::string_view name;
-  /// What stands for the name in the requests that abbreviate: 310 and 320.
+  /// What stands for the name in the requests that abbreviate: 310, 320 and 325.
   std::string_view letter;
   bool is_required = false;
 };
