@@ -26,6 +26,8 @@ class Site:
     broker_name: str = "broker-a"
     nameserver_port: int = field(default_factory=free_port)
     broker_port: int = field(default_factory=free_port)
+    broker_conf: Settings = field(default_factory=dict)
+    """Further lines of RocketMQ's broker.conf, which Ramjet reads too."""
 
     @property
     def nameserver(self) -> str:
@@ -38,6 +40,12 @@ class Site:
     @property
     def store(self) -> Path:
         return self.folder / "store"
+
+
+def _write_conf(path: Path, settings: Settings) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    return path
 
 
 class Implementation(ABC):
@@ -90,6 +98,8 @@ class Ramjet(Implementation):
 
     def _start(self, role: str, site: Site, settings: Settings) -> Server:
         command: list[str | Path] = [self.program, role]
+        if site.broker_conf and role != "nameserver":
+            command += ["--config", _write_conf(site.folder / "broker.conf", site.broker_conf)]
         for key, value in {**settings, **self.extra_settings}.items():
             command += ["--set", f"{key}={value}"]
         return Server(command, ready="is ready", log=site.folder / f"ramjet-{role}.log")
@@ -118,6 +128,7 @@ class RocketMQ(Implementation):
             "storePathRootDir": site.store,
             "flushDiskType": f"{site.flush.upper()}_FLUSH",
             "mappedFileSizeCommitLog": site.segment_bytes,
+            **site.broker_conf,
             **self.extra_broker_settings,
         }
         if self.tuned:
@@ -126,15 +137,14 @@ class RocketMQ(Implementation):
             return self._start("broker", site, settings, [*heap, binary_replies])
         # Otherwise a crowded machine makes the broker answer "busy".
         settings["brokerFastFailureEnable"] = "false"
+        # Otherwise it goes on checking a transaction for 3 s after its end.
+        settings["transactionOpBatchInterval"] = 50
         return self._start("broker", site, settings, peers.JAVA_QUICK_START)
 
     @staticmethod
     def _start(role: str, site: Site, settings: Settings, java_options: list[str]) -> Server:
         home = site.folder / f"rocketmq-{role}"
-        home.mkdir(parents=True, exist_ok=True)
-        config = home / f"{role}.conf"
-        lines = [f"{key}={value}\n" for key, value in settings.items()]
-        config.write_text("".join([*lines, "bindAddress=127.0.0.1\n"]))
+        config = _write_conf(home / f"{role}.conf", {**settings, "bindAddress": "127.0.0.1"})
         command = [
             "java",
             *java_options,

@@ -13,7 +13,8 @@ from tests.interop.messages import USER_PROPERTY_NAMES, Delivery, Message, Recei
 from tools.servers import Site
 
 T = TypeVar("T")
-SendMode = Literal["sync", "async", "oneway", "batch", "transaction"]
+SendMode = Literal["sync", "async", "oneway", "batch"]
+Verdict = Literal["COMMIT_MESSAGE", "ROLLBACK_MESSAGE", "UNKNOW"]
 
 _serial_numbers = itertools.count()
 
@@ -47,6 +48,14 @@ class Client:
         return self._driver.call(operation, name=self._name, **fields)
 
 
+@dataclass(frozen=True)
+class Check:
+    """The broker's question about a transaction."""
+
+    half: Delivery
+    at_ms: int
+
+
 class Producer(Client):
     def send(
         self,
@@ -59,6 +68,48 @@ class Producer(Client):
         fields = [asdict(message) for message in messages]
         receipts = self._call(f"send_{mode}", topic=topic, messages=fields, queue=queue)
         return [Receipt(**receipt) for receipt in receipts]
+
+    def send_in_transaction(self, topic: str, message: Message, verdict: Verdict) -> Receipt:
+        fields = [asdict(message)]
+        (receipt,) = self._call("send_transaction", topic=topic, messages=fields, verdict=verdict)
+        return Receipt(**receipt)
+
+    def announce(self, topic: str) -> None:
+        """Sends a heartbeat to the topic's broker, which can then call this producer."""
+        self._call("announce", topic=topic)
+
+    def answer_next_check(self, verdict: Verdict) -> None:
+        """Every other check gets UNKNOW."""
+        self._call("answer_next_check", verdict=verdict)
+
+    def checks(self) -> list[Check]:
+        checks = self._call("checks")
+        return [Check(Delivery.from_json(each["half"]), each["at_ms"]) for each in checks]
+
+    def resume_checks(self, topic: str, offset_id: str) -> None:
+        assert self._call("resume_checks", topic=topic, id=offset_id)
+
+    def recall(self, topic: str, handle: str) -> str:
+        return str(self._call("recall", topic=topic, handle=handle))
+
+    def request(self, topic: str, message: Message) -> str:
+        """Returns the body of the reply."""
+        return str(self._call("request", topic=topic, messages=[asdict(message)]))
+
+    def find_by_key(
+        self, topic: str, key: str, *, most: int = 64, begin_ms: int = 0, end_ms: int = 2**63 - 1
+    ) -> list[Delivery]:
+        limits = {"most": most, "begin_ms": begin_ms, "end_ms": end_ms}
+        return self._find("find_by_key", topic=topic, key=key, **limits)
+
+    def find_by_unique_key(self, topic: str, key: str) -> list[Delivery]:
+        return self._find("find_by_unique_key", topic=topic, id=key)
+
+    def find_by_offset_id(self, topic: str, offset_id: str) -> list[Delivery]:
+        return self._find("find_by_offset_id", topic=topic, id=offset_id)
+
+    def _find(self, operation: str, **fields: object) -> list[Delivery]:
+        return [Delivery.from_json(each) for each in self._call(operation, **fields)]
 
 
 class PushConsumer(Client):
@@ -100,6 +151,11 @@ class PullConsumer(Client):
             assert pulled.deliveries, pulled
             deliveries += pulled.deliveries
         return deliveries
+
+    def find(self, receipt: Receipt) -> Delivery:
+        """Waits until queue 0 holds the message with that id."""
+        found = eventually(lambda: [d for d in self.read(0) if d.receipt.id == receipt.id], bool)
+        return found[0]
 
     def pull_all(self) -> list[Delivery]:
         """Pulls queue 0 to its end. The Go and C++ drivers do this and nothing else."""
@@ -163,8 +219,16 @@ class Clients(ExitStack):
         self._drivers = drivers
         self.site = site
 
-    def producer(self, library: Library = Library.JAVA_5, *, vip: bool = False) -> Producer:
-        return self._start(Producer, "producer", library, vip=vip)
+    def producer(
+        self,
+        library: Library = Library.JAVA_5,
+        group: str | None = None,
+        *,
+        vip: bool = False,
+        trace: bool = False,
+    ) -> Producer:
+        group = group or unique("producers")
+        return self._start(Producer, "producer", library, group=group, vip=vip, trace=trace)
 
     def push_consumer(
         self,
@@ -175,10 +239,16 @@ class Clients(ExitStack):
         tags: str = "*",
         broadcast: bool = False,
         orderly: bool = False,
-        fail_first: bool = False,
+        failures: int = 0,
+        max_retries: int = -1,
         sql: str | None = None,
+        replies: bool = False,
+        trace: bool = False,
     ) -> PushConsumer:
-        """With `fail_first`, the first delivery is recorded but reported as a failure."""
+        """The first `failures` deliveries are recorded but reported as failures.
+
+        With `replies`, it answers each message with "re: " and its body.
+        """
         return self._start(
             PushConsumer,
             "push_consumer",
@@ -188,8 +258,11 @@ class Clients(ExitStack):
             tags=tags,
             broadcast=broadcast,
             orderly=orderly,
-            fail_first=fail_first,
+            failures=failures,
+            max_retries=max_retries,
             sql=sql,
+            replies=replies,
+            trace=trace,
         )
 
     def pull_consumer(
@@ -227,6 +300,19 @@ class Clients(ExitStack):
         assert "success" in output, output
         eventually(lambda: self.route(topic), bool)
         return topic
+
+    def new_group(self, topic: str) -> str:
+        """A group whose retry topic has a route, which a first member takes 30 s to notice."""
+        group = unique("group")
+        founder = self.push_consumer(Library.JAVA_5, topic, group)
+        eventually(lambda: self.route(f"%RETRY%{group}"), bool)
+        founder.close()
+        return group
+
+    def reader(self, topic: str) -> PullConsumer:
+        """A pull consumer of a topic, which the broker may have yet to create."""
+        eventually(lambda: self.route(topic), bool)
+        return self.pull_consumer(Library.JAVA_5, topic)
 
     def _start(self, client_type: type[C], kind: str, library: Library, **fields: object) -> C:
         client = client_type(

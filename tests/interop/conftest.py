@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.interop import rules
 from tests.interop.clients import Clients
 from tests.interop.driver import Driver, Library
 from tools.servers import Implementation, Ramjet, RocketMQ, Site
@@ -40,7 +41,7 @@ def subject(pytestconfig: pytest.Config) -> Implementation:
 
 @pytest.fixture(scope="session")
 def shared_site(tmp_path_factory: pytest.TempPathFactory) -> Site:
-    return Site(tmp_path_factory.mktemp("shared"))
+    return Site(tmp_path_factory.mktemp("shared"), broker_conf=rules.BROKER_CONF)
 
 
 @pytest.fixture(scope="session")

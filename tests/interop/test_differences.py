@@ -2,41 +2,51 @@
 
 import pytest
 
-from tests.interop.clients import Clients, SendMode
+from tests.interop.clients import Clients, eventually
 from tests.interop.driver import JAVA, ClientError, Library
-from tests.interop.messages import Message, in_order, samples
+from tests.interop.messages import Receipt, asking, in_order, now_ms, samples
 
 pytestmark = pytest.mark.ramjet_only
 
 
-@pytest.mark.parametrize(
-    ("library", "mode", "properties", "code"),
-    [
-        (Library.JAVA_5, "sync", {"DELAY": "1"}, 13),
-        (Library.JAVA_4, "sync", {"DELAY": "1"}, 13),
-        (Library.GO, "sync", {"DELAY": "1"}, 13),
-        (Library.JAVA_5, "sync", {"TIMER_DELAY_SEC": "1"}, 13),
-        (Library.JAVA_5, "sync", {"TIMER_DELAY_MS": "1000"}, 13),
-        (Library.JAVA_5, "sync", {"TIMER_DELIVER_MS": "4102444800000"}, 13),
-        (Library.JAVA_5, "transaction", {}, 16),
-        (Library.JAVA_4, "transaction", {}, 16),
-    ],
-)
-def test_a_message_that_should_be_held_back_is_refused_and_not_stored(
-    clients: Clients, library: Library, mode: SendMode, properties: dict[str, str], code: int
-) -> None:
-    topic, producer, plain = clients.new_topic(queues=1), clients.producer(library), samples(1)
-    with pytest.raises(ClientError, match=f"CODE: {code},? +DESC: .*not supported"):
-        producer.send(topic, [Message("held", properties=properties)], mode)
+def test_a_timer_keeps_its_millisecond(clients: Clients) -> None:
+    topic, producer, (message,) = clients.new_topic(queues=1), clients.producer(), samples(1)
+    due_ms = now_ms() // 1000 * 1000 + 3_217
+    producer.send(topic, [asking(message, TIMER_DELIVER_MS=due_ms)])
 
-    producer.send(topic, plain)
-    assert in_order(clients.pull_consumer(Library.JAVA_5, topic).read(1)) == plain
+    (delivery,) = clients.reader(topic).read(1)
+    assert delivery.all_properties["TIMER_OUT_MS"] == str(due_ms)
 
 
-@pytest.mark.parametrize("library", JAVA)
-def test_a_consumer_with_an_sql_filter_does_not_start(clients: Clients, library: Library) -> None:
-    with pytest.raises(ClientError, match=r"DESC: .*SQL92"):
-        clients.push_consumer(library, clients.new_topic(queues=1), sql="number > 1")
+def test_a_delay_that_overflows_is_refused(clients: Clients) -> None:
+    topic, (message,) = clients.new_topic(queues=1), samples(1)
+    with pytest.raises(ClientError, match="CODE: 13"):
+        clients.producer().send(topic, [asking(message, TIMER_DELAY_MS=2**63 - 1)])
+
+
+def test_a_transaction_with_a_timer_is_refused(clients: Clients) -> None:
+    topic, (message,) = clients.new_topic(queues=1), samples(1)
+    timed = asking(message, TIMER_DELAY_MS=1000)
+    with pytest.raises(ClientError, match="CODE: 13"):
+        clients.producer().send_in_transaction(topic, timed, "COMMIT_MESSAGE")
+
+
+def test_every_check_names_the_half_that_was_sent(clients: Clients) -> None:
+    topic, producer, (message,) = clients.new_topic(queues=1), clients.producer(), samples(1)
+    producer.announce(topic)
+    receipt = producer.send_in_transaction(topic, message, "UNKNOW")
+
+    halves = [check.half for check in eventually(producer.checks, lambda seen: len(seen) >= 2)]
+    assert {half.receipt for half in halves} == {Receipt(receipt.offset_id, receipt.offset)}
+
+
+def test_the_brokers_own_properties_are_removed_from_a_send(clients: Clients) -> None:
+    topic, messages = clients.new_topic(queues=1), samples(1)
+    clients.producer(Library.GO).send(topic, [asking(messages[0], REAL_TOPIC="other", REAL_QID=7)])
+
+    deliveries = clients.reader(topic).read(1)
+    assert in_order(deliveries) == messages
+    assert not {"REAL_TOPIC", "REAL_QID"} & deliveries[0].all_properties.keys()
 
 
 @pytest.mark.parametrize("library", JAVA)

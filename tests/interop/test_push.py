@@ -81,16 +81,6 @@ def test_a_member_gives_up_queues_to_one_in_another_language(
     eventually(split_of_one_message_per_queue, lambda split: split == [2, 2])
 
 
-@pytest.mark.parametrize("library", [*JAVA, Library.GO])
-def test_a_message_that_fails_comes_again(clients: Clients, library: Library) -> None:
-    # Ramjet does not take the message back, so the client has to retry it by itself.
-    topic, messages = clients.new_topic(queues=1), samples(1)
-    consumer = clients.push_consumer(library, topic, fail_first=True)
-    clients.producer(library).send(topic, messages)
-
-    assert in_order(consumer.receive(2)) == messages * 2
-
-
 @pytest.mark.parametrize("library", [*JAVA, Library.GO, Library.CPP])
 def test_every_member_of_a_broadcast_group_gets_every_message(
     clients: Clients, library: Library

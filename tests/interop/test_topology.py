@@ -25,6 +25,15 @@ def queue_entries(site: Site, topic: str) -> list[bytes]:
     return [file.read_bytes()[:20_000] for file in files]
 
 
+def index_headers(site: Site) -> dict[str, bytes]:
+    """The header of each IndexFile, which counts its entries."""
+    headers = {}
+    for path in site.store.glob("index/*"):
+        with path.open("rb") as file:
+            headers[path.name] = file.read(40)
+    return headers
+
+
 def test_a_group_resumes_after_a_restart(subject: Implementation, own: Clients) -> None:
     group, before, after = unique("group"), samples(20, "before"), samples(20, "after")
     with subject.nameserver(own.site):
@@ -91,6 +100,8 @@ def test_rocketmq_serves_the_store_after_a_clean_stop(
         assert len(list(own.site.store.glob("commitlog/*"))) >= 3
         entries = queue_entries(own.site, topic)
         assert len(entries) == 3
+        headers = index_headers(own.site)
+        assert headers
 
         with RocketMQ().broker(own.site), own:
             eventually(lambda: own.route(topic), lambda seen: seen == route)
@@ -103,5 +114,13 @@ def test_rocketmq_serves_the_store_after_a_clean_stop(
             tagged = [delivery for delivery in written[0] if delivery.message.tag == "标签"]
             assert consumer.pull(0, tags="标签").deliveries == tagged
 
-            (receipt,) = own.producer().send(topic, samples(1), queue=2)
+            producer, stored = own.producer(), [each for queue in written for each in queue]
+            keyed = [each for each in stored if "键-7" in each.message.keys.split()]
+            assert len(keyed) == 3
+            assert by_body(producer.find_by_key(topic, "键-7")) == by_body(keyed)
+            assert producer.find_by_unique_key(topic, tagged[0].receipt.id) == tagged[:1]
+            # Likewise, it could have indexed them itself.
+            assert index_headers(own.site) == headers
+
+            (receipt,) = producer.send(topic, samples(1), queue=2)
             assert receipt.offset == len(written[2])

@@ -69,6 +69,7 @@ def delivery(message: Any, property_names: list[str]) -> Fields:
         "offset": message.queue_offset,
         "stored_at_ms": message.store_timestamp,
         "stored_bytes": message.store_size,
+        "retries": message.reconsume_times,
     }
 
 

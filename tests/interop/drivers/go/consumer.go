@@ -16,6 +16,7 @@ type delivery struct {
 	Queue       int   `json:"queue"`
 	StoredAtMs  int64 `json:"stored_at_ms"`
 	StoredBytes int32 `json:"stored_bytes"`
+	Retries     int32 `json:"retries"`
 }
 
 func deliveriesOf(messages []*primitive.MessageExt) (deliveries []delivery) {
@@ -26,6 +27,7 @@ func deliveriesOf(messages []*primitive.MessageExt) (deliveries []delivery) {
 			Queue:       m.Queue.QueueId,
 			StoredAtMs:  m.StoreTimestamp,
 			StoredBytes: m.StoreSize,
+			Retries:     m.ReconsumeTimes,
 		})
 	}
 	return deliveries
@@ -33,9 +35,9 @@ func deliveriesOf(messages []*primitive.MessageExt) (deliveries []delivery) {
 
 type receiver struct {
 	rocketmq.PushConsumer
-	mutex    sync.Mutex
-	received []delivery
-	failNext bool
+	mutex        sync.Mutex
+	received     []delivery
+	failuresLeft int
 }
 
 func startPushConsumer(r request) (client, error) {
@@ -50,12 +52,16 @@ func startPushConsumer(r request) (client, error) {
 		consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset),
 		consumer.WithConsumerModel(model),
 		consumer.WithConsumerOrder(r.Orderly),
+		consumer.WithMaxReconsumeTimes(r.MaxRetries),
 	)
 	if err != nil {
 		return nil, err
 	}
-	started := &receiver{PushConsumer: c, failNext: r.FailFirst}
+	started := &receiver{PushConsumer: c, failuresLeft: r.Failures}
 	selector := consumer.MessageSelector{Type: consumer.TAG, Expression: r.Tags}
+	if r.SQL != "" {
+		selector = consumer.MessageSelector{Type: consumer.SQL92, Expression: r.SQL}
+	}
 	if err := c.Subscribe(r.Topic, selector, started.consume); err != nil {
 		return nil, err
 	}
@@ -68,8 +74,8 @@ func (c *receiver) consume(
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.received = append(c.received, deliveriesOf(messages)...)
-	if c.failNext {
-		c.failNext = false
+	if c.failuresLeft > 0 {
+		c.failuresLeft--
 		return consumer.ConsumeRetryLater, nil
 	}
 	return consumer.ConsumeSuccess, nil

@@ -18,7 +18,9 @@ type request struct {
 	Tags       string
 	Broadcast  bool
 	Orderly    bool
-	FailFirst  bool   `json:"fail_first"`
+	SQL        string
+	Failures   int
+	MaxRetries int32  `json:"max_retries"`
 	BrokerName string `json:"broker_name"`
 	Queue      *int
 	Messages   []message

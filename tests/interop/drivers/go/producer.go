@@ -10,6 +10,8 @@ import (
 	"github.com/apache/rocketmq-client-go/v2/producer"
 )
 
+const timeout = 20 * time.Second
+
 type message struct {
 	Body       string            `json:"body"`
 	Tag        string            `json:"tag"`
@@ -44,9 +46,9 @@ type sender struct{ rocketmq.Producer }
 func startProducer(r request) (client, error) {
 	p, err := rocketmq.NewProducer(
 		producer.WithNameServer([]string{r.Nameserver}),
-		producer.WithGroupName(r.Name),
+		producer.WithGroupName(r.Group),
 		producer.WithInstanceName(r.Name),
-		producer.WithSendMsgTimeout(20*time.Second),
+		producer.WithSendMsgTimeout(timeout),
 		producer.WithRetry(0), // A retry would hide the failure that caused it.
 		producer.WithQueueSelector(namedQueueOr{producer.NewRoundRobinQueueSelector()}),
 	)
@@ -63,6 +65,13 @@ func (s sender) call(r request) (any, error) {
 		result, err := s.SendSync(ctx, messages...)
 		batch, err := outcome{result, err}.receipt()
 		return []receipt{batch}, err
+	}
+	if r.Operation == "request" {
+		reply, err := s.Request(ctx, timeout, messages[0])
+		if err != nil {
+			return nil, err
+		}
+		return string(reply.Body), nil
 	}
 
 	var pending []chan outcome

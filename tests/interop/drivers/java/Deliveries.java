@@ -1,7 +1,10 @@
+import static java.util.Map.entry;
+
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.rocketmq.common.message.MessageClientExt;
 import org.apache.rocketmq.common.message.MessageExt;
 
 /** Describes received messages as `Delivery` in ../../messages.py expects. */
@@ -12,16 +15,18 @@ final class Deliveries {
     return messages == null ? List.of() : messages.stream().map(Deliveries::describe).toList();
   }
 
-  private static Map<String, Object> describe(MessageExt message) {
-    return Map.of(
-        "id", message.getMsgId(),
-        "body", new String(message.getBody(), StandardCharsets.UTF_8),
-        "tag", Objects.toString(message.getTags(), ""),
-        "keys", Objects.toString(message.getKeys(), ""),
-        "properties", Map.copyOf(message.getProperties()),
-        "queue", message.getQueueId(),
-        "offset", message.getQueueOffset(),
-        "stored_at_ms", message.getStoreTimestamp(),
-        "stored_bytes", message.getStoreSize());
+  static Map<String, Object> describe(MessageExt message) {
+    return Map.ofEntries(
+        entry("id", message.getMsgId()),
+        entry("offset_id", message instanceof MessageClientExt own ? own.getOffsetMsgId() : ""),
+        entry("body", new String(message.getBody(), StandardCharsets.UTF_8)),
+        entry("tag", Objects.toString(message.getTags(), "")),
+        entry("keys", Objects.toString(message.getKeys(), "")),
+        entry("properties", Map.copyOf(message.getProperties())),
+        entry("queue", message.getQueueId()),
+        entry("offset", message.getQueueOffset()),
+        entry("stored_at_ms", message.getStoreTimestamp()),
+        entry("stored_bytes", message.getStoreSize()),
+        entry("retries", message.getReconsumeTimes()));
   }
 }

@@ -2,7 +2,7 @@ import com.alibaba.fastjson.JSONObject;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.consumer.MessageSelector;
 import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
@@ -11,16 +11,24 @@ import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
 import org.apache.rocketmq.client.consumer.listener.MessageListenerOrderly;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
+import org.apache.rocketmq.common.message.MessageExt;
 import org.apache.rocketmq.common.message.MessageQueue;
 
 final class PushConsumer implements Driver.Client {
   private final DefaultMQPushConsumer consumer;
   private final String topic;
   private final List<Map<String, Object>> received = new CopyOnWriteArrayList<>();
+  private final AtomicInteger failuresLeft;
+  private final Producer replier;
 
   PushConsumer(JSONObject request) throws MQClientException {
     topic = request.getString("topic");
-    consumer = new DefaultMQPushConsumer(request.getString("group"));
+    failuresLeft = new AtomicInteger(request.getIntValue("failures"));
+    replier = request.getBooleanValue("replies") ? new Producer(request) : null;
+    boolean trace = request.getBooleanValue("trace");
+    consumer = new DefaultMQPushConsumer(request.getString("group"), trace, null);
+    consumer.setMaxReconsumeTimes(request.getIntValue("max_retries"));
+    consumer.setSuspendCurrentQueueTimeMillis(50);
     consumer.setInstanceName(request.getString("name"));
     consumer.setNamesrvAddr(request.getString("nameserver"));
     consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
@@ -40,20 +48,17 @@ final class PushConsumer implements Driver.Client {
     }
     if (request.getBooleanValue("orderly")) {
       MessageListenerOrderly listener =
-          (messages, context) -> {
-            received.addAll(Deliveries.of(messages));
-            return ConsumeOrderlyStatus.SUCCESS;
-          };
+          (messages, context) ->
+              consume(messages)
+                  ? ConsumeOrderlyStatus.SUCCESS
+                  : ConsumeOrderlyStatus.SUSPEND_CURRENT_QUEUE_A_MOMENT;
       consumer.registerMessageListener(listener);
     } else {
-      var fail = new AtomicBoolean(request.getBooleanValue("fail_first"));
       MessageListenerConcurrently listener =
-          (messages, context) -> {
-            received.addAll(Deliveries.of(messages));
-            return fail.getAndSet(false)
-                ? ConsumeConcurrentlyStatus.RECONSUME_LATER
-                : ConsumeConcurrentlyStatus.CONSUME_SUCCESS;
-          };
+          (messages, context) ->
+              consume(messages)
+                  ? ConsumeConcurrentlyStatus.CONSUME_SUCCESS
+                  : ConsumeConcurrentlyStatus.RECONSUME_LATER;
       consumer.registerMessageListener(listener);
     }
     try {
@@ -76,6 +81,18 @@ final class PushConsumer implements Driver.Client {
   @Override
   public void close() {
     consumer.shutdown();
+    if (replier != null) {
+      replier.close();
+    }
+  }
+
+  /** A request counts as received once the broker has acknowledged its reply. */
+  private boolean consume(List<MessageExt> messages) {
+    if (replier != null) {
+      messages.forEach(replier::replyTo);
+    }
+    received.addAll(Deliveries.of(messages));
+    return failuresLeft.getAndDecrement() <= 0;
   }
 
   @SuppressWarnings("deprecation") // Nothing else tells which queues a member has been dealt.
