@@ -65,8 +65,14 @@ Result<void> Consumer::count_records(std::string_view records) {
     records.remove_prefix(record->bytes.size());
 
     ++tally_.counts.messages;
-    if (const auto stamp = Stamp::of(record->body); stamp && stamp->run == run_) {
-      tally_.latency.add(tally_.last_answer - stamp->due);
+    const auto stamp = Stamp::of(record->body);
+    if (!stamp || stamp->run != run_) continue;
+    // The turn's reading may be a little old, which must not accuse the broker.
+    const Instant time = tally_.last_answer < stamp->due ? now() : tally_.last_answer;
+    if (time < stamp->due) {
+      tally_.add_early(1, stamp->due - time);
+    } else {
+      tally_.latency.add(time - stamp->due);
     }
   }
   return {};

@@ -40,9 +40,9 @@ std::string flow_row(std::string_view name, const Flow& flow) {
   return row + '\n';
 }
 
-std::string error_note(std::string_view what, const std::optional<Flow>& flow) {
+std::string error_note(std::string_view lead_in, const std::optional<Flow>& flow) {
   if (!flow || flow->tally.counts.errors == 0) return "";
-  return fmt::format("The first failed {} got {}\n", what, printable(flow->tally.first_error));
+  return fmt::format("{} {}\n", lead_in, printable(flow->tally.first_error));
 }
 
 std::string cpu_text(const Report& report, Duration cpu) {
@@ -78,6 +78,7 @@ Json json_of(const Report& report) {
   return {{"seconds", in_seconds(report.elapsed())},
           {"sent", json_of(report.sent)},
           {"received", json_of(report.received)},
+          {"visible", json_of(report.visible)},
           {"generator_cpu_us_per_message", per_message(report.generator_cpu)},
           {"broker_cpu_us_per_message", per_message(report.broker_cpu)}};
 }
@@ -97,11 +98,14 @@ std::string to_table(const Report& report) {
   text += '\n';
   if (report.sent) text += flow_row("sent", *report.sent);
   if (report.received) text += flow_row("received", *report.received);
+  if (report.visible) text += flow_row("visible", *report.visible);
 
   text += fmt::format("\nMeasured for {}. CPU per message: ", with_unit(report.elapsed()));
   if (report.broker_cpu) text += fmt::format("broker {}, ", cpu_text(report, *report.broker_cpu));
   text += fmt::format("generator {}.\n", cpu_text(report, report.generator_cpu));
-  return text + error_note("send", report.sent) + error_note("pull", report.received);
+  return text + error_note("The first failed send got", report.sent) +
+         error_note("The first failed pull got", report.received) +
+         error_note("The queues' ends showed", report.visible);
 }
 
 std::string to_json(const Report& report) { return text_of(json_of(report)); }

@@ -1,6 +1,9 @@
 #include "bench/producer.h"
 
+#include <charconv>
 #include <numeric>
+
+#include "protocol/text.h"
 
 namespace ramjet::bench {
 
@@ -56,10 +59,29 @@ Result<void> Producer::accept(const protocol::Frame& answer) {
   if (answer.header.response_code() == protocol::ResponseCode::success) {
     tally_.counts.messages += workload_.batch;
     tally_.latency.add(tally_.last_answer - due, workload_.batch);
+    if (workload_.transactions) {
+      if (auto committed = commit(answer.header); !committed) return committed;
+    }
   } else {
     tally_.add_errors(workload_.batch, answer.header);
   }
   if (!next_due_.armed()) send_what_is_due();
+  return {};
+}
+
+Result<void> Producer::commit(const protocol::Header& acknowledgement) {
+  // The half's log offset ends its id, in hexadecimal.
+  const std::string_view id = acknowledgement.find("msgId");
+  const auto queue_offset =
+      protocol::parse_integer<std::int64_t>(acknowledgement.find("queueOffset"));
+  if (!queue_offset || id.size() < protocol::offset_message_id_bytes ||
+      std::from_chars(id.end() - 16, id.end(), commit_.log_offset, 16).ptr != id.end()) {
+    return fail(std::errc::bad_message, "the answer to a half does not say where it is");
+  }
+  commit_.queue_offset = *queue_offset;
+  commit_.message_id = acknowledgement.find("transactionId");
+  // Connection::send_one_way() would drop it when the broker is behind in reading.
+  encode_request(connection_.output(), workload_.encoding, 0, true, commit_);
   return {};
 }
 

@@ -9,6 +9,8 @@
 #include "bench/tally.h"
 #include "bench/turn_clock.h"
 #include "protocol/connection.h"
+#include "protocol/messages/transaction.h"
+#include "protocol/record.h"
 #include "runtime/timer.h"
 
 namespace ramjet::bench {
@@ -28,6 +30,7 @@ class Producer {
 
  private:
   void send_what_is_due();
+  Result<void> commit(const protocol::Header& acknowledgement);
 
   const Workload& workload_;
   const unsigned number_;
@@ -43,6 +46,10 @@ class Producer {
   /// Answers come in any order, so each request's opaque names a slot of the window.
   std::vector<std::optional<Instant>> due_by_slot_;
   std::vector<std::int32_t> free_slots_;
+
+  /// Kept, so that a commit allocates nothing.
+  protocol::EndTransactionRequest commit_{.producer_group = std::string(producer_group),
+                                          .answer = protocol::sys_flag::transaction_commit};
 };
 
 }  // namespace ramjet::bench

@@ -10,7 +10,8 @@ namespace ramjet::bench {
 /// The messages that went one way.
 struct Flow {
   Tally tally;
-  /// From the end of the warm-up to the last answer.
+  /// From the end of the warm-up to the last answer. Timers' arrivals count from when the first was
+  /// due, if that is later.
   Duration elapsed{};
 
   double per_second() const {
@@ -23,13 +24,15 @@ struct Report {
   /// Each is absent if the workload had no such part.
   std::optional<Flow> sent;
   std::optional<Flow> received;
+  std::optional<Flow> visible;
   Duration generator_cpu{};
   std::optional<Duration> broker_cpu;
 
   const Flow& main_flow() const { return sent ? *sent : received.value(); }
 
   Duration elapsed() const {
-    return std::max(main_flow().elapsed, received ? received->elapsed : Duration::zero());
+    const auto of = [](const auto& flow) { return flow ? flow->elapsed : Duration::zero(); };
+    return std::max({of(sent), of(received), of(visible)});
   }
 
   /// A message that is both sent and read counts once.

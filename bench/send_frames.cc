@@ -10,6 +10,7 @@
 #include "protocol/messages/send.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
+#include "protocol/record.h"
 
 namespace ramjet::bench {
 namespace {
@@ -17,8 +18,8 @@ namespace {
 using namespace protocol;
 
 constexpr std::string_view key_placeholder = "SSSSSSSSSSSSSSSS";
-constexpr std::int64_t born_time_placeholder = 9'999'999'999'999;
-constexpr std::size_t born_time_digits = 13;
+constexpr std::int64_t time_placeholder = 9'999'999'999'999;
+constexpr std::size_t time_digits = 13;
 constexpr std::size_t opaque_digits = 6;
 static_assert(SendFrames::first_opaque + Workload::max_window < 1'000'000);
 
@@ -62,10 +63,7 @@ std::string filler(std::size_t size) {
 }  // namespace
 
 SendFrames::SendFrames(const Workload& workload, std::uint64_t run, std::uint8_t source)
-    : workload_(workload),
-      run_(run),
-      next_key_(std::uint64_t{source} << 56U),
-      wall_clock_lead_(wall_time_ms() * 1ms - now().time_since_epoch()) {
+    : workload_(workload), run_(run), next_key_(std::uint64_t{source} << 56U), random_(source) {
   const std::string body = filler(workload.size);
   if (workload.batch == 1) {
     body_.append(body);
@@ -85,14 +83,22 @@ SendFrames::SendFrames(const Workload& workload, std::uint64_t run, std::uint8_t
 
 SendFrames::Head SendFrames::encode_head(std::int32_t queue) const {
   const bool batch = workload_.batch > 1;
-  const std::string properties = properties_for(run_, !batch);
-  const JavaSendRequest request{{.producer_group = "ramjet-bench-producers",
-                                 .topic = workload_.topic,
-                                 .default_topic = auto_create_topic,
-                                 .queue_id = queue,
-                                 .born_time_ms = born_time_placeholder,
-                                 .properties = properties,
-                                 .batch = batch}};
+  const std::string any_time = std::to_string(time_placeholder);
+  std::string properties = properties_for(run_, !batch);
+  if (workload_.has_timers()) append_property(properties, property::timer_deliver_ms, any_time);
+  if (workload_.transactions) {
+    append_property(properties, property::transaction_prepared, "true");
+    append_property(properties, property::producer_group, producer_group);
+  }
+  const JavaSendRequest request{
+      {.producer_group = producer_group,
+       .topic = workload_.topic,
+       .default_topic = auto_create_topic,
+       .queue_id = queue,
+       .sys_flag = workload_.transactions ? sys_flag::transaction_prepared : 0,
+       .born_time_ms = time_placeholder,
+       .properties = properties,
+       .batch = batch}};
   const RequestCode code = batch ? RequestCode::send_batch_message : RequestCode::send_message_v2;
   Head head;
   encode_request(head.bytes, workload_.encoding, first_opaque, false, request, code);
@@ -105,7 +111,8 @@ SendFrames::Head SendFrames::encode_head(std::int32_t queue) const {
   head.opaque_at = workload_.encoding == Encoding::json
                        ? text.find(std::to_string(first_opaque), frame_prefix_bytes)
                        : binary_opaque_at;
-  head.born_time_at = text.rfind(std::to_string(born_time_placeholder), text.rfind("UNIQ_KEY"));
+  head.born_time_at = text.rfind(any_time, text.rfind("UNIQ_KEY"));
+  head.timer_at = text.rfind(any_time);
   head.key_at = text.rfind(key_placeholder);
   return head;
 }
@@ -121,11 +128,11 @@ void SendFrames::append(Buffer& out, const Send& send) {
   } else {
     store_big_endian(frame + head.opaque_at, send.opaque);
   }
-  write_digits<10>(frame + head.born_time_at, born_time_digits,
-                   (send.due.time_since_epoch() + wall_clock_lead_) / 1ms);
+  write_digits<10>(frame + head.born_time_at, time_digits, wall_clock_.ms_at(send.due));
   write_key(frame + head.key_at);
 
-  const Stamp stamp{run_, send.due};
+  const Stamp stamp{
+      run_, workload_.has_timers() ? write_timer(frame + head.timer_at, send.due) : send.due};
   if (workload_.batch == 1) return stamp.write_to(body);
   const std::size_t entry_bytes = body_.size() / workload_.batch;
   for (char* entry = body; entry != end; entry += entry_bytes) {
@@ -136,6 +143,16 @@ void SendFrames::append(Buffer& out, const Send& send) {
 
 void SendFrames::write_key(char* destination) {
   write_digits<16>(destination, key_placeholder.size(), next_key_++);
+}
+
+Instant SendFrames::write_timer(char* destination, Instant send_due) {
+  std::int64_t due_ms =
+      workload_.delay ? wall_clock_.ms_at(send_due + *workload_.delay) : *workload_.due_at_ms;
+  if (workload_.spread > 0s) {
+    due_ms += std::uniform_int_distribution<std::int64_t>(0, workload_.spread / 1ms)(random_);
+  }
+  write_digits<10>(destination, time_digits, due_ms);
+  return wall_clock_.instant_at(due_ms);
 }
 
 }  // namespace ramjet::bench

@@ -2,12 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <random>
+#include <string_view>
 #include <vector>
 
+#include "bench/wall_clock.h"
 #include "bench/workload.h"
 #include "runtime/buffer.h"
 
 namespace ramjet::bench {
+
+inline constexpr std::string_view producer_group = "ramjet-bench-producers";
 
 /// Send requests like the stock Java client's. They are encoded once, so making one is a copy and
 /// a few patches of fixed width.
@@ -34,16 +39,19 @@ class SendFrames {
     std::size_t opaque_at = 0;
     std::size_t born_time_at = 0;
     std::size_t key_at = 0;
+    std::size_t timer_at = 0;
   };
 
   Head encode_head(std::int32_t queue) const;
   void write_key(char* destination);
+  /// Yields when the message is due.
+  Instant write_timer(char* destination, Instant send_due);
 
   const Workload& workload_;
   const std::uint64_t run_;
   std::uint64_t next_key_;
-  /// Turns the steady clock's reading into the wall clock's.
-  const Duration wall_clock_lead_;
+  const WallClock wall_clock_;
+  std::mt19937_64 random_;
 
   /// One message, or a batch of equal entries.
   Buffer body_;

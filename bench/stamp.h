@@ -13,6 +13,7 @@ namespace ramjet::bench {
 struct Stamp {
   /// Random, to tell this run's messages from older ones.
   std::uint64_t run = 0;
+  /// When the send was due or, of a timer, the message.
   Instant due;
 
   void write_to(char* body) const { std::memcpy(body, this, sizeof *this); }

@@ -10,7 +10,8 @@ namespace ramjet::bench {
 
 struct Counts {
   std::uint64_t messages = 0;
-  /// Refused messages, or failed pulls. They are not among `messages`.
+  /// Refused messages, failed pulls, lost commits and early timers. Only the last are also among
+  /// `messages`.
   std::uint64_t errors = 0;
 
   Counts& operator+=(const Counts& other) {
@@ -28,6 +29,8 @@ struct Tally {
   std::string first_error;
 
   void add_errors(std::uint64_t count, const protocol::Header& refusal);
+  void add_errors(std::uint64_t count, std::string_view cause);
+  void add_early(std::uint64_t count, Duration lead);
   void merge(const Tally& other);
 };
 

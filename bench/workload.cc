@@ -15,6 +15,26 @@ constexpr Duration max_time = 365 * 24h;
 
 Failure invalid(std::string_view reason) { return fail(std::errc::invalid_argument, "{}", reason); }
 
+Result<void> check_kind_of_message(const Workload& workload) {
+  const bool is_held = workload.has_timers() || workload.transactions;
+  if (!workload.sends() && (is_held || workload.watch)) {
+    return invalid(
+        "--delay, --due-at, --transactions and --watch are about sends, and "
+        "--connections 0 makes none");
+  }
+  if (workload.delay.has_value() + workload.due_at_ms.has_value() + workload.transactions > 1) {
+    return invalid("choose one of --delay, --due-at and --transactions");
+  }
+  if (is_held && workload.batch > 1) return invalid("a --batch holds no timers or transactions");
+  if (workload.spread > 0s && !workload.has_timers()) {
+    return invalid("--spread needs --delay or --due-at");
+  }
+  if (std::max(workload.delay.value_or(0s), workload.spread) > max_time) {
+    return invalid("--delay and --spread may each be a year at most");
+  }
+  return {};
+}
+
 }  // namespace
 
 std::optional<Duration> Workload::time_limit() const {
@@ -30,6 +50,7 @@ Result<void> check(const Workload& workload) {
   if (!workload.sends() && (workload.rate > 0 || workload.messages)) {
     return invalid("--rate and --messages are about sends, and --connections 0 makes none");
   }
+  if (auto kind = check_kind_of_message(workload); !kind) return kind;
   if (!workload.reads() && workload.from) return invalid("--from needs --consumers");
   if (std::cmp_greater(workload.consumers, workload.queues)) {
     return invalid("each consumer needs a queue: lower --consumers or raise --queues");

@@ -20,6 +20,8 @@ struct Workload {
   static constexpr unsigned max_connections = 10'000;
   static constexpr unsigned max_window = 65'536;
   static constexpr Duration default_duration = 10s;
+  /// In 2100.
+  static constexpr std::int64_t max_due_at_ms = 4'102'444'800'000;
 
   std::string topic = "RamjetBench";
   std::int32_t queues = 16;
@@ -34,6 +36,17 @@ struct Workload {
   unsigned batch = 1;
   /// Messages a second from all connections together. With 0, each answer releases the next send.
   std::uint64_t rate = 0;
+
+  /// Either makes each message a timer: due this long after its send was due, or at this
+  /// millisecond since 1970.
+  std::optional<Duration> delay;
+  std::optional<std::int64_t> due_at_ms;
+  /// Each timer is due later still, by a random time up to this.
+  Duration spread{};
+  /// Each message is a half, and is committed as soon as it is acknowledged.
+  bool transactions = false;
+  /// Count messages as they become visible, by the queues' ends.
+  bool watch = false;
 
   /// The connections that share the queues and read them.
   unsigned consumers = 0;
@@ -51,6 +64,9 @@ struct Workload {
 
   bool sends() const { return connections > 0; }
   bool reads() const { return consumers > 0; }
+  bool has_timers() const { return delay || due_at_ms; }
+  /// A commit is never answered, so only watching shows that it took effect.
+  bool watches() const { return watch || transactions; }
   Origin origin() const { return from.value_or(sends() ? Origin::end : Origin::start); }
   bool only_reads_backlog() const { return !sends() && origin() == Origin::start; }
 

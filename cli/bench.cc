@@ -115,6 +115,15 @@ Command load_command() {
       optional_flag("--from", "WHERE",
                     "Where consumers begin: start or end; end, unless --connections is 0",
                     workload.from, parse_origin),
+      optional_flag("--delay", "TIME", "Send timers, each due this long after its send",
+                    workload.delay, config::parse_duration),
+      optional_flag("--due-at", "MS", "Send timers, all due at this millisecond since 1970",
+                    workload.due_at_ms, positive_up_to(Workload::max_due_at_ms)),
+      duration_flag("--spread", "Put off each timer by a random time up to this", workload.spread),
+      switch_flag("--transactions", "Send halves and commit each; implies --watch",
+                  workload.transactions),
+      switch_flag("--watch", "Count messages as they become visible, by the queues' ends",
+                  workload.watch),
       number_flag("--cores", "Threads that generate the load", arguments->cores, 1,
                   RuntimeOptions::max_cores),
   };
@@ -123,13 +132,16 @@ Command load_command() {
       .summary = "Measure any broker that speaks RocketMQ's protocol",
       .footer =
           R"(A send's latency ends at its acknowledgement, and a receipt's when a consumer has the message.
-With --rate both begin when the send was due, so a stall counts in full. Ctrl-C ends the run
-early and prints what was measured.
+With --rate both begin when the send was due, so a stall counts in full. A timer's receipt
+counts from when the timer was due, and an early one is an error. Ctrl-C ends the run early and
+prints what was measured.
 
 Examples:
   ramjet bench load                                    send as fast as the broker answers
   ramjet bench load --rate 10000 --consumers 1         time from send to receipt
-  ramjet bench load --connections 0 --consumers 4      read what the topic holds)",
+  ramjet bench load --connections 0 --consumers 4      read what the topic holds
+  ramjet bench load --rate 10000 --consumers 1 --delay 2s    how late timers are
+  ramjet bench load --transactions                     send and commit)",
       .flags = with_workload_flags(std::move(flags), workload, arguments->json),
       .run = [arguments] { return load(*arguments); }};
 }

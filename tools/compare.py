@@ -30,6 +30,9 @@ class Row:
     def median(self, broker: str) -> float | None:
         return statistics.median(self.runs[broker]) if broker in self.runs else None
 
+    def cell(self, broker: str) -> str:
+        return self.figure.pattern.format(self.median(broker)) if broker in self.runs else ""
+
     @property
     def ratio(self) -> float | None:
         ours, theirs = self.median("ramjet"), self.median("rocketmq")
@@ -56,6 +59,8 @@ def plan_sessions(contender: Contender, runs: Sequence[Workload]) -> list[list[W
 def measure(
     contender: Contender, workloads: Sequence[Workload], options: argparse.Namespace
 ) -> dict[str, list[Values]]:
+    if contender.name != "ramjet":
+        workloads = [workload for workload in workloads if not workload.is_ramjet_only]
     results: dict[str, list[Values]] = {workload.name: [] for workload in workloads}
     runs = [workload for workload in workloads for _ in range(options.repeats)]
     for session_runs in plan_sessions(contender, runs):
@@ -81,6 +86,7 @@ def rows_of(workloads: Sequence[Workload], results: Results) -> Iterator[Row]:
             runs = {
                 broker: [values[figure.key] for values in by_workload[workload.name]]
                 for broker, by_workload in results.items()
+                if workload.name in by_workload
             }
             yield Row(workload, figure, runs)
 
@@ -103,7 +109,7 @@ def to_markdown(contenders: Sequence[Contender], rows: Sequence[Row], results: R
             [
                 row.workload.title,
                 figure.title,
-                *(figure.pattern.format(row.median(each.name)) for each in contenders),
+                *(row.cell(each.name) for each in contenders),
                 ratio_text(row.ratio),
                 figure.target.text if figure.target else "",
                 {True: "met", False: "missed", None: ""}[row.met],
@@ -122,7 +128,7 @@ def to_markdown(contenders: Sequence[Contender], rows: Sequence[Row], results: R
 
 def to_json(rows: Sequence[Row], results: Results) -> str:
     def side(row: Row, broker: str) -> dict[str, object] | None:
-        if broker not in results:
+        if broker not in row.runs:
             return None
         errors = errors_of(results[broker][row.workload.name])
         return {"median": row.median(broker), "runs": row.runs[broker], "errors": errors}

@@ -2,15 +2,18 @@
 
 import json
 import os
+import signal
+import socket
+import struct
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tools.process import Server
+from tools.process import PATIENCE_SECONDS, Server
 from tools.servers import Flush, Implementation, Site
 
 # Every load has this shape, unless its workload says otherwise.
@@ -18,6 +21,8 @@ COMMON_LOAD = {"size": "1KiB", "connections": 4, "window": 64, "queues": 16, "en
 
 # Seldom, because a look takes CPU from the broker.
 MEMORY_SAMPLE_SECONDS = 0.25
+
+GET_BROKER_RUNTIME_INFO = 28
 
 
 class LoadError(Exception):
@@ -33,31 +38,72 @@ class Load:
 
 
 @dataclass
-class Session:
-    """A running broker, and the generator to drive it with."""
-
+class RunningLoad:
+    generator: subprocess.Popen[str]
     server: Server
+
+    def finish(self) -> Load:
+        peak_memory = 0
+        while True:
+            try:
+                output, errors = self.generator.communicate(timeout=MEMORY_SAMPLE_SECONDS)
+                break
+            except subprocess.TimeoutExpired:
+                peak_memory = max(peak_memory, self.server.own_memory_bytes())
+        if self.generator.returncode != 0:
+            raise LoadError(f"{self.generator.args!r} failed:\n{errors}")
+        return Load(json.loads(output), max(peak_memory, self.server.own_memory_bytes()))
+
+    def interrupt(self) -> Load:
+        self.generator.send_signal(signal.SIGINT)
+        return self.finish()
+
+
+@dataclass
+class Session:
+    """A broker, and the generator to drive it with."""
+
+    implementation: Implementation
     site: Site
     generator: Path
+    # Ends the servers.
+    cleanup: ExitStack
+    server: Server = field(init=False)
     filled_topics: set[str] = field(default_factory=set)
 
-    def load(self, **flags: object) -> Load:
-        """Each keyword is a flag of `ramjet bench load`."""
-        target = {"broker": self.site.broker, "broker-pid": self.server.pid}
-        arguments = [f"--{name}={value}" for name, value in (COMMON_LOAD | target | flags).items()]
-        command = [str(self.generator), "bench", "load", "--json", *arguments]
+    def start_server(self) -> None:
+        """Kills the one before it, if that still runs, and takes over its store."""
+        self.cleanup.close()
+        self.server = self.cleanup.enter_context(self.implementation.serve(self.site))
+
+    @contextmanager
+    def loading(self, **flags: object) -> Iterator[RunningLoad]:
+        """Each keyword is a flag of `ramjet bench load`; True makes it a switch."""
+        target = {"broker": self.site.broker, "broker_pid": self.server.pid}
+        command = [str(self.generator), "bench", "load", "--json"]
+        for name, value in (COMMON_LOAD | target | flags).items():
+            command.append(f"--{name.replace('_', '-')}{'' if value is True else f'={value}'}")
         pipe = subprocess.PIPE
-        peak_memory = 0
         with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as generator:
-            while True:
-                try:
-                    output, errors = generator.communicate(timeout=MEMORY_SAMPLE_SECONDS)
-                    break
-                except subprocess.TimeoutExpired:
-                    peak_memory = max(peak_memory, self.server.own_memory_bytes())
-        if generator.returncode != 0:
-            raise LoadError(f"{' '.join(command)} failed:\n{errors}")
-        return Load(json.loads(output), max(peak_memory, self.server.own_memory_bytes()))
+            try:
+                yield RunningLoad(generator, self.server)
+            finally:
+                generator.kill()
+
+    def load(self, **flags: object) -> Load:
+        with self.loading(**flags) as running:
+            return running.finish()
+
+    def timers_not_indexed(self) -> int:
+        """RocketMQ enters timers into its wheel some time after it has acknowledged them."""
+        header = json.dumps({"code": GET_BROKER_RUNTIME_INFO, "opaque": 1}).encode()
+        address = ("127.0.0.1", self.site.broker_port)
+        with socket.create_connection(address, PATIENCE_SECONDS) as broker:
+            broker.sendall(struct.pack(">II", 4 + len(header), len(header)) + header)
+            with broker.makefile("rb") as reply:
+                frame_bytes, kind_and_header_bytes = struct.unpack(">II", reply.read(8))
+                body = reply.read(frame_bytes - 4)[kind_and_header_bytes & 0xFFFFFF :]
+        return int(json.loads(body)["table"].get("timerOffsetBehind", 0))
 
 
 @dataclass(frozen=True)
@@ -74,13 +120,15 @@ class Contender:
     def session(self, flush: Flush, generator: Path, directory: Path) -> Iterator[Session]:
         """Starts the broker on an empty store, warms it, and leaves nothing behind."""
         os.sync()
-        with tempfile.TemporaryDirectory(prefix=f"bench-{self.name}-", dir=directory) as folder:
-            site = Site(Path(folder), flush)
-            with self.implementation.serve(site) as server:
-                session = Session(server, site, generator)
-                if self.warmup_seconds > 0:
-                    session.load(duration=milliseconds(self.warmup_seconds))
-                yield session
+        with (
+            tempfile.TemporaryDirectory(prefix=f"bench-{self.name}-", dir=directory) as folder,
+            ExitStack() as cleanup,
+        ):
+            session = Session(self.implementation, Site(Path(folder), flush), generator, cleanup)
+            session.start_server()
+            if self.warmup_seconds > 0:
+                session.load(duration=milliseconds(self.warmup_seconds))
+            yield session
 
 
 def milliseconds(seconds: float) -> str:

@@ -1,17 +1,23 @@
 """The work that `./dev bench` gives each broker, and the targets that Ramjet is held to."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from tools.contenders import Load, Session, milliseconds
+from tools.contenders import Load, LoadError, Session, milliseconds
 from tools.servers import Flush
 
 LEAD_IN_SECONDS = 1
 BACKLOG_MESSAGES = 400_000
+PENDING_TIMERS = 5_000_000
+BURST_TIMERS = 1_000_000
+TIMER_BODY_BYTES = 128
+SENDS_BESIDE_BURST_PER_SECOND = 2000
 
-# By the key of their Figure. "errors" counts what the broker refused, which no rate includes.
+# By the key of their Figure. "errors" counts what the broker refused, lost or released early.
 Values = dict[str, float]
 
 
@@ -32,7 +38,7 @@ def fraction_at_most(denominator: int) -> Target:
 
 
 def under(limit: float, unit: str) -> Target:
-    return Target(f"under {limit:g}{unit}", lambda value: value < limit, is_relative=False)
+    return Target(f"under {limit:,g}{unit}", lambda value: value < limit, is_relative=False)
 
 
 @dataclass(frozen=True)
@@ -54,12 +60,12 @@ class Workload:
     flush: Flush = "async"
     # Whether it takes paths through the broker that a warm-up of sends leaves cold.
     needs_own_warmup: bool = False
+    is_ramjet_only: bool = False
 
 
 def timed_load(session: Session, seconds: float, **flags: object) -> Load:
-    return session.load(
-        warmup=milliseconds(LEAD_IN_SECONDS), duration=milliseconds(seconds), **flags
-    )
+    times = {"warmup": milliseconds(LEAD_IN_SECONDS), "duration": milliseconds(seconds)}
+    return session.load(**(times | flags))
 
 
 def send(session: Session, seconds: float) -> Values:
@@ -92,8 +98,8 @@ def read_backlog(session: Session, seconds: float) -> Values:
     }
 
 
-def send_and_receive(session: Session, seconds: float) -> Values:
-    load = timed_load(session, seconds, topic="RamjetLatency", rate=10_000, consumers=4)
+def send_and_receive(session: Session, seconds: float, **flags: object) -> Values:
+    load = timed_load(session, seconds, rate=10_000, consumers=4, **flags)
     sent, received = load.report["sent"], load.report["received"]
     return {
         "p50_us": received["latency_us"]["p50"],
@@ -118,6 +124,94 @@ def start(session: Session, _seconds: float) -> Values:
     return {"milliseconds": 1000 * session.server.start_seconds}
 
 
+def hold_timers(session: Session, _seconds: float) -> Values:
+    load = session.load(messages=PENDING_TIMERS, size=TIMER_BODY_BYTES, delay="1h", spread="48h")
+    memory = [load.peak_memory_bytes]
+
+    def restart() -> float:
+        session.start_server()
+        # So that what the broker puts off until it is ready counts too.
+        time.sleep(LEAD_IN_SECONDS)
+        memory.append(session.server.own_memory_bytes())
+        return 1000 * session.server.start_seconds
+
+    # The kill comes first, while the most is unsaved.
+    session.server.kill()
+    after_kill = restart()
+    session.server.stop()
+    after_stop = restart()
+    return {
+        "memory_mib": max(memory) / 2**20,
+        "after_stop_ms": after_stop,
+        "after_kill_ms": after_kill,
+        "errors": load.report["sent"]["errors"],
+    }
+
+
+def try_burst(session: Session, timers: int, lead_seconds: float) -> Values | None:
+    """Returns None unless the broker had taken in every timer well before they were due."""
+    started = time.time()
+    # RocketMQ fires a second's timers when it has ended, so a whole second costs it no wait.
+    due = math.ceil(started + lead_seconds)
+    last_call = due - LEAD_IN_SECONDS
+    with session.loading(
+        topic="RamjetBurst", messages=timers, size=TIMER_BODY_BYTES, due_at=1000 * due, watch=True
+    ) as burst:
+        behind_until = started
+        while (remaining := last_call - time.time()) > 0:
+            time.sleep(min(remaining, 0.5))
+            if session.timers_not_indexed() > 0:
+                behind_until = time.time()
+        with session.loading(
+            rate=SENDS_BESIDE_BURST_PER_SECOND,
+            warmup=milliseconds(max(0, due - time.time())),
+            duration="1h",
+        ) as others:
+            report = burst.finish().report
+            # Even the shortest release must have some sends beside it.
+            time.sleep(max(0, due + 0.25 - time.time()))
+            beside = others.interrupt().report["sent"]
+
+    intake_seconds = max(report["sent"]["seconds"], behind_until - started)
+    if started + intake_seconds >= last_call:
+        return None
+    return {
+        "per_second": report["visible"]["per_second"],
+        "p99_us": beside["latency_us"]["p99"],
+        "intake_seconds": intake_seconds,
+        "errors": report["sent"]["errors"] + report["visible"]["errors"] + beside["errors"],
+    }
+
+
+def burst_in_time(session: Session, timers: int, lead_seconds: float) -> Values:
+    for factor in (1, 2, 4):
+        if values := try_burst(session, timers, factor * lead_seconds):
+            return values
+    raise LoadError(f"the broker did not take in {timers:,} timers in {4 * lead_seconds:.0f} s")
+
+
+def release_burst(session: Session, _seconds: float) -> Values:
+    # A rehearsal at a tenth of the size warms the broker, and shows how far ahead to aim.
+    rehearsal = burst_in_time(session, BURST_TIMERS // 10, 6)
+    return burst_in_time(session, BURST_TIMERS, 12 * rehearsal["intake_seconds"] + 3)
+
+
+def send_and_commit(session: Session, seconds: float) -> Values:
+    # No lead-in: commits left over from it would be counted without their halves.
+    report = session.load(
+        topic="RamjetTransactions", transactions=True, duration=milliseconds(seconds), timeout="10s"
+    ).report
+    sent, visible = report["sent"], report["visible"]
+    if visible["messages"] == 0:
+        raise LoadError("no commit became visible")
+    cpu = report["broker_cpu_us_per_message"] * sent["messages"]
+    return {
+        "per_second": visible["per_second"],
+        "cpu_us_per_message": cpu / visible["messages"],
+        "errors": sent["errors"] + visible["errors"],
+    }
+
+
 def rate(target: Target) -> Figure:
     return Figure("per_second", "rate", "{:,.0f}/s", target)
 
@@ -126,6 +220,15 @@ def cpu(target: Target | None = None) -> Figure:
     return Figure("cpu_us_per_message", "CPU per message", "{:,.2f} µs", target)
 
 
+def p99(target: Target | None = None) -> Figure:
+    return Figure("p99_us", "p99", "{:,.0f} µs", target)
+
+
+def time_until_ready(key: str, after: str) -> Figure:
+    return Figure(key, f"time until ready after {after}", "{:,.0f} ms", under(3000, " ms"))
+
+
+MEDIAN = Figure("p50_us", "median", "{:,.0f} µs")
 MEMORY = Figure("memory_mib", "peak memory of its own", "{:,.0f} MiB", under(128, " MiB"))
 
 WORKLOADS = [
@@ -148,12 +251,8 @@ WORKLOADS = [
     Workload(
         "latency",
         "Send to receipt at 10,000/s",
-        send_and_receive,
-        [
-            Figure("p50_us", "median", "{:,.0f} µs"),
-            Figure("p99_us", "p99", "{:,.0f} µs", fraction_at_most(5)),
-            MEMORY,
-        ],
+        partial(send_and_receive, topic="RamjetLatency"),
+        [MEDIAN, p99(fraction_at_most(5)), MEMORY],
         needs_own_warmup=True,
     ),
     Workload(
@@ -167,5 +266,37 @@ WORKLOADS = [
         "Start on an empty store",
         start,
         [Figure("milliseconds", "time until ready", "{:,.0f} ms", under(200, " ms"))],
+    ),
+    # These come last because they leave RocketMQ work to do in the background.
+    Workload(
+        "timers",
+        "Timer lateness at 10,000 due/s",
+        partial(send_and_receive, topic="RamjetTimers", delay="3s", warmup="4s"),
+        [MEDIAN, p99(under(20_000, " µs"))],
+        needs_own_warmup=True,
+    ),
+    Workload(
+        "pending",
+        "5 million pending timers",
+        hold_timers,
+        [
+            replace(MEMORY, target=under(256, " MiB")),
+            time_until_ready("after_stop_ms", "a stop"),
+            time_until_ready("after_kill_ms", "kill -9"),
+        ],
+        is_ramjet_only=True,
+    ),
+    Workload(
+        "burst",
+        "1 million timers due at once",
+        release_burst,
+        [rate(times_at_least(4)), replace(p99(), title="p99 of other sends")],
+    ),
+    Workload(
+        "transactions",
+        "Send and commit, 1 KiB",
+        send_and_commit,
+        [rate(times_at_least(4)), cpu()],
+        needs_own_warmup=True,
     ),
 ]

@@ -182,5 +182,31 @@ TEST_CASE("patched frames are the Java client's sends, and each message has a ke
   }
 }
 
+TEST_CASE("a timer asks for a whole millisecond within its spread, and its stamp names the same") {
+  const Workload workload{.topic = "9999999999999", .delay = 1h, .spread = 10s};
+  SendFrames frames(workload, 0x9999'9999'9999'9999, 0);
+  std::set<std::int64_t> times;
+  const std::int64_t earliest_ms = wall_time_ms() + 1h / 1ms;
+  const Instant send_due = now();
+  std::optional<Duration> clock_difference;
+  for (int i = 0; i < 100; ++i) {
+    Buffer bytes;
+    frames.append(bytes, {.due = send_due});
+    FrameParser parser;
+    const auto request = decode<SendRequest>(parser.parse(bytes.span()).value()).value();
+    const std::int64_t due_ms =
+        std::stoll(std::string(Properties(request.properties).find(property::timer_deliver_ms)));
+    const Instant due = Stamp::of(request.body).value().due;
+
+    CHECK(due_ms >= earliest_ms);
+    CHECK(due >= send_due + 1h);
+    CHECK(due < send_due + 1h + 10s + 1ms);
+    const Duration difference = due_ms * 1ms - due.time_since_epoch();
+    CHECK(std::exchange(clock_difference, difference).value_or(difference) == difference);
+    times.insert(due_ms);
+  }
+  CHECK(times.size() > 90);
+}
+
 }  // namespace
 }  // namespace ramjet::bench

@@ -2,11 +2,13 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "runtime/clock.h"
 #include "tests/support/machine.h"
 #include "tests/support/ports.h"
 #include "tests/support/process.h"
@@ -118,6 +120,42 @@ TEST_CASE_FIXTURE(Broker, "the warm-up is sent and not counted") {
   check_failure(run_program(load("--warmup 1h --messages 1")), 1, "within its warm-up");
 }
 
+TEST_CASE_FIXTURE(Broker, "timers and commits are counted when they arrive, read or watched") {
+  for (const std::string kind : {"--watch", "--transactions", "--transactions --encoding binary",
+                                 "--watch --delay 50ms --spread 50ms --encoding binary"}) {
+    CAPTURE(kind);
+    const Json report = measure("--messages 300 --consumers 2 --cores 2 " + kind);
+    for (const char* way : {"sent", "received", "visible"}) check_flow(report.at(way), 300);
+    check_latency(report.at("received"));
+  }
+  CHECK(measure("--messages 1").at("visible").is_null());
+}
+
+TEST_CASE_FIXTURE(Broker, "a timer's receipt counts from its due time, and the wait is no stall") {
+  measure("--messages 1 --consumers 1");
+  const std::int64_t due_ms = wall_time_ms() + 2500;
+  const Json report =
+      measure(fmt::format("--messages 50 --consumers 1 --watch --timeout 2s --due-at {}", due_ms));
+  const auto since_due_ms = static_cast<double>(wall_time_ms() + 1 - due_ms);
+  check_flow(report.at("visible"), 50);
+  CHECK(report.at("visible").at("seconds") <= since_due_ms / 1000);
+  CHECK(report.at("received").at("latency_us").at("max") <= since_due_ms * 1000);
+}
+
+TEST_CASE_FIXTURE(Broker, "a message that appears before any timer is due is an error") {
+  measure("--messages 1");
+  Process generator(load("--json --watch --delay 1h --rate 100 --duration 1h"));
+  generator.wait_for_errors("/s");
+  measure("--messages 3");
+  // Two more lines of progress take in a whole look at the queues.
+  const auto lines = [&] { return std::ranges::count(generator.errors(), '\n'); };
+  generator.wait_until("progress", [&, before = lines()] { return lines() >= before + 2; });
+  REQUIRE(generator.stop(SIGINT) == 0);
+  const Json visible = Json::parse(generator.output()).at("visible");
+  CHECK(visible.at("errors") == 3);
+  CHECK(contains(visible.at("first_error").get<std::string>(), "early"));
+}
+
 TEST_CASE_FIXTURE(Broker, "refused sends are not throughput, and the broker's remark is shown") {
   const Finished finished = run_program(load("--size 5MiB --window 1 --messages 2"));
   check_failure(finished, 1, "no message was accepted; code 13: ");
@@ -161,6 +199,11 @@ TEST_CASE("a load that cannot run is refused, with the cause") {
         {"--connections 0 --consumers 1 --rate 5", "--connections 0 makes none"},
         {"--consumers 17", "each consumer needs a queue"},
         {"--from start", "--from needs --consumers"},
+        {"--connections 0 --consumers 1 --watch", "--connections 0 makes none"},
+        {"--delay 1s --transactions", "choose one of"},
+        {"--delay 1s --batch 2", "holds no timers"},
+        {"--spread 1s", "--spread needs"},
+        {"--delay 1000000h", "a year at most"},
         {"--duration 0", "--duration must be more than 0"},
         {"--warmup 1000000h", "a year at most"},
         {"--size 15", "--size"},
