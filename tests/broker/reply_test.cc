@@ -1,6 +1,9 @@
 #include "protocol/messages/reply.h"
 
 #include <doctest/doctest.h>
+#include <fcntl.h>
+
+#include <csignal>
 
 #include "protocol/properties.h"
 #include "tests/broker/peer.h"
@@ -198,6 +201,44 @@ TEST_CASE("a silent requester holds a bounded share, and delays no other, nor a 
   CHECK(pair.requester.next_request().frame().body == "there is room again");
   pair.node.stop();
   CHECK(Peer::is_refusal(replier.reply_to(last), Code::system_error, "closed"));
+}
+
+TEST_CASE("while the disk hangs, replies past the budget get 14, and the others are stored later" *
+          doctest::test_suite("heavy")) {
+  Pair pair(Settings{{"broker.send_budget", "64KiB"}, {"store.segment_size", "1MiB"}});
+  Peer& replier = pair.replier;
+  // Whoever opens a leased file for writing, here the log's next segment, waits for the lease.
+  std::signal(SIGIO, SIG_IGN);
+  const std::string next_segment = pair.node.directory / "data/commitlog/next.tmp";
+  Descriptor lease(open(next_segment.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644));
+  REQUIRE(fcntl(lease.number(), F_SETLEASE, F_RDLCK) == 0);
+
+  // Nobody waits for these, so one that is answered with 1 has been stored.
+  constexpr int count = 40;
+  const std::string body = noise(100_KiB);
+  for (int i = 0; i < count; ++i) replier.start(replier.message(body), as_reply);
+  std::map<Code, int> answers;
+  for (int i = 0; i < count; ++i) {
+    ++answers[replier.next_reply().value().code()];
+    if (answers.contains(Code::service_not_available)) lease = {};
+  }
+
+  CHECK(answers[Code::service_not_available] > 0);
+  CHECK(answers[Code::service_not_available] + answers[Code::system_error] == count);
+  CHECK(replier.max_offset() == answers[Code::system_error]);
+  pair.node.stop();
+}
+
+TEST_CASE_FIXTURE(Session,
+                  "a requester that never answers is given up on" * doctest::test_suite("heavy")) {
+  Requester requester;
+  CHECK(is_refusal(exchange(message("late", 0, requester.address), as_reply), Code::system_error,
+                   "did not answer within 10000 ms"));
+
+  CHECK(requester.take_reply() == "late");
+  const std::int32_t opaque = start(message("in time", 0, requester.address), as_reply);
+  CHECK(requester.take_reply() == "in time");
+  require_success(reply_to(opaque));
 }
 
 }  // namespace

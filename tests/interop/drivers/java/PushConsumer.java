@@ -1,4 +1,5 @@
 import com.alibaba.fastjson.JSONObject;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -24,7 +25,7 @@ final class PushConsumer implements Driver.Client {
   PushConsumer(JSONObject request) throws MQClientException {
     topic = request.getString("topic");
     failuresLeft = new AtomicInteger(request.getIntValue("failures"));
-    replier = request.getBooleanValue("replies") ? new Producer(request) : null;
+    replier = request.getBooleanValue("replies") ? startReplier(request) : null;
     boolean trace = request.getBooleanValue("trace");
     consumer = new DefaultMQPushConsumer(request.getString("group"), trace, null);
     consumer.setMaxReconsumeTimes(request.getIntValue("max_retries"));
@@ -84,6 +85,13 @@ final class PushConsumer implements Driver.Client {
     if (replier != null) {
       replier.close();
     }
+  }
+
+  /** Under the consumer's name, it would impose its own heartbeat interval on both. */
+  private static Producer startReplier(JSONObject request) throws MQClientException {
+    var own = new JSONObject(new HashMap<>(request));
+    own.put("name", request.getString("name") + "-replier");
+    return new Producer(own);
   }
 
   /** A request counts as received once the broker has acknowledged its reply. */
