@@ -60,11 +60,11 @@ struct Broker::Parts {
                  core);
   }};
 
-  Scheduler scheduler{catalog, *store, identity.store_host};
+  Scheduler scheduler{options, catalog, *store, identity.store_host};
   Recalls recalls{options, identity.store_host, catalog, *store};
   Coordinator coordinator{options, identity.store_host, catalog, *store, producers,
                           *server, half_quotas};
-  Transactions transactions{identity.store_host, catalog, *store, coordinator};
+  Transactions transactions{catalog, *store, coordinator};
   Queries queries{options, catalog, *store};
   Replies replies{options, identity.store_host, catalog, producers, *store, *server};
 

@@ -10,8 +10,9 @@ namespace ramjet::store {
 
 Decision decision_of(std::string_view topic, std::int32_t sys_flag) {
   const bool is_commit = (sys_flag & protocol::sys_flag::transaction_mask) != 0;
-  return is_commit || topic == op_topic || topic == discarded_half_topic ? Decision::transaction
-                                                                         : Decision::release;
+  return is_commit || topic == half_topic || topic == op_topic || topic == discarded_half_topic
+             ? Decision::transaction
+             : Decision::release;
 }
 
 std::int64_t tag_code_of(std::string_view topic, std::string_view properties) {

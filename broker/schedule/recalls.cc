@@ -11,10 +11,9 @@ namespace {
 namespace property = protocol::property;
 using protocol::ResponseCode;
 
-/// The key becomes a property, and must not bring others with it.
+/// The key becomes a property, which must not bring others with it, and is held in memory when due.
 bool is_plain_text(std::string_view key) {
-  return key.find(protocol::property_separator) == std::string_view::npos &&
-         !store::has_zeroed_sector(key);
+  return key.find(protocol::property_separator) == std::string_view::npos && key.size() <= 256;
 }
 
 }  // namespace

@@ -22,8 +22,10 @@ constexpr std::size_t first_level_source = 1;
 
 }  // namespace
 
-Scheduler::Scheduler(Catalog& catalog, store::Store& store, protocol::Host store_host)
+Scheduler::Scheduler(const Options& options, Catalog& catalog, store::Store& store,
+                     protocol::Host store_host)
     : LazySaver(save_delay),
+      delay_levels_(options.store.delay_levels),
       catalog_(catalog),
       store_(store),
       progress_(store, "schedule", store::Decision::release),
@@ -128,7 +130,10 @@ Task<Result<void>> Scheduler::step() {
   }
 
   auto due = co_await index_.take(max_key, alarms_per_step, bytes_per_step);
-  if (!due) co_return pass_on(due);
+  if (!due)
+    co_return pass_on(
+        due,
+        "if this lasts, stop the broker and remove ramjet/schedule, and the index will be rebuilt");
   if (due->empty()) co_return {};
   note_change();
   std::erase_if(
@@ -142,7 +147,7 @@ Task<Result<void>> Scheduler::step() {
 Task<Result<void>> Scheduler::follow(Source& source) {
   const bool is_level = &source != &sources_[timer_source];
   for (bool is_behind = true; is_behind;) {
-    if (auto spilled = co_await index_.spill_if_full(); !spilled) co_return spilled;
+    co_await index_.spill_if_full();
     source.may_have_more = false;
     const auto entries =
         co_await store_.entries_of(source.queue, source.indexed_end, entries_per_read);
@@ -151,13 +156,20 @@ Task<Result<void>> Scheduler::follow(Source& source) {
     if (!entries) co_return pass_on(entries);
 
     for (const auto& [log_offset, size, tag_code] : *entries) {
-      // A level counts from a store time, which is rounded down.
-      index_.add({is_level ? store::timer_key(tag_code + 1) : tag_code, log_offset, size});
+      index_.add({is_level ? level_key(source.queue.index, tag_code) : tag_code, log_offset, size});
     }
     source.indexed_end += std::ssize(*entries);
     if (!entries->empty()) note_change();
   }
   co_return {};
+}
+
+/// A level counts from a store time, which is rounded down, and which stays ahead of a clock that
+/// has been set back.
+std::int64_t Scheduler::level_key(std::int32_t index, std::int64_t due_ms) const {
+  if (index < std::ssize(delay_levels_))
+    due_ms = std::min(due_ms, wall_time_ms() + delay_levels_[index] / 1ms);
+  return store::timer_key(due_ms + 1);
 }
 
 void Scheduler::note_arrival(std::size_t source) {

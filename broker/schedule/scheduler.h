@@ -16,7 +16,8 @@ namespace ramjet::broker {
 /// whose entries carry the due times, and sleeps until the first. It is for the catalog's core.
 class Scheduler final : private LazySaver {
  public:
-  Scheduler(Catalog& catalog, store::Store& store, protocol::Host store_host);
+  Scheduler(const Options& options, Catalog& catalog, store::Store& store,
+            protocol::Host store_host);
 
   /// Await start() once the catalog is loaded, and stop() at the end whatever start() yielded.
   Task<Result<void>> start();
@@ -37,8 +38,10 @@ class Scheduler final : private LazySaver {
   Task<void> wait_for_work();
   Task<Result<void>> step();
   Task<Result<void>> follow(Source& source);
+  std::int64_t level_key(std::int32_t index, std::int64_t due_ms) const;
   void note_arrival(std::size_t source);
 
+  const std::vector<Duration>& delay_levels_;
   Catalog& catalog_;
   store::Store& store_;
   Progress progress_;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/blocking.h"
+#include "runtime/log.h"
 #include "runtime/state_file.h"
 #include "store/checkpoint.h"
 #include "store/layout.h"
@@ -89,21 +90,23 @@ Task<Result<void>> TimerIndex::restore(protocol::ByteReader& description) {
 
 void TimerIndex::add(Alarm alarm) { push(heap_, alarm); }
 
-Task<Result<void>> TimerIndex::spill_if_full() {
-  if (heap_.size() < full_heap_alarms) co_return {};
+Task<void> TimerIndex::spill_if_full() {
+  if (heap_.size() < full_heap_alarms || now() < next_spill_) co_return;
   // Sorted, it is still a heap, should the write fail.
   const Buffer bytes = co_await run_blocking([this] {
     std::sort(heap_.begin(), heap_.end());
     return encode_run(heap_);
   });
   const std::int64_t number = next_run_number_;
-  if (auto written = co_await write_run(number, bytes); !written) co_return written;
+  if (const auto written = co_await write_run(number, bytes); !written) {
+    next_spill_ = now() + 1s;
+    co_return log::warn("timers stay in memory: {}", written.error().message);
+  }
 
   ++next_run_number_;
   file_changes_.created.push_back(number);
   push(runs_, Run{.number = number, .size = std::ssize(heap_), .last_taken = heap_.front()});
   heap_.clear();
-  co_return {};
 }
 
 std::optional<std::int64_t> TimerIndex::lowest_key() const {
@@ -162,7 +165,8 @@ Task<Result<void>> TimerIndex::sync_created(const FileChanges& changes) {
   for (const std::int64_t number : changes.created) {
     const auto file = co_await disk_.open(path_of(number), OpenMode::read);
     if (!file) co_return pass_on(file);
-    if (auto synced = co_await (*file)->sync(); !synced) co_return synced;
+    if (last_sync_) last_sync_ = co_await (*file)->sync();
+    if (!last_sync_) co_return last_sync_;
   }
   if (auto synced = co_await disk_.sync_directory(directory_); !synced) co_return synced;
   std::erase_if(file_changes_.created,

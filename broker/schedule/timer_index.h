@@ -7,6 +7,7 @@
 
 #include "protocol/byte_reader.h"
 #include "runtime/buffer.h"
+#include "runtime/clock.h"
 #include "runtime/disk.h"
 #include "store/ids.h"
 
@@ -35,8 +36,9 @@ class TimerIndex {
 
   void add(Alarm alarm);
 
-  /// Await it between additions, to keep the heap in bounds. A failure loses nothing.
-  Task<Result<void>> spill_if_full();
+  /// Await it between additions, to keep the heap in bounds. On a failure it logs, and the
+  /// heap grows for a while: alarms must go on coming and going.
+  Task<void> spill_if_full();
 
   /// No alarm has a lower key. Nothing if there is no alarm.
   std::optional<std::int64_t> lowest_key() const;
@@ -83,6 +85,9 @@ class TimerIndex {
   std::vector<Run> runs_;
   std::int64_t next_run_number_ = 0;
   FileChanges file_changes_;
+  Instant next_spill_;
+  /// A second sync would prove nothing. The next start rebuilds what was never saved.
+  Result<void> last_sync_;
 };
 
 }  // namespace ramjet::broker

@@ -19,7 +19,9 @@ constexpr Duration retry_delay = 1s;
 constexpr std::size_t halves_per_step = 512;
 constexpr std::size_t bytes_per_step = 512_KiB;
 /// Between the steps of a round, so that checks do not swamp the producers.
-constexpr Duration check_pause = 25ms;
+constexpr Duration check_pause = 100ms;
+/// Or abandoned transactions could stay open for ever.
+constexpr Duration longest_immunity = 72h;
 
 thread_local log::Throttle warnings;
 
@@ -27,12 +29,18 @@ std::optional<Duration> immunity_of(const protocol::RecordView& half) {
   const auto seconds = protocol::parse_integer<std::int32_t>(
       protocol::Properties(half.properties).find(property::check_immunity_seconds));
   if (!seconds || *seconds < 0) return std::nullopt;
-  return *seconds * 1s;
+  return std::min<Duration>(*seconds * 1s, longest_immunity);
 }
 
 /// By the broker's clock: the producer's may be anywhere.
 Duration age_of(const protocol::RecordView& half) {
   return (wall_time_ms() - half.store_time_ms) * 1ms;
+}
+
+/// Store times stay ahead of a clock that has been set back, and then say nothing of age.
+bool is_too_young(const protocol::RecordView& half, Duration timeout) {
+  const Duration age = age_of(half);
+  return age >= 0ms && age < immunity_of(half).value_or(timeout);
 }
 
 /// Removes the next record from bytes that were read for a list of entries.
@@ -93,6 +101,11 @@ Task<Result<void>> Coordinator::end(const protocol::EndTransactionRequest* reque
   has_work_.notify_all();
   co_await ending.settled.wait();
   co_return std::move(ending.outcome);
+}
+
+Task<Result<void>> Coordinator::resume(const protocol::RecordView* set_aside) {
+  const Semaphore::Permit between_steps = co_await stepping_.acquire();
+  co_return co_await halves_.resume(*set_aside);
 }
 
 Task<void> Coordinator::run() {
@@ -226,8 +239,7 @@ Task<Result<void>> Coordinator::check_some() {
   for (const store::QueueEntry& entry : entries) {
     const auto half = take_half(rest, entry);
     if (!half) warnings.warn("{}", half.error().message);
-    if (!half || age_of(*half) < immunity_of(*half).value_or(options_.transaction_timeout))
-      continue;
+    if (!half || is_too_young(*half, options_.transaction_timeout)) continue;
 
     note_change();
     std::int32_t& checks = halves_.table().at(entry.log_offset).checks;

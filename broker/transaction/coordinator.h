@@ -28,6 +28,9 @@ class Coordinator final : private LazySaver {
   /// The answer must be a final one. Resumes once it is in the log.
   Task<Result<void>> end(const protocol::EndTransactionRequest* request);
 
+  /// A repeated call succeeds, and changes nothing.
+  Task<Result<void>> resume(const protocol::RecordView* set_aside);
+
  private:
   struct Ending {
     const protocol::EndTransactionRequest& request;

@@ -35,6 +35,9 @@ Task<Result<bool>> OpenHalves::restore() {
   for (auto count = state.number<std::int64_t>(); count > 0 && !state.overran(); --count) {
     owed_ops_.push_back(state.number<store::QueueOffset>());
   }
+  for (auto count = state.number<std::int64_t>(); count > 0 && !state.overran(); --count) {
+    resumed_.insert(state.number<store::LogOffset>());
+  }
   while (!state.rest().empty()) {
     const auto log_offset = state.number<store::LogOffset>();
     table_[log_offset] = {state.number<store::QueueOffset>(), state.number<std::int32_t>(),
@@ -46,7 +49,11 @@ Task<Result<bool>> OpenHalves::restore() {
   // The crash may have come before the op record, and a second one does no harm.
   for (const store::LogOffset settled : loaded->settled) {
     const auto closed = table_.extract(settled);
-    if (!closed.empty()) owed_ops_.push_back(closed.mapped().queue_offset);
+    if (closed.empty()) {
+      resumed_.insert(settled);
+    } else {
+      owed_ops_.push_back(closed.mapped().queue_offset);
+    }
   }
   co_return *has_new || !owed_ops_.empty();
 }
@@ -88,18 +95,20 @@ void OpenHalves::decide(const protocol::RecordView& half, Answer answer) {
   draft.record.prepared_transaction_offset = half.log_offset;
   batch_.begin_run(draft.queue());
   draft.add_to(batch_);
-  decided_.push_back({half.log_offset, open, answer == Answer::rollback});
+  decided_.push_back({half.log_offset, open, answer});
 }
 
 Task<std::vector<Result<void>>> OpenHalves::store_decisions() {
   std::vector<Result<void>> outcomes(decided_.size());
   if (!decided_.empty()) co_await store_.append(batch_);
   for (std::size_t i = 0; i < decided_.size(); ++i) {
-    const auto& [log_offset, half, has_op_record] = decided_[i];
+    auto [log_offset, half, answer] = decided_[i];
     if (batch_.runs()[i].outcome != store::AppendBatch::Outcome::stored) {
       outcomes[i] = refusal_of(batch_, batch_.runs()[i]);
+      // A producer that did answer must not lose its message to the check limit.
+      if (answer != Answer::set_aside) half.checks = 0;
       table_.emplace(log_offset, half);
-    } else if (!has_op_record) {
+    } else if (answer != Answer::rollback) {
       owed_ops_.push_back(half.queue_offset);
     }
   }
@@ -109,12 +118,25 @@ Task<std::vector<Result<void>>> OpenHalves::store_decisions() {
   co_return std::move(outcomes);
 }
 
+Task<Result<void>> OpenHalves::resume(const protocol::RecordView& set_aside) {
+  if (resumed_.contains(set_aside.log_offset)) co_return {};
+  Draft half = Draft::copy_of(set_aside, store_host_);
+  half.remove({property::transaction_checks});
+  half.move_to(store::half_topic, queue_of(store::half_topic));
+  half.record.prepared_transaction_offset = set_aside.log_offset;
+  if (const auto stored = co_await half.append_to(store_); !stored) co_return pass_on(stored);
+  resumed_.insert(set_aside.log_offset);
+  co_return {};
+}
+
 Task<std::string> OpenHalves::seal() {
   co_await store_owed_ops();
   Buffer state;
   state.append_big_endian(followed_end_);
   state.append_big_endian<std::int64_t>(std::ssize(owed_ops_));
   for (const store::QueueOffset offset : owed_ops_) state.append_big_endian(offset);
+  state.append_big_endian<std::int64_t>(std::ssize(resumed_));
+  for (const store::LogOffset offset : resumed_) state.append_big_endian(offset);
   for (const auto& [log_offset, half] : table_) {
     state.append_big_endian(log_offset);
     state.append_big_endian(half.queue_offset);

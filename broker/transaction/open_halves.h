@@ -2,7 +2,7 @@
 
 #include <absl/container/btree_map.h>
 
-#include <span>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,6 +42,9 @@ class OpenHalves {
   /// Stores those records, and yields an outcome for each. A half whose record fails is open again.
   Task<std::vector<Result<void>>> store_decisions();
 
+  /// Makes a message that was set aside the half of a new transaction, unless that has been done.
+  Task<Result<void>> resume(const protocol::RecordView& set_aside);
+
   /// Yields what save() takes.
   Task<std::string> seal();
   Task<Result<void>> save(std::string sealed) {
@@ -52,7 +55,7 @@ class OpenHalves {
   struct Decided {
     store::LogOffset log_offset = 0;
     Half half;
-    bool has_op_record = false;
+    Answer answer{};
   };
 
   store::QueueId queue_of(std::string_view topic) const {
@@ -68,6 +71,8 @@ class OpenHalves {
 
   Table table_;
   store::QueueOffset followed_end_ = 0;
+  /// By their offsets as messages set aside. Each is an operator's act, so they are few.
+  std::set<store::LogOffset> resumed_;
 
   store::AppendBatch batch_;
   /// One for each run of the batch.

@@ -1,7 +1,6 @@
 #include "broker/transaction/transactions.h"
 
 #include "broker/append/record_finder.h"
-#include "protocol/properties.h"
 
 namespace ramjet::broker {
 
@@ -23,7 +22,6 @@ Task<Result<void>> Transactions::handle(protocol::EndTransactionRequest request)
   co_return co_await call_on(catalog_core, coordinator_, &Coordinator::end, &request);
 }
 
-/// The message becomes the half of a new transaction.
 Task<Result<void>> Transactions::handle(const protocol::Caller& caller,
                                         protocol::ResumeHalfRequest request) {
   const auto log_offset = protocol::log_offset_in(request.offset_message_id);
@@ -35,11 +33,7 @@ Task<Result<void>> Transactions::handle(const protocol::Caller& caller,
     co_return fail(ResponseCode::system_error, "the message at log offset {} is not in {}",
                    *log_offset, store::discarded_half_topic);
   }
-
-  Draft half = Draft::copy_of(found->record, store_host_);
-  half.remove({protocol::property::transaction_checks});
-  half.move_to(store::half_topic, {catalog_.view().find_topic(store::half_topic)->id, 0});
-  co_return (co_await half.append_to(store_)).map([](const auto&) {});
+  co_return co_await call_on(catalog_core, coordinator_, &Coordinator::resume, &found->record);
 }
 
 }  // namespace ramjet::broker

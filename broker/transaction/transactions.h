@@ -8,9 +8,8 @@ namespace ramjet::broker {
 /// Serves the requests that end a transaction or resume one that was set aside, for all cores.
 class Transactions {
  public:
-  Transactions(protocol::Host store_host, Catalog& catalog, store::Store& store,
-               Coordinator& coordinator)
-      : store_host_(store_host), catalog_(catalog), store_(store), coordinator_(coordinator) {}
+  Transactions(Catalog& catalog, store::Store& store, Coordinator& coordinator)
+      : catalog_(catalog), store_(store), coordinator_(coordinator) {}
 
   void register_with(protocol::Router& router);
 
@@ -18,7 +17,6 @@ class Transactions {
   Task<Result<void>> handle(const protocol::Caller& caller, protocol::ResumeHalfRequest request);
 
  private:
-  const protocol::Host store_host_;
   Catalog& catalog_;
   store::Store& store_;
   Coordinator& coordinator_;
