@@ -20,6 +20,9 @@ def test_a_request_gets_its_reply_which_is_stored_too(
     clients: Clients, requester: Library, responder: Library
 ) -> None:
     topic, producer = clients.new_topic(queues=1), clients.producer(requester)
+    if requester is Library.GO:
+        # Unlike Java, it sends no heartbeat before its first request.
+        producer.announce(topic)
     consumer = clients.push_consumer(responder, topic, replies=True)
     stored = clients.reader(f"{clients.site.cluster}_REPLY_TOPIC")
     earlier = stored.max_offset()

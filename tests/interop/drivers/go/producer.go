@@ -60,6 +60,11 @@ func startProducer(r request) (client, error) {
 
 func (s sender) call(r request) (any, error) {
 	ctx := context.Background()
+	if r.Operation == "announce" {
+		// Only a request to an unknown topic makes it send a heartbeat now. Nobody replies.
+		_, _ = s.Request(ctx, time.Millisecond, primitive.NewMessage(r.Name, []byte("hello")))
+		return nil, nil
+	}
 	messages := messagesOf(r)
 	if r.Operation == "send_batch" {
 		result, err := s.SendSync(ctx, messages...)
