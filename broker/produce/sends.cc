@@ -112,6 +112,7 @@ Task<void> Sends::serve_slowly(Caller caller, SendRequest send) {
 /// Yields the dead-letter topic that is to take the send, or "".
 Task<Result<std::string>> Sends::redirect_retry(const SendRequest& send) {
   if (!is_retry(send)) co_return "";
+  if (const auto named = protocol::check_topic_name(send.topic); !named) co_return pass_on(named);
   if (send.batch) co_return fail(ResponseCode::message_illegal, "a retry topic takes no batches");
   auto name = co_await retries_.dead_letter_topic_for(send);
   if (!name || name->empty()) co_return name;

@@ -69,7 +69,12 @@ bool Releaser::prepare(const Alarm& alarm, std::string_view bytes, std::int64_t 
   if (!copy.return_to_its_topic(catalog_, *held)) {
     warnings_.warn("dropped a message that came due for topic {}, which has been deleted",
                    properties.find(property::real_topic));
-    return false;
+    // The log must say so, or a crash would hand the message to a later topic of that name.
+    // A recall that matches no timer serves.
+    copy.record.body = "0";
+    copy.set(property::recalled_key, "-");
+    copy.set(property::timer_due_ms, 0);
+    copy.move_to(store::timer_topic, {catalog_.find_topic(store::timer_topic)->id, 0});
   }
   copy.record.prepared_transaction_offset = alarm.log_offset;
   if (held->topic == store::timer_topic) {

@@ -26,10 +26,10 @@ constexpr Duration longest_immunity = 72h;
 thread_local log::Throttle warnings;
 
 std::optional<Duration> immunity_of(const protocol::RecordView& half) {
-  const auto seconds = protocol::parse_integer<std::int32_t>(
+  const auto seconds = protocol::parse_integer<std::int64_t>(
       protocol::Properties(half.properties).find(property::check_immunity_seconds));
   if (!seconds || *seconds < 0) return std::nullopt;
-  return std::min<Duration>(*seconds * 1s, longest_immunity);
+  return std::min<std::int64_t>(*seconds, longest_immunity / 1s) * 1s;
 }
 
 /// By the broker's clock: the producer's may be anywhere.
