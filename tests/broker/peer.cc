@@ -8,6 +8,7 @@
 #include "protocol/messages/nameserver.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
+#include "tests/support/eventually.h"
 
 namespace ramjet::test {
 
@@ -31,6 +32,10 @@ Receipt::Receipt(const Reply& reply) {
   unique_key = response.transaction_id;
   queue_id = response.queue_id;
   queue_offset = response.queue_offset;
+  if (message_id.size() >= offset_message_id_bytes) {
+    log_offset = std::stoll(message_id.substr(16, 16), nullptr, 16);
+  }
+  recall_handle = response.recall_handle.value_or("");
 }
 
 Pulled::Pulled(Reply answer) : reply(std::move(answer)) {
@@ -100,6 +105,12 @@ PullRequest Peer::from(std::int64_t offset, std::int32_t queue_id, std::string e
           .max_messages = 32,
           .sys_flag = pull_flag::has_subscription,
           .subscription = std::move(expression)};
+}
+
+Pulled Peer::await(std::int64_t offset, std::int32_t queue_id) {
+  INFO("waiting for offset ", offset, " of queue ", queue_id, " of ", topic);
+  REQUIRE(eventually([&] { return max_offset(queue_id) > offset; }));
+  return pull(from(offset, queue_id));
 }
 
 std::int32_t Peer::park(PullRequest request) {

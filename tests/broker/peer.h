@@ -32,6 +32,10 @@ struct Receipt {
   std::string unique_key;
   std::int32_t queue_id = 0;
   std::int64_t queue_offset = 0;
+  /// As the message id has it.
+  std::int64_t log_offset = 0;
+  /// Only a timer has one.
+  std::string recall_handle;
 };
 
 /// A pull's answer.
@@ -70,6 +74,8 @@ class Peer : public BlockingClient {
   protocol::PullRequest from(std::int64_t offset, std::int32_t queue_id = 0,
                              std::string expression = "*") const;
   Pulled pull(const protocol::PullRequest& request) { return Pulled(exchange(request)); }
+  /// Waits until the queue has a message at this offset, and pulls from there.
+  Pulled await(std::int64_t offset, std::int32_t queue_id = 0);
   /// Starts a pull that may wait for an hour, and requires that it does wait. Yields its opaque.
   std::int32_t park(protocol::PullRequest request);
 

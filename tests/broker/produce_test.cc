@@ -157,25 +157,45 @@ TEST_CASE_FIXTURE(Session,
   CHECK((pull(from(0)).bodies() == Strings{largest}));
 }
 
-TEST_CASE_FIXTURE(Session, "delayed and transactional sends are refused, never delivered plain") {
-  for (const char* delay : {"DELAY", "TIMER_DELAY_SEC", "TIMER_DELAY_MS", "TIMER_DELIVER_MS"}) {
-    CAPTURE(std::string(delay));
-    const std::string properties = properties_of({delay, "4102444800"});
-    CHECK(refuses(message("x", 0, properties), Code::message_illegal, "not supported"));
-    CHECK(refuses(as_batch(message(batch_of({"x"}, properties))), Code::message_illegal));
+TEST_CASE_FIXTURE(Session, "a batch with a delayed or transactional message is refused whole") {
+  for (const std::string& held :
+       {properties_of({"DELAY", "1"}), properties_of({"TIMER_DELAY_SEC", "5"}),
+        properties_of({"TIMER_DELAY_MS", "5"}), properties_of({"TRAN_MSG", "true"}),
+        properties_of({"TIMER_DELIVER_MS", std::to_string(wall_time_ms() + 1h / 1ms)})}) {
+    CAPTURE(held);
+    CHECK(refuses(as_batch(message(batch_of({"plain"}) + batch_of({"held"}, held))),
+                  Code::message_illegal));
+    CHECK(refuses(as_batch(message(batch_of({"plain"}), 0, held)), Code::message_illegal));
   }
-  CHECK(refuses(message("x", 0, properties_of({"TRAN_MSG", "true"})), Code::no_permission,
-                "not supported"));
-  SendRequest half = message("x");
-  half.sys_flag = sys_flag::transaction_prepared;
-  CHECK(refuses(half, Code::no_permission, "not supported"));
+  send(message("plain", 0, properties_of({"DELAY", "0", "TRAN_MSG", "false"})));
+  CHECK(pull(from(0)).bodies() == Strings{"plain"});
+}
 
-  CHECK(send(message("x", 0, properties_of({"DELAY", "0", "TRAN_MSG", "false"}))).queue_offset ==
-        0);
+TEST_CASE_FIXTURE(Session, "the broker's own properties are removed from what a client sends") {
+  const Strings names = {"REAL_TOPIC",
+                         "REAL_QID",
+                         "TIMER_ROLL_TIMES",
+                         "TIMER_DEL_UNIQKEY",
+                         "TRANSACTION_CHECK_TIMES",
+                         "__transactionId__"};
+  std::string properties = properties_of({"first", "kept"});
+  for (const std::string& name : names) properties += properties_of({name, "1", name, "2"});
+  properties += properties_of({"last", "kept"});
+  send(message("single", 0, properties));
+  send(as_batch(message(batch_of({"batched"}, properties))));
+
+  const Pulled pulled = pull(from(0));
+  REQUIRE(pulled.bodies() == Strings{"single", "batched"});
+  for (const RecordView& record : pulled.records) {
+    const Properties stored(record.properties);
+    for (const std::string& name : names) CHECK_MESSAGE(stored.find(name) == "", name);
+    CHECK(stored.find("first") == "kept");
+    CHECK(stored.find("last") == "kept");
+  }
 }
 
 TEST_CASE_FIXTURE(Session, "an unbuilt request and a bad field are refused by name") {
-  for (const int code : {36, 37, 200050, -1}) {
+  for (const int code : {200050, -1}) {
     CHECK(is_refusal(exchange(HeartbeatRequest{}, RequestCode{code}),
                      Code::request_code_not_supported, std::to_string(code)));
   }
