@@ -294,10 +294,11 @@ void send_timers(Peer& peer, std::size_t count, const std::function<std::int64_t
     for (std::size_t i = 0; i < window; ++i) {
       const std::string due = std::to_string(next_due_ms());
       const std::string properties = properties_of({"TIMER_DELIVER_MS", due});
-      frames += peer.frame_of(peer.message(due, 0, properties)).view();
+      const bool one_way = i + 1 < window;
+      frames += peer.frame_of(peer.message(due, 0, properties), SendRequest::code, one_way).view();
     }
     peer.send_bytes(frames);
-    for (std::size_t i = 0; i < window; ++i) Peer::require_success(peer.next_reply().value());
+    Peer::require_success(peer.next_reply().value());
   }
 }
 
@@ -318,6 +319,7 @@ TEST_CASE_FIXTURE(Holder, "more timers than memory holds outlast restarts, and e
   send_timers(producer, 90'000, [&] {
     return random() % 10 == 0 ? expected.emplace_back(after(soon_ms, 2s)) : far();
   });
+  REQUIRE(on_topic("rmq_sys_wheel_timer").max_offset() > 250'000);
   restart(Stop::by_kill);
   restart(Stop::cleanly);
   await(std::ssize(expected) / 2);
