@@ -33,11 +33,31 @@ find_package(tl-expected REQUIRED)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 
+# The tests build everything twice, and parsing these headers is two fifths of that. Lint goes
+# without, and so sees a missing include.
+if(RAMJET_SANITIZE)
+  file(CONFIGURE OUTPUT empty.cc CONTENT "")
+  add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+  target_link_libraries(common_headers PRIVATE fmt::fmt)
+  target_compile_options(common_headers PRIVATE "SHELL:-Xclang -fno-pch-timestamp") # For ccache.
+  target_precompile_headers(common_headers PRIVATE
+    <absl/container/flat_hash_map.h> <absl/container/inlined_vector.h> <fmt/core.h>
+    <tl/expected.hpp> <algorithm> <array> <atomic> <chrono> <coroutine> <deque> <functional> <map>
+    <memory> <optional> <set> <span> <string> <variant> <vector>)
+endif()
+
+function(ramjet_use_common_headers target)
+  if(RAMJET_SANITIZE)
+    target_precompile_headers(${target} REUSE_FROM common_headers)
+  endif()
+endfunction()
+
 # Makes the current folder one library, ramjet_NAME, linked with the remaining arguments.
 function(ramjet_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   add_library(ramjet_${name} STATIC ${sources})
   target_link_libraries(ramjet_${name} PUBLIC ${ARGN})
+  ramjet_use_common_headers(ramjet_${name})
 endfunction()
 
 foreach(folder runtime protocol store nameserver broker config bench cli)

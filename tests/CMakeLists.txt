@@ -3,6 +3,7 @@ find_package(doctest REQUIRED)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC doctest::doctest ramjet_protocol)
+ramjet_use_common_headers(test_support)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 set_source_files_properties(support/process.cc PROPERTIES
   COMPILE_DEFINITIONS RAMJET_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ramjet")
@@ -12,13 +13,12 @@ function(ramjet_test_program name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
+  ramjet_use_common_headers(${name}_tests)
 endfunction()
 
 # Builds `ramjet` along with NAME_tests, which starts it; see support/process.h.
 function(ramjet_test_needs_program name)
-  if(TARGET ramjet)
-    add_dependencies(${name}_tests ramjet)
-  endif()
+  add_dependencies(${name}_tests ramjet)
 endfunction()
 
 # Runs NAME_tests once.

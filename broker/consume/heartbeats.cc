@@ -11,6 +11,20 @@ namespace {
 
 thread_local log::Throttle group_warnings;
 
+/// Its filters are compiled in one turn of the core.
+Result<void> check_sql_size(const protocol::Heartbeat& heartbeat) {
+  constexpr std::size_t max_sql_bytes = 256_KiB;
+  std::size_t bytes = 0;
+  for (const protocol::ConsumerData& consumer : heartbeat.consumers) {
+    for (const protocol::Subscription& subscription : consumer.subscriptions) {
+      if (subscription.expression_type == "SQL92") bytes += subscription.expression.size();
+    }
+  }
+  if (bytes <= max_sql_bytes) return {};
+  return fail(protocol::ResponseCode::subscription_parse_failed,
+              "a client's SQL92 expressions may take {} KiB in all", max_sql_bytes / 1_KiB);
+}
+
 }  // namespace
 
 void Heartbeats::register_with(protocol::Router& router) {
@@ -31,6 +45,7 @@ Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
                                       protocol::HeartbeatRequest request) {
   const auto heartbeat = protocol::parse_heartbeat(request.body);
   if (!heartbeat) co_return pass_on(heartbeat);
+  if (auto bounded = check_sql_size(*heartbeat); !bounded) co_return bounded;
   const protocol::Connection& connection = caller.connection();
 
   if (connection.is_open()) {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tools.workspace import CACHE, ROOT
 
-BUILD = ROOT / "build/asan"  # The preset that has the tests too.
+BUILD = ROOT / "build/lint"
 DATABASE = BUILD / "compile_commands.json"
 PASSED = CACHE / "clang-tidy"
 CLANG_TIDY = Path("/usr/bin/clang-tidy-19")
@@ -37,7 +37,7 @@ class Unit:
 
 
 def all_units() -> list[Unit]:
-    configure = ["cmake", "--preset", "asan", "--log-level=WARNING"]
+    configure = ["cmake", "--preset", "lint", "--log-level=WARNING"]
     subprocess.run(configure, cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
     commands = {entry["file"]: entry["command"] for entry in json.loads(DATABASE.read_text())}
     scan = ["clang-scan-deps-19", "-format=experimental-full", f"-compilation-database={DATABASE}"]
