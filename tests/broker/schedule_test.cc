@@ -303,7 +303,7 @@ void send_timers(Peer& peer, std::size_t count, const std::function<std::int64_t
 }
 
 TEST_CASE_FIXTURE(Holder, "more timers than memory holds outlast restarts, and each comes once" *
-                              doctest::test_suite("heavy")) {
+                              doctest::test_suite("long")) {
   std::mt19937 random(4);
   const auto after = [&](std::int64_t time_ms, Duration spread) {
     return time_ms + static_cast<std::int64_t>(random() % (spread / 1ms));
