@@ -89,6 +89,11 @@ class Producer(Client):
     def resume_checks(self, topic: str, offset_id: str) -> None:
         assert self._call("resume_checks", topic=topic, id=offset_id)
 
+    def committed_offset(self, broker_name: str, topic: str, group: str) -> int:
+        """Of queue 0. A pull consumer would join the group to ask, and might be dealt the queue."""
+        fields = {"broker_name": broker_name, "topic": topic, "group": group}
+        return int(self._call("committed_offset", **fields))
+
     def recall(self, topic: str, handle: str) -> str:
         return str(self._call("recall", topic=topic, handle=handle))
 

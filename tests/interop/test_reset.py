@@ -26,9 +26,8 @@ class History:
 
         self.consumer = self.join()
         self.consumer.receive(7)
-        observer = clients.pull_consumer(Library.JAVA_5, self.topic, self._group)
-        eventually(observer.committed_offset, lambda offset: offset == 7)
-        observer.close()
+        place = (clients.site.broker_name, self.topic, self._group)
+        eventually(lambda: self.producer.committed_offset(*place), lambda offset: offset == 7)
 
     def join(self) -> PushConsumer:
         return self._clients.push_consumer(self._library, self.topic, self._group)

@@ -6,6 +6,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import org.apache.rocketmq.client.consumer.store.ReadOffsetType;
+import org.apache.rocketmq.client.consumer.store.RemoteBrokerOffsetStore;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.impl.MQClientManager;
 import org.apache.rocketmq.client.producer.LocalTransactionState;
@@ -17,6 +19,7 @@ import org.apache.rocketmq.client.producer.TransactionMQProducer;
 import org.apache.rocketmq.client.utils.MessageUtil;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageAccessor;
+import org.apache.rocketmq.common.message.MessageQueue;
 
 final class Producer implements Driver.Client {
   private static final MessageQueueSelector BY_INDEX =
@@ -60,6 +63,11 @@ final class Producer implements Driver.Client {
       }
       case "resume_checks" -> {
         return Transactions.resume(request, producer.getNamesrvAddr());
+      }
+      case "committed_offset" -> {
+        var queue = new MessageQueue(topic, request.getString("broker_name"), 0);
+        return new RemoteBrokerOffsetStore(instance, request.getString("group"))
+            .readOffset(queue, ReadOffsetType.READ_FROM_STORE);
       }
       case "recall" -> {
         // 4.9 lacks the method, and this file is compiled against both releases.

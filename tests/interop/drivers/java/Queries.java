@@ -38,7 +38,8 @@ final class Queries {
   /** The method that both releases have goes on to try the id as a unique key, hiding the error. */
   private static MessageExt view(MQAdminImpl admin, String topic, String id) throws Exception {
     try {
-      return (MessageExt) MQAdminImpl.class.getMethod("viewMessage", String.class).invoke(admin, id);
+      var method = MQAdminImpl.class.getMethod("viewMessage", String.class);
+      return (MessageExt) method.invoke(admin, id);
     } catch (NoSuchMethodException since5) {
       var method = MQAdminImpl.class.getMethod("viewMessage", String.class, String.class);
       return (MessageExt) method.invoke(admin, topic, id);
