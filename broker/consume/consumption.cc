@@ -14,8 +14,8 @@ Consumption::Consumption(const Options& options, Catalog& catalog, Members& memb
         return Scanner(store.queues(core), catalog.view(core), offsets_, offsets_.marks(core));
       }),
       pulls_([&](CoreId core) {
-        return Pulls(options, catalog, members, offsets_, scanners_, filters_.of(core),
-                     store.reader(core));
+        return Pulls(options, catalog, members, offsets_, scanners_, filters_.of(core), store,
+                     core);
       }),
       rewinds_(options, catalog, members, offsets_, offset_queries_, scanners_, server),
       status_polls_(members, server) {}

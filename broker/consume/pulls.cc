@@ -71,6 +71,13 @@ Task<void> Pulls::handle(const Caller& caller, PullRequest pull) {
   allow_to_wait(scan, caller, pull);
   auto findings = co_await find(caller, pull, *planned);
 
+  // The store drops a topic's queues a moment before the catalog lets go of it.
+  if (!findings || findings->status == Findings::Status::queue_is_empty) {
+    const std::vector<store::TopicId> current = co_await store_.open_topics({pull.topic});
+    if (current.front() != scan.queue.topic)
+      co_return caller.refuse(no_such_topic(pull.topic).value());
+  }
+
   // While it waited, its topic may have gone, or its permission, or the filter that it skipped by.
   const bool topic_is_gone = !catalog_.view().is_current(pull.topic, scan.queue.topic);
   if (topic_is_gone || (findings && findings->has_waited)) {

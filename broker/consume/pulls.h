@@ -16,15 +16,16 @@ namespace ramjet::broker {
 class Pulls {
  public:
   Pulls(const Options& options, Catalog& catalog, Members& members, ConsumerOffsets& offsets,
-        PerCore<Scanner>& scanners, FilterCompiler& filters, store::LogReader& log)
+        PerCore<Scanner>& scanners, FilterCompiler& filters, store::Store& store, CoreId core)
       : options_(options),
         catalog_(catalog),
         members_(members),
         offsets_(offsets),
         scanners_(scanners),
         filters_(filters),
-        log_(log),
-        sieve_(log) {}
+        store_(store),
+        log_(store.reader(core)),
+        sieve_(log_) {}
 
   void register_with(protocol::Router& router);
 
@@ -48,6 +49,7 @@ class Pulls {
   ConsumerOffsets& offsets_;
   PerCore<Scanner>& scanners_;
   FilterCompiler& filters_;
+  store::Store& store_;
   store::LogReader& log_;
   Sieve sieve_;
   /// The connections that may have pulls parked on any core.
