@@ -4,6 +4,7 @@
 #include <array>
 
 #include "protocol/names.h"
+#include "store/holding.h"
 
 namespace ramjet::broker {
 namespace {
@@ -13,12 +14,12 @@ constexpr std::int32_t read_write = permission::read | permission::write;
 constexpr std::int32_t inheritable = read_write | permission::inherit;
 
 constexpr std::array<std::string_view, 8> internal_topics{
-    "SCHEDULE_TOPIC_XXXX",
-    "RMQ_SYS_TRANS_HALF_TOPIC",
-    "RMQ_SYS_TRANS_OP_HALF_TOPIC",
+    store::level_topic,
+    store::half_topic,
+    store::op_topic,
     "RMQ_SYS_ROCKSDB_TRANS_HALF_TOPIC",
     "RMQ_SYS_ROCKSDB_TRANS_OP_HALF_TOPIC",
-    "TRANS_CHECK_MAX_TIME_TOPIC",
+    store::discarded_half_topic,
     "SELF_TEST_TOPIC",
     "OFFSET_MOVED_EVENT",
 };
@@ -27,32 +28,32 @@ constexpr std::array<std::string_view, 8> internal_topics{
 
 std::vector<protocol::TopicConfig> system_topics(const Options& options) {
   std::vector<protocol::TopicConfig> topics;
-  const auto add = [&](std::string name, std::int32_t queues, std::int32_t bits = read_write) {
+  const auto add = [&](std::string_view name, std::int32_t queues, std::int32_t bits = read_write) {
     // A broker may be named after its host, dots and all.
     if (protocol::check_topic_name(name)) {
-      topics.push_back({.name = std::move(name),
+      topics.push_back({.name = std::string(name),
                         .read_queues = queues,
                         .write_queues = queues,
                         .permission = bits});
     }
   };
   if (options.auto_create_topics) {
-    add(std::string(protocol::auto_create_topic), options.default_queues, inheritable);
+    add(protocol::auto_create_topic, options.default_queues, inheritable);
   }
   add(options.cluster, 16, inheritable);
   add(options.name, 1, inheritable);
   add(options.cluster + "_REPLY_TOPIC", 1);
   add("BenchmarkTest", 1024);
   add("OFFSET_MOVED_EVENT", 1);
-  add("RMQ_SYS_TRANS_HALF_TOPIC", 1);
-  add("RMQ_SYS_TRANS_OP_HALF_TOPIC", 1);
-  add("SCHEDULE_TOPIC_XXXX", static_cast<std::int32_t>(options.store.delay_levels.size()));
+  add(store::half_topic, 1);
+  add(store::op_topic, 1);
+  add(store::level_topic, static_cast<std::int32_t>(options.store.delay_levels.size()));
   add("SELF_TEST_TOPIC", 1);
-  add("TRANS_CHECK_MAX_TIME_TOPIC", 1);
+  add(store::discarded_half_topic, 1);
   if (options.trace_topic) add("RMQ_SYS_TRACE_TOPIC", 1);
   add("rmq_sys_REVIVE_LOG_" + options.cluster, 8);
   add("rmq_sys_SYNC_BROKER_MEMBER_" + options.name, 1, permission::inherit);
-  add("rmq_sys_wheel_timer", 1);
+  add(store::timer_topic, 1);
   return topics;
 }
 

@@ -1,7 +1,6 @@
 #include "broker/reply/replies.h"
 
 #include <algorithm>
-#include <array>
 
 #include "broker/append/draft.h"
 #include "broker/append/unique_keys.h"
@@ -157,13 +156,11 @@ Task<void> Replies::Desk::answer(Caller caller, Accepted reply) {
                                  protocol::excerpt(client_id), pushed.error().message)
                                 .value());
   }
-  std::array<char, protocol::offset_message_id_bytes> id{};
-  write_offset_message_id(id.data(), all_.store_host_, stored->log_offset);
+  // Clients cannot decode an answer that has no id.
+  const std::string id =
+      all_.options_.store_replies ? offset_message_id(all_.store_host_, stored->log_offset) : "0";
   caller.reply(protocol::SendResponse{
-      // Clients cannot decode an answer that has no id.
-      .message_id = all_.options_.store_replies ? std::string_view(id.data(), id.size()) : "0",
-      .queue_id = reply.record.queue_id,
-      .queue_offset = stored->queue_offset});
+      .message_id = id, .queue_id = reply.record.queue_id, .queue_offset = stored->queue_offset});
 }
 
 /// The requester's core reads the reply where it lies, which nothing changes meanwhile.
