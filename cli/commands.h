@@ -15,6 +15,11 @@ Command message_command();
 Command message_send_command();
 Command message_consume_command();
 Command config_command();
+Command store_command();
+Command store_verify_command();
+Command store_inspect_command();
+Command store_repair_command();
+Command store_hand_back_command();
 Command bench_command();
 
 }  // namespace ramjet::cli

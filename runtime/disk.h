@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -69,6 +70,12 @@ enum class OpenMode {
   write,
 };
 
+/// Of a file system. Blocks that are kept for root count as neither.
+struct Space {
+  std::uint64_t used_bytes = 0;
+  std::uint64_t available_bytes = 0;
+};
+
 /// A file system, usable from every core, whose calls never block one. A new, renamed or removed
 /// entry survives a power cut only once its directory is synced. A missing path gives
 /// std::errc::no_such_file_or_directory.
@@ -90,6 +97,9 @@ class Disk {
   virtual Task<Result<void>> remove(std::string path) = 0;
 
   virtual Task<Result<void>> sync_directory(std::string path) = 0;
+
+  /// Of the file system that holds the path.
+  virtual Task<Result<Space>> space(std::string path) = 0;
 };
 
 /// The machine's own file system.
@@ -97,6 +107,12 @@ Disk& host_disk();
 
 inline bool is_missing(const Error& error) {
   return error.code == std::errc::no_such_file_or_directory;
+}
+
+/// The disk, or the user's share of it.
+inline bool is_out_of_space(const Error& error) {
+  return error.code == std::errc::no_space_on_device ||
+         error.code == std::error_condition(EDQUOT, std::generic_category());
 }
 
 }  // namespace ramjet

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -205,6 +206,15 @@ class HostDisk final : public Disk {
       const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
       const bool done = directory.valid() && fsync(directory.number()) == 0;
       return outcome(done ? 0 : errno, "sync", path);
+    });
+  }
+
+  Task<Result<Space>> space(std::string path) override {
+    co_return co_await run_blocking([&]() -> Result<Space> {
+      struct statvfs status{};
+      if (statvfs(path.c_str(), &status) != 0) return failure(errno, "measure the disk of", path);
+      return Space{(status.f_blocks - status.f_bfree) * status.f_frsize,
+                   status.f_bavail * status.f_frsize};
     });
   }
 };

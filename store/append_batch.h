@@ -78,6 +78,10 @@ class AppendBatch {
   void fail(Run& run, const Error& cause);
   const Error& failure() const { return failure_; }
 
+  /// For the broker's own upkeep, on which reads or the freeing of space depend. Such a batch is
+  /// stored while sends are refused, in room that they may not use. Clearing does not change it.
+  bool is_essential = false;
+
  private:
   Buffer bytes_;
   std::vector<Run> runs_;

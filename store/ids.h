@@ -49,6 +49,13 @@ struct QueueEntry {
   LogOffset log_offset = 0;
   std::int32_t size = 0;
   std::int64_t tag_code = 0;
+
+  /// Stands in for a message that a repair has cut out, so that the others keep their offsets.
+  /// Readers pass over it.
+  static constexpr std::int64_t void_tag_code = INT64_MIN;
+  bool is_void() const { return tag_code == void_tag_code; }
+
+  bool operator==(const QueueEntry&) const = default;
 };
 
 /// A queue's readable messages: from `min` up to, and not including, `max`.

@@ -19,6 +19,25 @@ enum class Flush {
 
 inline constexpr std::int32_t max_delay_levels = 64;
 
+/// When the log's oldest segments go. A percentage is of the disk that is in use.
+struct RetentionOptions {
+  /// A segment expires when its last message is this old.
+  Duration age = 72h;
+  /// The most that the log may take. 0: no limit.
+  std::uint64_t max_size = 0;
+  /// The local hours in which expired segments go. None: at any hour.
+  std::vector<std::int32_t> hours;
+  /// Above it, expired segments go at any hour.
+  std::int32_t clean_percent = 75;
+  /// Above it, segments that have not expired go too, if `force` allows.
+  std::int32_t force_percent = 85;
+  bool force = true;
+  /// Above it, sends are refused.
+  std::int32_t refuse_percent = 90;
+  /// How often all that is checked.
+  Duration interval = 10s;
+};
+
 struct Options {
   std::string dir = "data";
   Flush flush = Flush::async;
@@ -26,11 +45,14 @@ struct Options {
   Duration flush_interval = 500ms;
   /// Fixed when the store is created.
   std::uint64_t segment_size = 1_GiB;
+  /// Likewise. It is rounded up to whole entries.
+  std::uint64_t queue_file_size = 6'000'000;
   /// From level 1 on; one to max_delay_levels of them. A queue entry holds its message's due time.
   std::vector<Duration> delay_levels{1s,   5s,   10s,  30s,  1min,  2min,  3min,  4min, 5min,
                                      6min, 7min, 8min, 9min, 10min, 20min, 30min, 1h,   2h};
   /// Whether messages can be found by key.
   bool key_index = true;
+  RetentionOptions retention;
 };
 
 }  // namespace ramjet::store

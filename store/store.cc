@@ -16,7 +16,7 @@ class Store::Parts {
  public:
   Parts(Disk& its_disk, const Options& options, std::function<void()> on_failure)
       : disk(its_disk),
-        layout(options.dir, options.segment_size),
+        layout(options.dir, options.segment_size, options.queue_file_size),
         sequencer(options.delay_levels),
         writer(options, log, sequencer, queues, std::move(on_failure)) {}
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,10 @@ class Store {
   /// Syncs everything and unlocks. No other call may be under way, or follow.
   Task<Result<void>> close();
 
+  /// The same, but leaves the log and the queues as RocketMQ needs them, and as its very last step
+  /// marks the store as RocketMQ's.
+  Task<Result<void>> close_for_rocketmq();
+
   /// Yields each valid name's id, which it keeps until a run drops it.
   Task<std::vector<TopicId>> open_topics(std::vector<std::string> names);
 
@@ -54,6 +59,21 @@ class Store {
   Task<bool> wait_for_log_past(LogOffset offset, Instant deadline);
   Task<void> end_waits();
 
+  /// Where the oldest segment starts. Any thread may ask.
+  LogOffset log_start() const;
+
+  /// Raises every queue's minimum past the records below `start`, then removes their segments at a
+  /// pace that does not disturb sends. `start` is a segment's, below confirmed_end(). One call at a
+  /// time. It works on a full disk, and after end_waits() it does not pause.
+  Task<Result<void>> expire_below(LogOffset start);
+
+  /// While there is a cause, only essential batches are stored, and the others fail with it.
+  Task<void> refuse_sends(std::optional<Error> cause);
+
+  /// Call it when a write to one of the store's files has found the disk full. It frees a reserve,
+  /// so that a second try can succeed; sends are then refused until there is space again.
+  Task<void> spend_reserve(Error cause);
+
   // These ask the queue's core, and see all that has been acknowledged.
 
   Task<QueueRange> range_of(QueueId queue);
@@ -61,6 +81,9 @@ class Store {
   /// Yields up to `count` entries; none if `start` is out of range.
   Task<Result<std::vector<QueueEntry>>> entries_of(QueueId queue, QueueOffset start,
                                                    std::size_t count);
+
+  /// The offset of the queue's first message at or after a place in the log, or else its end.
+  Task<Result<QueueOffset>> first_offset_from(QueueId queue, LogOffset place);
 
   /// From now on, `listener` runs on this core after each arrival in one of the topic's queues.
   Task<void> watch(TopicId topic, std::function<void(std::int32_t index)> listener);

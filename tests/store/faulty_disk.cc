@@ -82,4 +82,10 @@ Task<Result<void>> FaultyDisk::sync_directory(std::string path) {
   co_return co_await unless_dead(host_disk().sync_directory(path));
 }
 
+Task<Result<Space>> FaultyDisk::space(std::string path) {
+  auto space = co_await host_disk().space(path);
+  if (space && is_full) space->available_bytes = 0;
+  co_return space;
+}
+
 }  // namespace ramjet::test

@@ -25,6 +25,7 @@ class FaultyDisk final : public Disk {
   Task<Result<void>> rename(std::string from, std::string to) override;
   Task<Result<void>> remove(std::string path) override;
   Task<Result<void>> sync_directory(std::string path) override;
+  Task<Result<Space>> space(std::string path) override;
 
  private:
   class FaultyFile;

@@ -18,11 +18,12 @@ CAPABILITIES = {
         "registration",
         "reply",
         "replication",
+        "retention",
         "schedule",
         "transaction",
     )
 }
-OVERSEERS = {"broker/admin", "broker/console"}
+OVERSEERS = {"broker/admin", "broker/console", "broker/migration"}
 RECORD_CODEC = {
     f"protocol/{name}.h"
     for name in ("byte_reader", "codes", "names", "properties", "record", "tags")
