@@ -9,6 +9,7 @@ namespace ramjet::config {
 namespace {
 
 constexpr Duration year = 366 * 24h;
+constexpr std::chrono::hours for_ever = 100 * 365 * 24h;
 
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
@@ -20,8 +21,10 @@ std::string host_name() {
 
 std::vector<Key> keys_of(Settings& settings) {
   using enum Property::Form;
+  using Range = Property::Range;
   auto& [runtime, nameserver, broker, reserved] = settings;
   store::Options& store = broker.store;
+  store::RetentionOptions& retention = store.retention;
 
   // One row a key: its name, its value, its help, RocketMQ's names for it, and any gap.
   // clang-format off
@@ -149,6 +152,10 @@ std::vector<Key> keys_of(Settings& settings) {
     {"store.segment_size", size(store.segment_size, 1_MiB, 1_GiB),
      "The size of each CommitLog file. It is fixed when the store is created.",
      {{"mappedFileSizeCommitLog"}}},
+    {"store.queue_file_size", size(store.queue_file_size, 20, 1_GiB),
+     "The size of each ConsumeQueue file, rounded up to entries of 20 bytes. It is fixed when the "
+     "store is created.",
+     {{"mappedFileSizeConsumeQueue"}}},
     {"store.delay_levels", durations(store.delay_levels, store::max_delay_levels, 1ms, year),
      "How long a message waits at each delay level, from level 1 on. A higher level counts as the "
      "last. Retries start at level 3.",
@@ -158,9 +165,30 @@ std::vector<Key> keys_of(Settings& settings) {
      {{"messageIndexEnable"}}},
     {"store.io", word(reserved.store_io, {"cached", "direct"}), "", {},
      Gap{.lack = "always writes through the page cache", .true_today = "cached"}},
-    {"store.retention", duration(reserved.retention, 0s, 1'000'000h), "",
-     {{"fileReservedTime", hours}},
-     Gap{.lack = "deletes no old messages"}},
+    {"store.retention", duration(retention.age, 0s, for_ever),
+     "A CommitLog file expires when its last message is this old, consumed or not.",
+     {{"fileReservedTime", hours, "", Range{0, for_ever.count()}}}},
+    {"store.max_size", size(retention.max_size, 0, 1024 * 1024_GiB),
+     "The most that the CommitLog may take. Past it, its oldest files go, expired or not. "
+     "0: no limit."},
+    {"store.delete_hours", hours_of_day(retention.hours),
+     "The local hours in which expired files are deleted. Empty: at any hour.",
+     {{"deleteWhen", same, "04"}}},
+    {"store.clean_percent", integer(retention.clean_percent, 1, 100),
+     "With more of the disk in use, expired files are deleted at any hour.",
+     {{"diskMaxUsedSpaceRatio", number, "", Range{10, 95}}}},
+    {"store.force_percent", integer(retention.force_percent, 1, 100),
+     "With more of the disk in use, files that have not expired are deleted too, oldest first.",
+     {{"diskSpaceCleanForciblyRatio", number, "", Range{30, 85}}}},
+    {"store.force_clean", boolean(retention.force),
+     "Whether `force_percent` applies. If not, a full disk never costs an unexpired message.",
+     {{"cleanFileForciblyEnable"}}},
+    {"store.refuse_percent", integer(retention.refuse_percent, 1, 100),
+     "With more of the disk in use, sends are refused.",
+     {{"diskSpaceWarningLevelRatio", number, "", Range{35, 90}}}},
+    {"store.clean_interval", duration(retention.interval, 1ms, 24h),
+     "How often the files' ages, the CommitLog's size and the disk's use are checked.",
+     {{"cleanResourceInterval", milliseconds}}},
 
     {"replication.role",
      word(reserved.replication_role, {"async_master", "sync_master", "slave", "elected"}), "",

@@ -15,6 +15,8 @@ struct Property {
   /// How its value differs from our key's.
   enum class Form {
     same,
+    /// The same, but a whole number.
+    number,
     /// True where ours is false.
     negated,
     milliseconds,
@@ -31,10 +33,17 @@ struct Property {
     write_bit,
   };
 
+  struct Range {
+    std::int64_t min;
+    std::int64_t max;
+  };
+
   std::string_view name;
   Form form = Form::same;
   /// RocketMQ's default, where it is not ours.
   std::string preset{};
+  /// A number outside it counts as the nearer end.
+  std::optional<Range> clamp{};
 };
 
 /// What becomes of a key whose feature does not exist.

@@ -43,8 +43,12 @@ std::string as_comment(const std::string& text) {
   return comment + line + "\n";
 }
 
-std::string_view note_on(Property::Form form) {
+std::string note_on(const Property& property) {
   using enum Property::Form;
+  const Property::Form form = property.form;
+  if (form == hours) return " (h)";
+  if (property.clamp)
+    return fmt::format(" (clamped to {}-{})", property.clamp->min, property.clamp->max);
   if (form == negated) return " (the opposite)";
   if (form == milliseconds) return " (ms)";
   return form == seconds ? " (s)" : "";
@@ -53,7 +57,7 @@ std::string_view note_on(Property::Form form) {
 std::string property_names(const Key& key) {
   std::vector<std::string> names;
   for (const Property& property : key.properties) {
-    names.push_back(fmt::format("`{}`{}", property.name, note_on(property.form)));
+    names.push_back(fmt::format("`{}`{}", property.name, note_on(property)));
   }
   return fmt::to_string(fmt::join(names, ", "));
 }

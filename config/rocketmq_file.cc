@@ -39,7 +39,6 @@ constexpr Guard guard_table[] = {
     {"enableLmq", "false", "has no light message queues"},
     {"enableMultiDispatch", "false", "has no light message queues"},
     {"readOnlyCommitLogStorePaths", "", "keeps the CommitLog in one directory"},
-    {"mappedFileSizeConsumeQueue", "6000000", "has one size of ConsumeQueue file"},
 };
 
 constexpr std::string_view commit_log_key = "storePathCommitLog";
@@ -69,11 +68,12 @@ Result<void> check_plain(const std::string& value) {
 }
 
 /// RocketMQ's value as our key's text. `present` is the key's text so far.
-Result<std::string> translate(Property::Form form, const std::string& value,
+Result<std::string> translate(const Property& property, const std::string& value,
                               const std::string& present) {
   const auto with_unit = [&](std::string_view unit) {
+    const auto [min, max] = property.clamp.value_or(Property::Range{0, INT32_MAX});
     return parse_integer(value, 0, INT32_MAX).map([&](std::int64_t count) {
-      return fmt::format("{}{}", count, unit);
+      return fmt::format("{}{}", std::clamp(count, min, max), unit);
     });
   };
   const auto has_bit = [&](std::int32_t bit) {
@@ -81,10 +81,12 @@ Result<std::string> translate(Property::Form form, const std::string& value,
       return fmt::to_string((bits & bit) != 0);
     });
   };
-  switch (form) {
+  switch (property.form) {
     using enum Property::Form;
     case same:
       break;
+    case number:
+      return with_unit("");
     case negated:
       return parse_word(value, {"true", "false"}).map([](std::size_t at) {
         return fmt::to_string(at != 0);
@@ -147,7 +149,7 @@ class Reader {
 
   Result<void> assign(const Target& target, const std::string& value, const std::string& origin) {
     const auto text = check_plain(value).and_then(
-        [&] { return translate(target.property->form, value, target.key->value.text()); });
+        [&] { return translate(*target.property, value, target.key->value.text()); });
     if (!text) return pass_on(text, fmt::format("{}: {}", origin, target.property->name));
     return draft_.set(*target.key, *text, origin, target.property->name);
   }

@@ -17,7 +17,6 @@ enum class Role { serve, broker, nameserver };
 struct Reserved {
   std::int64_t broker_id = 0;
   std::string store_io;
-  Duration retention{};
   std::string replication_role;
   std::vector<std::string> etcd;
   std::int32_t min_in_sync = 0;

@@ -35,12 +35,18 @@ std::optional<std::string> text_of(const toml::node& node, Shape shape) {
   if (const auto* string = node.as_string()) return string->get();
   if (const auto* number = node.as_integer()) return std::to_string(number->get());
   if (node.is_boolean() && shape == Shape::boolean) return fmt::to_string(node.as_boolean()->get());
-  if (!node.is_array() || shape != Shape::list) return std::nullopt;
+  if (!node.is_array() || (shape != Shape::list && shape != Shape::integer_list))
+    return std::nullopt;
 
   std::string text;
   for (const toml::node& item : *node.as_array()) {
-    if (!item.is_string()) return std::nullopt;
-    text += item.as_string()->get() + ",";
+    if (item.is_string()) {
+      text += item.as_string()->get() + ",";
+    } else if (item.is_integer() && shape == Shape::integer_list) {
+      text += std::to_string(item.as_integer()->get()) + ",";
+    } else {
+      return std::nullopt;
+    }
   }
   return text;
 }

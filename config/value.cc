@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "protocol/text.h"
@@ -62,9 +63,9 @@ Value checked_text(std::string& target, std::string accepts, Check check) {
 
 std::string Value::toml() const {
   if (shape == Shape::string) return quoted(text());
-  if (shape != Shape::list) return text();
+  if (shape == Shape::boolean || shape == Shape::integer) return text();
   std::vector<std::string> items = split_list(text());
-  std::ranges::transform(items, items.begin(), quoted);
+  if (shape == Shape::list) std::ranges::transform(items, items.begin(), quoted);
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
@@ -141,6 +142,20 @@ Value durations(std::vector<Duration>& target, std::size_t max_count, Duration m
   return bind_value(target, Shape::list,
                     fmt::format("1 to {} durations of {}", max_count, range_text(min, max)), parse,
                     format);
+}
+
+Value hours_of_day(std::vector<std::int32_t>& target) {
+  const auto parse = [](std::string_view text) -> Result<std::vector<std::int32_t>> {
+    std::set<std::int32_t> hours;
+    for (const std::string& item : split_list(text)) {
+      const auto hour = parse_integer(item, 0, 23);
+      if (!hour) return pass_on(hour);
+      hours.insert(static_cast<std::int32_t>(*hour));
+    }
+    return std::vector(hours.begin(), hours.end());
+  };
+  return bind_value(target, Shape::integer_list, "a list of hours, 0 to 23", parse,
+                    [](const auto& hours) { return fmt::to_string(fmt::join(hours, ",")); });
 }
 
 Value word(std::string& target, const std::vector<std::string_view>& words) {

@@ -17,7 +17,7 @@ namespace ramjet::config {
 /// It refers to its option, which must outlive it.
 struct Value {
   /// How TOML spells it. As text, a list's items are joined by commas.
-  enum class Shape { boolean, integer, string, list };
+  enum class Shape { boolean, integer, string, list, integer_list };
 
   Shape shape;
   /// For people: "1MiB to 1GiB".
@@ -51,6 +51,8 @@ Value size(std::uint64_t& target, std::uint64_t min, std::uint64_t max);
 Value duration(Duration& target, Duration min, Duration max);
 /// At least one. Spaces separate them too.
 Value durations(std::vector<Duration>& target, std::size_t max_count, Duration min, Duration max);
+/// Any number of them, which come out in order.
+Value hours_of_day(std::vector<std::int32_t>& target);
 Value word(std::string& target, const std::vector<std::string_view>& words);
 Value any_text(std::string& target);
 Value any_texts(std::vector<std::string>& target);

@@ -105,11 +105,11 @@ TEST_CASE("every command's help has an example") {
 TEST_CASE("config check and config show warn on standard error, and show tells each origin") {
   const Site site;
   const std::string file = site.directory / "broker.conf";
-  std::ofstream(file) << "deleteWhen=04\nflushDiskType=SYNC_FLUSH\n";
+  std::ofstream(file) << "brokerIP2=a\nflushDiskType=SYNC_FLUSH\n";
 
   const Finished checked = site.run({"config", "check", "--config", file});
   CHECK(output_of(checked) == "The configuration is valid, with 1 warning.\n");
-  CHECK(contains(checked.errors, "broker.conf:1: \"deleteWhen\" is ignored"));
+  CHECK(contains(checked.errors, "broker.conf:1: \"brokerIP2\" is ignored"));
 
   const std::string shown = site({"config", "show", "-c", file, "--role", "broker"});
   CHECK(contains(shown, fmt::format("{:<40}# {}:2\n", "flush = \"sync\"", file)));

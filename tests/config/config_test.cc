@@ -179,6 +179,8 @@ TEST_CASE("a wrong value names the file, the line, the key and the cause") {
            {"store.delay_levels", "'1s 5'", R"("5" is not a duration)"},
            {"store.delay_levels", "'1s 999us'", "999us is not from 1ms to 366d"},
            {"store.delay_levels", "['367d']", "367d is not from 1ms to 366d"},
+           {"store.delete_hours", "[4, 24]", R"("24" is not a whole number from 0 to 23)"},
+           {"store.clean_percent", "0", "from 1 to 100"},
            {"store.dir", "''", "is empty"},
            {"store.dir", R"("a\u0000b")", "control character"},
            {"runtime.cores", "-1", "from 0 to 256"},
@@ -227,7 +229,7 @@ TEST_CASE("a byte order mark, CRLF and trailing blanks change nothing") {
 
 TEST_CASE("a reserved key is silent if true, warns if harmless, and otherwise stops start-up") {
   const Configuration loaded = valid(toml(R"(broker.id = 0
-    store = { io = "cached", retention = "72h" }
+    store = { io = "cached" }
     replication = { role = "async_master", etcd = [], min_in_sync = 2 }
     access.enabled = false
     tls = { mode = "permissive", certificate = "" }
@@ -235,7 +237,6 @@ TEST_CASE("a reserved key is silent if true, warns if harmless, and otherwise st
   CHECK(
       loaded.warnings ==
       Strings{
-          R"(r.toml:2: store.retention = "72h" is not in effect: Ramjet deletes no old messages)",
           "r.toml:3: replication.min_in_sync = 2 is not in effect: Ramjet has no replication",
           R"(r.toml:5: tls.mode = "permissive" is not in effect: Ramjet has no TLS)",
           R"(r.toml:6: http.listen = "127.0.0.1:5557" is not in effect: Ramjet has no console or metrics port)"});
@@ -267,14 +268,14 @@ TEST_CASE("broker.conf sets the options, in RocketMQ's units") {
     storePathRootDir = /srv/mq
   )"));
   CHECK(loaded.warnings.empty());
-  CHECK(
-      values_of(loaded) ==
-      values_of(load(
-          {.overrides = {"broker.advertise=10.0.0.5:20911", "broker.listen=[::1]:20911",
-                         "broker.cluster=east.1", "broker.name=b", "broker.nameservers=a:1,b:2",
-                         "broker.writable=false", "store.flush=sync", "store.flush_interval=250ms",
-                         "store.segment_size=1MiB", "store.dir=/srv/mq",
-                         "broker.max_timer_delay=3d", "broker.trace_topic=false"}})));
+  CHECK(values_of(loaded) ==
+        values_of(
+            load({.overrides = {
+                      "broker.advertise=10.0.0.5:20911", "broker.listen=[::1]:20911",
+                      "broker.cluster=east.1", "broker.name=b", "broker.nameservers=a:1,b:2",
+                      "broker.writable=false", "store.flush=sync", "store.flush_interval=250ms",
+                      "store.segment_size=1MiB", "store.dir=/srv/mq", "broker.max_timer_delay=3d",
+                      "broker.trace_topic=false", "store.delete_hours=4"}})));
 }
 
 TEST_CASE("broker.conf switches and tunes each kind of message") {
@@ -305,6 +306,47 @@ TEST_CASE("broker.conf switches and tunes each kind of message") {
   CHECK(!broker.store_replies);
   CHECK(!broker.store.key_index);
   CHECK(valid(conf("rejectTransactionMessage=false")).settings.broker.transactions);
+}
+
+TEST_CASE("broker.conf sets retention, and its ratios are clamped as RocketMQ clamps them") {
+  const store::Options store = valid(conf(R"(
+    fileReservedTime = 48
+    deleteWhen = 16;04;09
+    cleanFileForciblyEnable = false
+    cleanResourceInterval = 250
+    mappedFileSizeConsumeQueue = 300000
+  )"))
+                                   .settings.broker.store;
+  CHECK(store.retention.age == 48h);
+  CHECK(store.retention.hours == std::vector{4, 9, 16});
+  CHECK(!store.retention.force);
+  CHECK(store.retention.interval == 250ms);
+  CHECK(store.queue_file_size == 300'000);
+
+  const auto ratios = [](int percent) {
+    const store::RetentionOptions retention =
+        valid(conf(fmt::format("diskMaxUsedSpaceRatio={0}\ndiskSpaceCleanForciblyRatio={0}"
+                               "\ndiskSpaceWarningLevelRatio={0}",
+                               percent)))
+            .settings.broker.store.retention;
+    return std::array{retention.clean_percent, retention.force_percent, retention.refuse_percent};
+  };
+  CHECK(ratios(0) == std::array{10, 30, 35});
+  CHECK(ratios(50) == std::array{50, 50, 50});
+  CHECK(ratios(120) == std::array{95, 85, 90});
+  CHECK(valid(conf("fileReservedTime=2147483647")).settings.broker.store.retention.age == 876'000h);
+}
+
+TEST_CASE("Ramjet's own retention keys take any percentage, and hours in any spelling") {
+  CHECK(valid(set("store.refuse_percent=100")).settings.broker.store.retention.refuse_percent ==
+        100);
+  CHECK(valid(set("store.force_percent=1")).settings.broker.store.retention.force_percent == 1);
+  CHECK(valid(set("store.max_size=2TiB")).settings.broker.store.retention.max_size == 2048_GiB);
+  for (const std::string hours : {"[4, 16]", "['16', '04']", "'04;16'"}) {
+    CHECK(valid(toml("store.delete_hours = " + hours)).settings.broker.store.retention.hours ==
+          std::vector{4, 16});
+  }
+  CHECK(valid(conf("", {"store.delete_hours="})).settings.broker.store.retention.hours.empty());
 }
 
 TEST_CASE("what a RocketMQ file leaves out gets RocketMQ's default") {
@@ -339,14 +381,10 @@ TEST_CASE("only a lone broker with no name server takes those of NAMESRV_ADDR") 
 }
 
 TEST_CASE("each key that broker.conf has in vain gets one warning, without its value") {
-  CHECK(
-      valid(conf("deleteWhen=04\ndeleteWhen=05\nsecretKey=hunter2\nflushDiskTyp=SYNC_"
-                 "FLUSH\nfileReservedTime=48"))
-          .warnings ==
-      Strings{
-          R"(b.conf:2: "deleteWhen" is ignored)", R"(b.conf:3: "secretKey" is ignored)",
-          R"(b.conf:4: "flushDiskTyp" is ignored; is it flushDiskType?)",
-          R"(b.conf:5: fileReservedTime = "48h" is not in effect: Ramjet deletes no old messages)"});
+  CHECK(valid(conf("brokerIP2=a\nbrokerIP2=b\nsecretKey=hunter2\nflushDiskTyp=SYNC_FLUSH"))
+            .warnings == Strings{R"(b.conf:2: "brokerIP2" is ignored)",
+                                 R"(b.conf:3: "secretKey" is ignored)",
+                                 R"(b.conf:4: "flushDiskTyp" is ignored; is it flushDiskType?)"});
 }
 
 TEST_CASE("a broker.conf key that is not safe to ignore stops start-up") {
@@ -355,8 +393,7 @@ TEST_CASE("a broker.conf key that is not safe to ignore stops start-up") {
         "aclEnable true", "aclenable: TRUE", "\u00a0aclEnable=true", "aclEnable=true # on",
         "authenticationEnabled=true", "authorizationEnabled=true", "enableDLegerCommitLog=true",
         "enableControllerMode=true", "storeType=defaultRocksDB", "storePathCommitLog=/elsewhere",
-        "tls.server.mode=enforcing", "mappedFileSizeConsumeQueue=300000",
-        "messageStorePlugIn=a.TieredMessageStore"}) {
+        "tls.server.mode=enforcing", "messageStorePlugIn=a.TieredMessageStore"}) {
     const std::string error = error_of(conf("brokerName=b\n" + line));
     CAPTURE(line);
     CHECK(error.starts_with("b.conf:2: "));
