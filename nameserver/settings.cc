@@ -30,7 +30,8 @@ Result<void> check_limits(const std::map<std::string, Settings::Space>& spaces) 
 
 }  // namespace
 
-Settings::Settings(std::string path, protocol::Router& router) : path_(std::move(path)) {
+Settings::Settings(std::string path, protocol::Router& router)
+    : file_(host_disk(), std::move(path)) {
   router.add<protocol::PutSettingRequest>(*this);
   router.add<protocol::DeleteSettingRequest>(*this);
   router.add<protocol::GetSettingRequest>(*this);
@@ -38,24 +39,22 @@ Settings::Settings(std::string path, protocol::Router& router) : path_(std::move
 }
 
 Task<Result<void>> Settings::load() {
-  const auto contents = co_await read_state_file(host_disk(), path_);
-  if (!contents) co_return pass_on(contents);
-  if (!contents->has_value()) co_return {};
-  const auto parsed = protocol::read_json(
-      "settings file", **contents, protocol::any_number_of_values,
-      [this](const protocol::JsonValue& json) { json[table_key].required().read(spaces_); });
-  if (!parsed) co_return pass_on(parsed, path_);
-  co_return {};
+  const auto loaded = co_await file_.load([this](std::string_view text) {
+    Spaces spaces;
+    auto parsed = protocol::read_json(
+        "settings file", text, protocol::any_number_of_values,
+        [&](const protocol::JsonValue& json) { json[table_key].required().read(spaces); });
+    if (parsed) spaces_ = std::move(spaces);
+    return parsed;
+  });
+  co_return loaded.map([](bool) {});
 }
 
 Task<Result<void>> Settings::save(Spaces changed) {
   protocol::JsonWriter json;
   json.object([&] { json.member(table_key, changed); });
-  if (const std::size_t slash = path_.rfind('/'); slash != std::string::npos && slash > 0) {
-    const auto made = co_await make_durable_directories(host_disk(), path_.substr(0, slash));
-    if (!made) co_return made;
-  }
-  const auto saved = co_await replace_state_file(host_disk(), path_, json.text());
+  auto saved = co_await make_durable_directories(host_disk(), directory_of(file_.path()));
+  if (saved) saved = co_await file_.save(json.text());
   if (saved) spaces_ = std::move(changed);
   co_return saved;
 }

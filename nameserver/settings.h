@@ -6,6 +6,7 @@
 
 #include "protocol/messages/nameserver.h"
 #include "protocol/router.h"
+#include "runtime/backed_file.h"
 #include "runtime/result.h"
 #include "runtime/semaphore.h"
 #include "runtime/task.h"
@@ -29,7 +30,7 @@ class Settings {
   /// It must outlive the router's connections.
   Settings(std::string path, protocol::Router& router);
 
-  /// A missing file means no settings. A damaged one is an error.
+  /// With neither the file nor its last good copy, there are no settings.
   Task<Result<void>> load();
 
   /// Both yield null if there is none. The pointer lasts until the next await.
@@ -46,7 +47,7 @@ class Settings {
 
   Task<Result<void>> save(Spaces changed);
 
-  const std::string path_;
+  BackedFile file_;
   Spaces spaces_;
   Semaphore changing_{1};
 };

@@ -3,14 +3,11 @@
 #include <filesystem>
 
 namespace ramjet {
-namespace {
 
 std::string directory_of(const std::string& path) {
   const std::string parent = std::filesystem::path(path).parent_path();
   return parent.empty() ? "." : parent;
 }
-
-}  // namespace
 
 Task<Result<std::optional<std::string>>> read_state_file(Disk& disk, std::string path) {
   const auto file = co_await disk.open(std::move(path), OpenMode::read);

@@ -7,9 +7,12 @@
 #include "runtime/result.h"
 #include "runtime/task.h"
 
-// Small files that are read whole and replaced whole.
+// Small files that are read whole and replaced whole. One that nothing could rebuild is a
+// BackedFile instead.
 
 namespace ramjet {
+
+std::string directory_of(const std::string& path);
 
 /// Yields nothing if the file does not exist.
 Task<Result<std::optional<std::string>>> read_state_file(Disk& disk, std::string path);
