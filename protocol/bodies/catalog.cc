@@ -43,29 +43,72 @@ void visit_group(auto& group, auto visit) {
   visit("whichBrokerWhenConsumeSlowly", group.broker_id_when_slow);
 }
 
+/// An object with each entry under its name. RocketMQ looks entries up by that key, so it wins over
+/// the name inside.
+template <typename Entries>
+struct ByName {
+  Entries& entries;
+};
+
+template <typename Entries>
+ByName<Entries> by_name(Entries& entries) {
+  return {entries};
+}
+
+void visit_topic_table(auto& table, auto visit) {
+  visit("dataVersion", table.version);
+  visit(catalog_offset_key, table.catalog_offset);
+  visit("topicConfigTable", by_name(table.topics));
+}
+
+void visit_group_table(auto& table, auto visit) {
+  visit("dataVersion", table.version);
+  visit("forbiddenTable", table.forbidden);
+  visit(catalog_offset_key, table.catalog_offset);
+  visit("subscriptionGroupTable", by_name(table.groups));
+}
+
+void read_member(const JsonValue& json, auto& member) { json.read(member); }
+
+template <typename Entries>
+void read_member(const JsonValue& json, ByName<Entries>& table) {
+  for (const JsonValue& member : json.required().members()) {
+    auto& entry = table.entries.emplace_back();
+    member.read(entry);
+    entry.name = member.key();
+  }
+}
+
+template <typename Entries>
+void write_value(JsonWriter& json, const ByName<Entries>& table) {
+  json.object([&] {
+    for (const auto& entry : table.entries) json.member(entry.name, entry);
+  });
+}
+
 auto reading_from(const JsonValue& json) {
-  return [&json](std::string_view key, auto& member) { json[key].read(member); };
+  return [&json](std::string_view key, auto&& member) { read_member(json[key], member); };
 }
 
 auto writing_to(JsonWriter& json) {
   return [&json](std::string_view key, const auto& member) { json.member(key, member); };
 }
 
-/// A table is an object with each entry under its name. RocketMQ looks entries up by that key, so
-/// it wins over the name inside.
-template <typename Entry>
-void read_table(const JsonValue& json, std::vector<Entry>& entries) {
-  for (const JsonValue& member : json.required().members()) {
-    Entry& entry = entries.emplace_back();
-    member.read(entry);
-    entry.name = member.key();
+// For a struct with other_members. `visit_all` calls one of the functions above on it.
+
+void read_whole(const JsonValue& json, OtherMembers& others, auto visit_all) {
+  visit_all(reading_from(json));
+  for (const JsonValue& member : json.members()) {
+    bool modelled = false;
+    visit_all([&](std::string_view key, const auto&) { modelled |= key == member.key(); });
+    if (!modelled) others[std::string(member.key())] = member.text();
   }
 }
 
-template <typename Entry>
-void write_table(JsonWriter& json, const std::vector<Entry>& entries) {
+void write_whole(JsonWriter& json, const OtherMembers& others, auto visit_all) {
   json.object([&] {
-    for (const Entry& entry : entries) json.member(entry.name, entry);
+    visit_all(writing_to(json));
+    for (const auto& [key, text] : others) json.key(key).raw(text);
   });
 }
 
@@ -86,11 +129,11 @@ Result<DataVersion> parse_data_version(std::string_view text) {
 std::string to_json(const DataVersion& version) { return write_json(version); }
 
 static void read_value(const JsonValue& json, TopicConfig& topic) {
-  visit_topic(topic, reading_from(json));
+  read_whole(json, topic.other_members, [&](auto visit) { visit_topic(topic, visit); });
 }
 
 static void write_value(JsonWriter& json, const TopicConfig& topic) {
-  json.object([&] { visit_topic(topic, writing_to(json)); });
+  write_whole(json, topic.other_members, [&](auto visit) { visit_topic(topic, visit); });
 }
 
 Result<TopicConfig> parse_topic_config(std::string_view text) {
@@ -100,19 +143,11 @@ Result<TopicConfig> parse_topic_config(std::string_view text) {
 std::string to_json(const TopicConfig& topic) { return write_json(topic); }
 
 static void read_value(const JsonValue& json, GroupConfig& group) {
-  visit_group(group, reading_from(json));
-  for (const JsonValue& member : json.members()) {
-    bool modelled = false;
-    visit_group(group, [&](std::string_view key, auto&) { modelled |= key == member.key(); });
-    if (!modelled) group.other_members[std::string(member.key())] = member.text();
-  }
+  read_whole(json, group.other_members, [&](auto visit) { visit_group(group, visit); });
 }
 
 static void write_value(JsonWriter& json, const GroupConfig& group) {
-  json.object([&] {
-    visit_group(group, writing_to(json));
-    for (const auto& [key, text] : group.other_members) json.key(key).raw(text);
-  });
+  write_whole(json, group.other_members, [&](auto visit) { visit_group(group, visit); });
 }
 
 Result<GroupConfig> parse_group_config(std::string_view text) {
@@ -122,17 +157,11 @@ Result<GroupConfig> parse_group_config(std::string_view text) {
 std::string to_json(const GroupConfig& group) { return write_json(group); }
 
 void read_value(const JsonValue& json, TopicTable& table) {
-  json["dataVersion"].read(table.version);
-  json[catalog_offset_key].read(table.catalog_offset);
-  read_table(json["topicConfigTable"], table.topics);
+  read_whole(json, table.other_members, [&](auto visit) { visit_topic_table(table, visit); });
 }
 
 void write_value(JsonWriter& json, const TopicTable& table) {
-  json.object([&] {
-    json.member("dataVersion", table.version);
-    json.member(catalog_offset_key, table.catalog_offset);
-    write_table(json.key("topicConfigTable"), table.topics);
-  });
+  write_whole(json, table.other_members, [&](auto visit) { visit_topic_table(table, visit); });
 }
 
 Result<TopicTable> parse_topic_table(std::string_view text) {
@@ -142,19 +171,11 @@ Result<TopicTable> parse_topic_table(std::string_view text) {
 std::string to_json(const TopicTable& table) { return write_json(table); }
 
 static void read_value(const JsonValue& json, GroupTable& table) {
-  json["dataVersion"].read(table.version);
-  json["forbiddenTable"].read(table.forbidden);
-  json[catalog_offset_key].read(table.catalog_offset);
-  read_table(json["subscriptionGroupTable"], table.groups);
+  read_whole(json, table.other_members, [&](auto visit) { visit_group_table(table, visit); });
 }
 
 static void write_value(JsonWriter& json, const GroupTable& table) {
-  json.object([&] {
-    json.member("dataVersion", table.version);
-    json.member("forbiddenTable", table.forbidden);
-    json.member(catalog_offset_key, table.catalog_offset);
-    write_table(json.key("subscriptionGroupTable"), table.groups);
-  });
+  write_whole(json, table.other_members, [&](auto visit) { visit_group_table(table, visit); });
 }
 
 Result<GroupTable> parse_group_table(std::string_view text) {

@@ -37,6 +37,9 @@ struct DataVersion {
 Result<DataVersion> parse_data_version(std::string_view text);
 std::string to_json(const DataVersion& version);
 
+/// The members that Ramjet does not model, each as JSON, so that they survive a round trip.
+using OtherMembers = std::map<std::string, std::string>;
+
 struct TopicConfig {
   std::string name;
   std::int32_t read_queues = 16;
@@ -46,6 +49,7 @@ struct TopicConfig {
   std::int32_t sys_flag = 0;
   bool order = false;
   std::map<std::string, std::string> attributes;
+  OtherMembers other_members;
 
   bool operator==(const TopicConfig&) const = default;
 };
@@ -67,9 +71,7 @@ struct GroupConfig {
   std::int32_t sys_flag = 0;
   std::int32_t consume_timeout_minutes = 15;
   std::map<std::string, std::string> attributes;
-  /// The members that Ramjet does not model, each as JSON, so that they survive a round trip.
-  std::map<std::string, std::string> other_members = {
-      {"groupRetryPolicy", R"({"type":"CUSTOMIZED"})"}};
+  OtherMembers other_members = {{"groupRetryPolicy", R"({"type":"CUSTOMIZED"})"}};
 
   bool operator==(const GroupConfig&) const = default;
 };
@@ -83,6 +85,7 @@ struct TopicTable {
   std::vector<TopicConfig> topics;
   /// Ramjet's own: where in the log this snapshot was taken.
   std::optional<std::int64_t> catalog_offset;
+  OtherMembers other_members;
 
   bool operator==(const TopicTable&) const = default;
 };
@@ -90,14 +93,17 @@ struct TopicTable {
 Result<TopicTable> parse_topic_table(std::string_view text);
 std::string to_json(const TopicTable& table);
 
+/// By group, then topic: the bits of what the group may not do there.
+using Prohibitions = std::map<std::string, std::map<std::string, std::int32_t>>;
+
 /// Also config/subscriptionGroup.json. Parsed, the groups are in name order.
 struct GroupTable {
   DataVersion version;
   std::vector<GroupConfig> groups;
-  /// By group, then topic: the bits of what the group may not do there.
-  std::map<std::string, std::map<std::string, std::int32_t>> forbidden;
+  Prohibitions forbidden;
   /// Ramjet's own: where in the log this snapshot was taken.
   std::optional<std::int64_t> catalog_offset;
+  OtherMembers other_members;
 
   bool operator==(const GroupTable&) const = default;
 };
