@@ -60,16 +60,24 @@ Task<void> KeyIndex::stop() {
   co_await watching_.drain();
 }
 
+Task<Result<void>> KeyIndex::complete() {
+  must_complete_ = true;
+  co_await stop();
+  if (failure_) co_return Failure(*failure_);
+  co_return {};
+}
+
 Task<void> KeyIndex::keep_following() {
   Duration retry_delay = 0s;
   for (;;) {
     const Instant began = now();
+    const bool is_last_try = stopping_.requested() && must_rebuild_;
     const Result<void> done = co_await follow();
     std::ignore = co_await build([this] {
       builder_.reset();
       return Result<void>();
     });
-    if (!done && is_damage(done.error())) {
+    if (!done && is_damage(done.error()) && !is_last_try) {
       ask_for_rebuild(done.error().message);
     } else if (!done) {
       log::warn("the key index is behind the log: {}", done.error().message);
@@ -78,7 +86,7 @@ Task<void> KeyIndex::keep_following() {
     }
 
     if (now() - began > longest_retry_delay) retry_delay = 0s;
-    if (stopping_.requested()) co_return;
+    if (stopping_.requested() && (!must_complete_ || !must_rebuild_ || failure_)) co_return;
     co_await stopping_.sleep_for(retry_delay);
     retry_delay = std::clamp<Duration>(2 * retry_delay, 1s, longest_retry_delay);
   }
@@ -137,7 +145,7 @@ Task<Result<void>> KeyIndex::finish() {
   const LogOffset end = store_.confirmed_end();
   if (saved_.is_sealed && saved_.position.record == end) co_return {};
 
-  const Instant deadline = now() + longest_catch_up_at_stop;
+  const Instant deadline = now() + (must_complete_ ? forever : longest_catch_up_at_stop);
   while (!builder_->has_reached(end) && now() < deadline) {
     if (auto advanced = co_await advance(); !advanced) co_return advanced;
   }

@@ -39,6 +39,9 @@ class KeyIndex {
   /// ended, and the store must still be open. It calls Store::end_waits().
   Task<void> stop();
 
+  /// The same as stop(), however long catching up takes. After success RocketMQ can use the files.
+  Task<Result<void>> complete();
+
   /// For any core. It sees every record that was confirmed before the call.
   Task<Result<Findings>> find(Query query);
 
@@ -70,6 +73,7 @@ class KeyIndex {
   bool is_building_ = false;
   std::optional<Error> failure_;
   bool must_rebuild_ = false;
+  bool must_complete_ = false;
   /// Opening cuts the files back, so a search that overlaps it starts over.
   std::uint64_t openings_ = 0;
 
