@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/log_sink.h"
 #include "runtime/printable.h"
 #include "runtime/thread_pool.h"
 
@@ -19,6 +20,7 @@ namespace {
 constexpr std::size_t max_message_bytes = 960;
 constexpr unsigned max_queued_lines = 4096;
 
+Sink* sink = nullptr;
 std::optional<ThreadPool> writer_thread;
 std::atomic<unsigned> queued_lines = 0;
 std::atomic<std::uint64_t> dropped_lines = 0;
@@ -67,7 +69,10 @@ class Line final : public Job {
 
 }  // namespace
 
+void divert_to(Sink* new_sink) { sink = new_sink; }
+
 void write(Level level, std::string message) {
+  if (sink != nullptr) return sink->take(message);
   if (message.size() > max_message_bytes) message = message.substr(0, max_message_bytes) + "...";
   if (!writer_thread) return print(spdlog::log_clock::now(), level, message);
   if (queued_lines >= max_queued_lines) {

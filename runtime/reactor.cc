@@ -38,15 +38,40 @@ ThreadPool& Reactor::pool(Pool pool) {
 void Reactor::run() {
   current_reactor = this;
   for (;;) {
-    receive_jobs();
-    fire_timers();
-    run_jobs();
-    const bool sent_all = send_jobs();
+    const bool sent_all = turn();
     if (stopped_) break;
     const std::optional<Duration> timeout = time_to_sleep();
     poll(sent_all ? timeout : std::min(timeout.value_or(full_ring_retry), full_ring_retry));
   }
   current_reactor = nullptr;
+}
+
+void Reactor::step() {
+  current_reactor = this;
+  turn();
+  engine_->poll(Duration::zero(), ready_);
+  current_reactor = nullptr;
+}
+
+std::optional<Instant> Reactor::next_step() const {
+  const bool has_jobs = !ready_.empty() || !next_turn_.empty() || has_mail() ||
+                        !std::ranges::all_of(outgoing_, &JobList::empty);
+  if (has_jobs) return now();
+  if (timers_.empty()) return std::nullopt;
+  return timers_.begin()->first;
+}
+
+bool Reactor::turn() {
+  receive_jobs();
+  fire_timers();
+  run_jobs();
+  return send_jobs();
+}
+
+void Reactor::remove_timer(Timer& timer) {
+  auto entry = timers_.lower_bound(timer.deadline_);
+  while (entry->second != &timer) ++entry;
+  timers_.erase(entry);
 }
 
 void Reactor::receive_jobs() {

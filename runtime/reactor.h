@@ -1,10 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
-#include <utility>
 #include <vector>
 
 #include "runtime/blocking.h"
@@ -41,6 +40,11 @@ class Reactor {
   void run();
   void stop() { stopped_ = true; }
 
+  /// In place of run(), for a simulator that takes all cores in turns on one thread. The first
+  /// makes one turn and never sleeps. The second yields when the next is due, I/O apart.
+  void step();
+  std::optional<Instant> next_step() const;
+
   /// The only member that other threads may call.
   void send_from_any_thread(Job& job);
 
@@ -55,9 +59,11 @@ class Reactor {
   void schedule_on(CoreId core, Job& job) { (core == id_ ? ready_ : outgoing_[core]).push(job); }
 
   void add_timer(Timer& timer) { timers_.emplace(timer.deadline_, &timer); }
-  void remove_timer(Timer& timer) { timers_.erase({timer.deadline_, &timer}); }
+  void remove_timer(Timer& timer);
 
  private:
+  /// Yields false if a ring was full.
+  bool turn();
   void receive_jobs();
   void fire_timers();
   void run_jobs();
@@ -81,7 +87,8 @@ class Reactor {
   JobList at_end_of_turn_;
   JobList next_turn_;
   std::vector<JobList> outgoing_;
-  std::set<std::pair<Instant, Timer*>> timers_;
+  /// Those with one deadline fire in the order of their arming.
+  std::multimap<Instant, Timer*> timers_;
   bool stopped_ = false;
 };
 

@@ -20,6 +20,13 @@ void ThreadPool::submit(Job& job) {
   sem_post(&wake_ups_);
 }
 
+bool ThreadPool::run_one() {
+  inbox_.receive_into(received_);
+  if (received_.empty()) return false;
+  next_job()->run();
+  return true;
+}
+
 void ThreadPool::work(const char* name) {
   pthread_setname_np(pthread_self(), name);
   while (Job* job = next_job()) job->run();

@@ -23,6 +23,9 @@ class ThreadPool {
 
   void submit(Job& job);
 
+  /// For the owner of a pool with no threads: runs the oldest job, or yields false.
+  bool run_one();
+
  private:
   void work(const char* name);
   Job* next_job();
