@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/result.h"
+#include "store/append_batch.h"
+
+namespace ramjet::simulation {
+
+using store::LogOffset;
+using store::QueueEntry;
+using store::QueueOffset;
+
+struct Queue {
+  std::string topic;
+  std::int32_t index = 0;
+
+  auto operator<=>(const Queue&) const = default;
+  std::string name() const { return fmt::format("{}/{}", topic, index); }
+};
+
+/// Every queue has this delay.
+inline constexpr std::int64_t level_delay_ms = 5'000;
+
+/// A broken promise.
+template <typename... Args>
+Failure violation(fmt::format_string<Args...> format, Args&&... args) {
+  return fail(std::errc::state_not_recoverable, format, std::forward<Args>(args)...);
+}
+
+/// What a store should hold: every record that got a place in the log, acknowledged or not, and how
+/// much of that has been promised. After a crash the log may be any prefix that keeps the promises.
+class Model {
+ public:
+  /// Each queue's entries from offset 0, expired ones too.
+  using Queues = std::map<Queue, std::vector<QueueEntry>>;
+
+  /// Takes a batch that has its outcomes. Yields the end of the last run that is acknowledged.
+  Result<LogOffset> enter(const store::AppendBatch& batch);
+
+  /// The log up to there must survive the process, or a power cut too.
+  void promise_written(LogOffset end) { written_end_ = std::max(written_end_, end); }
+  void promise_durable(LogOffset end) { durable_end_ = std::max(durable_end_, end); }
+  LogOffset promised_end() const { return std::max(written_end_, durable_end_); }
+
+  /// After a power cut or a failed sync.
+  void forgive_unsynced() { written_end_ = 0; }
+
+  /// A store has opened with its log ending there. What it has cut must never return, and what it
+  /// has kept is promised from now on.
+  Result<void> recover_to(LogOffset end, std::int64_t segment_size);
+
+  /// Fails if a queue has a gap, or two messages at one offset. No append may be under way.
+  Result<Queues> queues() const;
+
+  /// Whether those are the bytes of the record at that entry.
+  Result<void> check_record(const QueueEntry& entry, std::string_view bytes) const;
+
+ private:
+  struct Record {
+    Queue queue;
+    QueueOffset queue_offset = 0;
+    QueueEntry entry;
+    std::string bytes;
+    LogOffset settles = 0;
+    store::Decision decision{};
+    std::string dropped_topic;
+  };
+
+  std::map<LogOffset, Record> log_;
+  LogOffset written_end_ = 0;
+  LogOffset durable_end_ = 0;
+};
+
+inline LogOffset end_of(const QueueEntry& entry) { return entry.log_offset + entry.size; }
+
+}  // namespace ramjet::simulation
