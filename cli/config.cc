@@ -1,31 +1,141 @@
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
 #include <memory>
 
+#include "broker/migration/obstacles.h"
 #include "cli/commands.h"
 #include "cli/configuration.h"
 #include "cli/output.h"
 #include "config/render.h"
 #include "config/value.h"
+#include "protocol/text.h"
+#include "runtime/log.h"
+#include "runtime/printable.h"
+#include "runtime/runtime.h"
+#include "store/layout.h"
 
 namespace ramjet::cli {
 namespace {
 
-std::string verdict(const config::Configuration& configuration) {
-  const auto count = std::ssize(configuration.warnings);
-  return fmt::format("The configuration is valid{}.\n",
-                     count == 0 ? "" : ", with " + counted(count, "warning"));
+using Lines = std::vector<std::string>;
+
+Flag role_flag(config::Role& role) {
+  const config::Value value = config::choice(role, {"serve", "broker", "nameserver"});
+  return {"--role", "ROLE", "Read it as this command does: " + value.accepts, value.text(),
+          value.set};
 }
 
-/// Makes `command` load a configuration and print what `describe` says of it.
-Command describing(std::string (*describe)(const config::Configuration&), Command command) {
+config::Configuration review_aloud(const config::Sources& sources) {
+  config::Configuration configuration = config::review(sources);
+  for (const std::string& warning : configuration.warnings) log::warn("{}", warning);
+  return configuration;
+}
+
+Lines faults_of(const config::Configuration& configuration) {
+  Lines lines;
+  for (const Error& fault : configuration.faults) lines.push_back(fault.message);
+  return lines;
+}
+
+Failure blocked(Exit exit, const Lines& causes) {
+  for (const std::string& cause : causes) fmt::print(stderr, "blocked: {}\n", printable(cause));
+  return fail(exit, "{} would stop start-up", counted(std::ssize(causes), "problem"));
+}
+
+Lines obstacles_in_store(const config::Settings& settings) {
+  const auto found =
+      Runtime::create({.cores = 1, .engine = settings.runtime.engine, .pin = false})
+          .and_then([&](const std::unique_ptr<Runtime>& runtime) {
+            return runtime->run(broker::find_obstacles(host_disk(), settings.broker));
+          });
+  return found ? *found : Lines{found.error().message};
+}
+
+bool is_rocketmqs(const store::Options& store) {
+  const store::Layout layout(store.dir, store.segment_size, store.queue_file_size);
+  std::error_code unreadable;
+  return std::filesystem::exists(layout.rocketmq_checkpoint_file(), unreadable);
+}
+
+Result<void> check(const config::Sources& sources) {
+  const config::Configuration configuration = review_aloud(sources);
+
+  const bool has_store = sources.role != config::Role::nameserver;
+  Lines causes = faults_of(configuration);
+  if (has_store)
+    std::ranges::move(obstacles_in_store(configuration.settings), back_inserter(causes));
+  if (!causes.empty()) {
+    return blocked(configuration.faults.empty() ? Exit::failure : Exit::usage, causes);
+  }
+
+  const auto warnings = std::ssize(configuration.warnings);
+  print(fmt::format("The configuration is valid{}.\n",
+                    warnings == 0 ? "" : ", with " + counted(warnings, "warning")));
+  if (const store::Options& store = configuration.settings.broker.store;
+      has_store && is_rocketmqs(store)) {
+    print(fmt::format(
+        "The store in {} is RocketMQ's. Once RocketMQ has stopped, Ramjet will take it over.\n",
+        printable(store.dir)));
+  }
+  return {};
+}
+
+Result<void> show(const config::Sources& sources) {
+  return load_configuration(sources).map(config::render_toml).map(print);
+}
+
+Result<void> write_new_file(const std::string& path, const std::string& text) {
+  std::FILE* file = std::fopen(path.c_str(), "wx");
+  if (file == nullptr) return fail_with_errno(errno, "cannot create " + path);
+  const bool written = std::fputs(text.c_str(), file) != EOF;
+  if (std::fclose(file) == 0 && written) return {};
+  const Failure failure = fail_with_errno(errno, "cannot write " + path);
+  std::remove(path.c_str());
+  return failure;
+}
+
+Result<void> import_file(const config::Sources& sources, const std::string& output) {
+  const config::Configuration configuration = review_aloud(sources);
+  if (!configuration.faults.empty()) {
+    return blocked(Exit::usage, faults_of(configuration));
+  }
+  const std::string text =
+      fmt::format("# From {}. Every other key is at Ramjet's default.\n\n{}",
+                  protocol::excerpt(*sources.file), config::render_changes(configuration));
+  if (!output.empty()) return write_new_file(output, text);
+  print(text);
+  return {};
+}
+
+/// Gives `command` the flags that name a configuration, and has it `run` with them.
+Command reading(Result<void> (*run)(const config::Sources&), Command command) {
   const auto sources = std::make_shared<config::Sources>();
-  const config::Value role = config::choice(sources->role, {"serve", "broker", "nameserver"});
   command.flags = configuration_flags(*sources);
-  command.flags.push_back(
-      {"--role", "ROLE", "Read it as this command does: " + role.accepts, role.text(), role.set});
-  command.run = [sources, describe] {
-    return load_configuration(*sources).map(describe).map(print);
-  };
+  command.flags.push_back(role_flag(sources->role));
+  command.run = [sources, run] { return run(*sources); };
   return command;
+}
+
+Command import_command() {
+  struct Arguments {
+    config::Sources sources{.file = "", .is_rocketmqs = true};
+    std::string output;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "import",
+      .summary = "Turn RocketMQ's broker.conf into a ramjet.toml with the same settings",
+      .footer =
+          "Examples:\n"
+          "  ramjet config import broker.conf --output ramjet.toml\n"
+          "  ramjet config import namesrv.properties --role nameserver",
+      .flags = {required(text_flag("FILE", "", "RocketMQ's file", *arguments->sources.file)),
+                text_flag("-o,--output", "FILE", "Write to this new file, not standard output",
+                          arguments->output),
+                role_flag(arguments->sources.role)},
+      .run = [arguments] { return import_file(arguments->sources, arguments->output); },
+  };
 }
 
 }  // namespace
@@ -33,19 +143,22 @@ Command describing(std::string (*describe)(const config::Configuration&), Comman
 Command config_command() {
   return {
       .name = "config",
-      .summary = "Check or show a configuration",
+      .summary = "Check, show or import a configuration",
       .subcommands =
-          {describing(verdict, {.name = "check",
-                                .summary = "Tell whether a server would accept the configuration",
-                                .footer = "It opens no store and no port.\n\n"
-                                          "Example:\n"
-                                          "  ramjet config check --config broker.conf"}),
-           describing(config::render_toml,
-                      {.name = "show",
-                       .summary = "Print every key, its value and where that came from, as TOML",
-                       .footer = "Examples:\n"
-                                 "  ramjet config show --set store.flush=sync\n"
-                                 "  ramjet config show --config broker.conf > ramjet.toml"})},
+          {reading(
+               check,
+               {.name = "check",
+                .summary = "Name all in a configuration, or its store, that would stop start-up",
+                .footer = "It changes nothing, takes no lock and opens no port, so RocketMQ "
+                          "may still be running.\n\n"
+                          "Example:\n"
+                          "  ramjet config check --config broker.conf"}),
+           reading(show, {.name = "show",
+                          .summary = "Print every key, its value and where that came from, as TOML",
+                          .footer = "Examples:\n"
+                                    "  ramjet config show --set store.flush=sync\n"
+                                    "  ramjet config show --config broker.conf"}),
+           import_command()},
   };
 }
 

@@ -46,8 +46,14 @@ Result<void> Draft::set(const Key& key, std::string_view text, const std::string
   const std::string subject = fmt::format("{}: {}", origin, written_as);
   if (const auto accepted = key.value.set(text); !accepted) return pass_on(accepted, subject);
   made_.origins[key.name] = origin;
-  statements_[key.name] = fmt::format("{} = {}", subject, key.value.toml());
+  statements_[key.name] = {std::string(written_as),
+                           fmt::format("{} = {}", subject, key.value.toml())};
   return {};
+}
+
+void Draft::ignore(std::string name, std::string warning) {
+  made_.ignored.push_back(std::move(name));
+  warn(std::move(warning));
 }
 
 Result<void> Draft::judge(const Key& key) {
@@ -57,25 +63,24 @@ Result<void> Draft::judge(const Key& key) {
   if (text == key.gap->true_today) return {};
   if (key.gap->stops && text != key.gap->tolerated) {
     return fail(std::errc::not_supported, "{} is not safe to ignore, and Ramjet {}",
-                statement->second, key.gap->lack);
+                statement->second.text, key.gap->lack);
   }
-  warn(fmt::format("{} is not in effect: Ramjet {}", statement->second, key.gap->lack));
+  ignore(statement->second.name,
+         fmt::format("{} is not in effect: Ramjet {}", statement->second.text, key.gap->lack));
   return {};
 }
 
-Result<Configuration> Draft::finish() && {
-  for (const Key& key : keys_) {
-    if (const auto judged = judge(key); !judged) return pass_on(judged);
-  }
+Configuration Draft::finish() && {
+  for (const Key& key : keys_) note(judge(key));
 
   broker::Options& broker = made_.settings.broker;
   std::string& kv_file = made_.settings.nameserver.kv_file;
   if (broker.advertise && broker.advertise->port == 0) broker.advertise->port = broker.listen.port;
-  if (!made_.origins.contains("nameserver.kv_file")) {
+  note(expand_home(broker.store.dir));
+  if (made_.origins.contains("nameserver.kv_file")) {
+    note(expand_home(kv_file));
+  } else {
     kv_file = broker.store.dir + "/namesrv/kvConfig.json";
-  }
-  for (std::string* path : {&broker.store.dir, &kv_file}) {
-    if (const auto expanded = expand_home(*path); !expanded) return pass_on(expanded);
   }
   return std::move(made_);
 }

@@ -30,18 +30,31 @@ class Draft {
                    std::string_view written_as);
 
   void warn(std::string warning) { made_.warnings.push_back(std::move(warning)); }
+  /// `name` is a key that is not in effect, as its source spells it.
+  void ignore(std::string name, std::string warning);
+
+  /// Keeps the error, if there is one, as a fault.
+  void note(const Result<void>& outcome) {
+    if (!outcome) made_.faults.push_back(outcome.error());
+  }
 
   /// Judges the reserved keys, and settles the values that depend on others.
-  Result<Configuration> finish() &&;
+  Configuration finish() &&;
 
  private:
+  /// How a source put a key.
+  struct Statement {
+    std::string name;
+    /// "broker.conf:3: brokerRole = SLAVE"
+    std::string text;
+  };
+
   Result<void> judge(const Key& key);
 
   Role role_;
   Configuration made_;
   std::vector<Key> keys_ = keys_of(made_.settings);
-  /// By key: how its source put it, as in "broker.conf:3: brokerRole = SLAVE".
-  std::map<std::string_view, std::string> statements_;
+  std::map<std::string_view, Statement> statements_;
 };
 
 }  // namespace ramjet::config

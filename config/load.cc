@@ -14,13 +14,21 @@ namespace {
 
 constexpr std::size_t max_file_bytes = 256_KiB;
 
-Result<std::string> read_text(const std::string& path) {
+/// Stops one byte past the limit.
+Result<std::string> read_bytes(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  std::string text(max_file_bytes + 1, '\0');
-  if (file) file.read(text.data(), std::ssize(text));
+  std::string bytes(max_file_bytes + 1, '\0');
+  if (file) file.read(bytes.data(), std::ssize(bytes));
   if (!file && !file.eof()) return fail_with_errno(errno, fmt::format("cannot read \"{}\"", path));
-  text.resize(static_cast<std::size_t>(file.gcount()));
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  return bytes;
+}
 
+Result<void> read_file(Draft& draft, const Sources& sources) {
+  const std::string& path = *sources.file;
+  const auto bytes = sources.contents ? *sources.contents : read_bytes(path);
+  if (!bytes) return pass_on(bytes);
+  std::string_view text = *bytes;
   if (text.size() > max_file_bytes) {
     return fail(std::errc::file_too_large, "{}: a configuration file may have at most {}", path,
                 size_text(max_file_bytes));
@@ -29,16 +37,11 @@ Result<std::string> read_text(const std::string& path) {
     return fail(std::errc::invalid_argument, "{}: it has NUL bytes; save it as UTF-8 text", path);
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  while (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
-  return text;
-}
+  while (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
 
-Result<void> read_file(Draft& draft, const std::string& path) {
-  const auto text = read_text(path);
-  if (!text) return pass_on(text);
-  const bool rocketmq =
-      absl::EndsWithIgnoreCase(path, ".conf") || absl::EndsWithIgnoreCase(path, ".properties");
-  return rocketmq ? read_rocketmq_file(draft, path, *text) : read_toml_file(draft, path, *text);
+  const bool is_rocketmqs = sources.is_rocketmqs || absl::EndsWithIgnoreCase(path, ".conf") ||
+                            absl::EndsWithIgnoreCase(path, ".properties");
+  return is_rocketmqs ? read_rocketmq_file(draft, path, text) : read_toml_file(draft, path, text);
 }
 
 Result<void> read_environment(Draft& draft) {
@@ -51,16 +54,20 @@ Result<void> read_environment(Draft& draft) {
 
 }  // namespace
 
-Result<Configuration> load(const Sources& sources) {
+Configuration review(const Sources& sources) {
   Draft draft(sources.role);
-  if (sources.file) {
-    if (const auto read = read_file(draft, *sources.file); !read) return pass_on(read);
-  }
+  if (sources.file) draft.note(read_file(draft, sources));
   for (const std::string& assignment : sources.overrides) {
-    if (const auto read = read_override(draft, assignment); !read) return pass_on(read);
+    draft.note(read_override(draft, assignment));
   }
-  if (const auto read = read_environment(draft); !read) return pass_on(read);
+  draft.note(read_environment(draft));
   return std::move(draft).finish();
+}
+
+Result<Configuration> load(const Sources& sources) {
+  Configuration configuration = review(sources);
+  if (!configuration.faults.empty()) return Failure(configuration.faults.front());
+  return configuration;
 }
 
 }  // namespace ramjet::config

@@ -20,6 +20,10 @@ struct Sources {
   std::optional<std::string> file;
   /// Each is "KEY=VALUE", and wins over the file and those before it.
   std::vector<std::string> overrides;
+  /// The file is RocketMQ's, whatever its name.
+  bool is_rocketmqs = false;
+  /// The file's bytes, for a caller that has them already.
+  std::optional<std::string> contents{};
 };
 
 struct Configuration {
@@ -28,10 +32,17 @@ struct Configuration {
   std::map<std::string_view, std::string> origins;
   /// One for each thing that was asked for and is not in effect.
   std::vector<std::string> warnings;
+  /// The keys of RocketMQ's file that those warnings are about.
+  std::vector<std::string> ignored;
+  /// All that stops start-up. Each names the file and line, or the override, that is wrong.
+  std::vector<Error> faults;
 };
 
-/// An error names the file and line, or the override, that is wrong. It blocks, so call it before
-/// the cores start.
+/// Reads on past faults; a faulty key keeps the value that it had. It blocks, so call it before the
+/// cores start.
+Configuration review(const Sources& sources);
+
+/// The same, but it fails with the first fault.
 Result<Configuration> load(const Sources& sources);
 
 }  // namespace ramjet::config

@@ -3,25 +3,30 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "config/keys.h"
 #include "config/rocketmq_file.h"
+#include "protocol/text.h"
 #include "runtime/printable.h"
 
 namespace ramjet::config {
 namespace {
 
-/// Joins what `start_section` and `describe` yield, for the keys that are in effect.
+/// Joins what `start_section` and `describe` yield, for the keys that are in effect. A section of
+/// which nothing is said is left out.
 template <typename StartSection, typename Describe>
 std::string by_section(Settings settings, StartSection start_section, Describe describe) {
   std::string text;
   std::string_view section;
   for (const Key& key : keys_of(settings)) {
-    if (key.gap) continue;
+    const std::string description = key.gap ? "" : describe(key);
+    if (description.empty()) continue;
     if (key.section() != section) {
       section = key.section();
       text += (text.empty() ? "" : "\n") + start_section(section);
     }
-    text += describe(key);
+    text += description;
   }
   return text;
 }
@@ -30,6 +35,10 @@ std::string toml_header(std::string_view section) { return fmt::format("[{}]\n",
 
 std::string toml_line(const Key& key) {
   return fmt::format("{} = {}", key.leaf(), key.value.toml());
+}
+
+std::string commented_line(const Key& key, std::string_view comment) {
+  return fmt::format("{:<38}  # {}\n", toml_line(key), printable(comment));
 }
 
 std::string as_comment(const std::string& text) {
@@ -93,9 +102,10 @@ std::string reserved_table() {
   return text;
 }
 
-std::string guard_table() {
+std::string guard_table(Guard::Verdict verdict) {
   std::string text = "| RocketMQ's key | Accepted | Because Ramjet |\n|---|---|---|\n";
   for (const Guard& guard : guards()) {
+    if (guard.verdict != verdict) continue;
     const std::string accepted =
         guard.harmless.empty() ? "empty" : fmt::format("`{}`", guard.harmless);
     text += fmt::format("| `{}` | {} | {} |\n", guard.name, accepted, guard.lack);
@@ -109,8 +119,30 @@ std::string render_toml(const Configuration& configuration) {
   return by_section(configuration.settings, toml_header, [&](const Key& key) {
     const auto origin = configuration.origins.find(key.name);
     if (origin == configuration.origins.end()) return toml_line(key) + "\n";
-    return fmt::format("{:<38}  # {}\n", toml_line(key), printable(origin->second));
+    return commented_line(key, origin->second);
   });
+}
+
+std::string render_changes(const Configuration& configuration) {
+  Settings defaults;
+  const std::vector<Key> default_keys = keys_of(defaults);
+  std::string text = by_section(configuration.settings, toml_header, [&](const Key& key) {
+    const std::string value = key.value.text();
+    const auto origin = configuration.origins.find(key.name);
+    if (origin == configuration.origins.end()) return std::string();
+    // The default of kv_file moves with store.dir.
+    const bool is_default =
+        key.name != "nameserver.kv_file" &&
+        value == std::ranges::find(default_keys, key.name, &Key::name)->value.text();
+    if (is_default) return std::string();
+    if (origin->second != rocketmq_default) return toml_line(key) + "\n";
+    return commented_line(key, rocketmq_default);
+  });
+  if (!configuration.ignored.empty()) text += "\n# Left out, because Ramjet ignores them:\n";
+  for (const std::string& name : configuration.ignored) {
+    text += fmt::format("#   {}\n", protocol::excerpt(name));
+  }
+  return text;
 }
 
 std::string render_sample() {
@@ -131,8 +163,10 @@ std::string render_reference() {
       "These name features that Ramjet does not have. None of them changes what it does.\n\n{}\n"
       "## RocketMQ keys that stop start-up\n\n"
       "Besides the reserved keys above, and a `storePathCommitLog` that is not `commitlog` under\n"
-      "`storePathRootDir`:\n\n{}",
-      key_tables(), reserved_table(), guard_table());
+      "`storePathRootDir`:\n\n{}\n"
+      "## RocketMQ keys that get a warning of their own\n\n{}",
+      key_tables(), reserved_table(), guard_table(Guard::Verdict::stop),
+      guard_table(Guard::Verdict::warn));
 }
 
 }  // namespace ramjet::config

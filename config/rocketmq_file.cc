@@ -6,11 +6,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "config/java_properties.h"
 #include "config/spelling.h"
 #include "protocol/bodies/catalog.h"
 #include "protocol/text.h"
+#include "runtime/printable.h"
 
 namespace ramjet::config {
 namespace {
@@ -18,6 +20,9 @@ namespace {
 using protocol::excerpt;
 
 constexpr std::string_view no_rocksdb = "cannot open RocksDB stores";
+constexpr std::string_view one_index_size =
+    "has one size of index file; remove this key before RocketMQ gets the store back";
+constexpr auto warn = Guard::Verdict::warn;
 
 constexpr Guard guard_table[] = {
     {"aclEnable", "false", "has no access control"},
@@ -30,6 +35,7 @@ constexpr Guard guard_table[] = {
     {"duplicationEnable", "false", "has no replication"},
     {"enableDLegerCommitLog", "false", "cannot open DLedger stores"},
     {"storeType", "default", no_rocksdb},
+    {"rocksdbCQDoubleWriteEnable", "false", no_rocksdb},
     {"configManagerVersion", "v1", no_rocksdb},
     {"timerRocksDBEnable", "false", no_rocksdb},
     {"transRocksDBEnable", "false", no_rocksdb},
@@ -39,6 +45,18 @@ constexpr Guard guard_table[] = {
     {"enableLmq", "false", "has no light message queues"},
     {"enableMultiDispatch", "false", "has no light message queues"},
     {"readOnlyCommitLogStorePaths", "", "keeps the CommitLog in one directory"},
+    {"forceVerifyPropCRC", "false",
+     "adds no checksum to properties, so RocketMQ would cut its messages off after a hand-back"},
+
+    {"enabledAppendPropCRC", "false", "adds no checksum to properties", warn},
+    {"enableConsumeQueueExt", "false", "filters without consumequeue_ext/", warn},
+    {"maxHashSlotNum", "5000000", one_index_size, warn},
+    {"maxIndexNum", "20000000", one_index_size, warn},
+    {"indexFileWriteEnable", "true", "indexes messages unless messageIndexEnable is false", warn},
+    {"timerWheelEnable", "true",
+     "accepts timed messages; remove this key before RocketMQ gets the store back", warn},
+    {"timerStopEnqueue", "false", "delivers every timed message when it is due", warn},
+    {"timerStopDequeue", "false", "delivers every timed message when it is due", warn},
 };
 
 constexpr std::string_view commit_log_key = "storePathCommitLog";
@@ -56,15 +74,29 @@ std::string bracketed(const std::string& host) {
 
 /// Java takes these as part of the value, which for a path would quietly mean a new, empty store.
 Result<void> check_plain(const std::string& value) {
-  constexpr std::string_view no_break_space = "\u00a0";
+  const auto is_at_an_end = [&](std::string_view space) {
+    return value.starts_with(space) || value.ends_with(space);
+  };
   const bool commented = absl::StrContains(value, " #") || absl::StrContains(value, "\t#");
-  if (!commented && value.find_first_of("\"'") != 0 && !value.starts_with(no_break_space) &&
-      !value.ends_with(no_break_space)) {
+  if (!commented && value.find_first_of("\"'") != 0 && !is_at_an_end("\u00a0") &&
+      !is_at_an_end("\u3000")) {
     return {};
   }
   return fail(std::errc::invalid_argument,
-              "{} has quotes, a comment or a no-break space, which would be part of the value",
+              "{} has quotes, a comment, or a no-break or full-width space, which would be part of "
+              "the value",
               excerpt(value));
+}
+
+/// To Java such a line is a key that it does not know, so it works as a comment.
+bool is_commented_out(const std::string& name) {
+  const std::string start(name.begin(), std::ranges::find_if(name, absl::ascii_isalpha));
+  return start.find_first_of("#!;/") != std::string::npos || absl::StrContains(start, "\uff03");
+}
+
+/// A Chinese keyboard's `=` and `:` separate nothing, and would make the value part of the name.
+std::size_t full_width_separator_in(const std::string& name) {
+  return std::min(name.find("\uff1d"), name.find("\uff1a"));
 }
 
 /// RocketMQ's value as our key's text. `present` is the key's text so far.
@@ -128,12 +160,10 @@ class Reader {
     }
   }
 
-  Result<void> read(const std::vector<JavaProperty>& lines) {
-    if (auto preset = apply_presets(lines); !preset) return preset;
-    for (const JavaProperty& line : lines) {
-      if (auto applied = apply(line); !applied) return applied;
-    }
-    return check_commit_log();
+  void read(const std::vector<JavaProperty>& lines) {
+    apply_presets(lines);
+    for (const JavaProperty& line : lines) draft_.note(apply(line));
+    draft_.note(check_commit_log());
   }
 
  private:
@@ -154,37 +184,50 @@ class Reader {
     return draft_.set(*target.key, *text, origin, target.property->name);
   }
 
-  Result<void> apply_presets(const std::vector<JavaProperty>& lines) {
+  void apply_presets(const std::vector<JavaProperty>& lines) {
     for (const Target& target : targets_) {
       const Property& property = *target.property;
       if (property.preset.empty()) continue;
       if (std::ranges::count(lines, property.name, &JavaProperty::name) > 0) continue;
-      if (auto set = assign(target, property.preset, "RocketMQ's default"); !set) return set;
+      draft_.note(assign(target, property.preset, std::string(rocketmq_default)));
     }
-    return {};
   }
 
   Result<void> apply(const JavaProperty& line) {
+    if (is_commented_out(line.name)) return {};
     const std::string letters = letters_of(line.name);
-    bool known = false;
+    const Property* known = nullptr;
     for (const Target& target : targets_) {
       if (target.letters != letters) continue;
-      known = true;
+      known = target.property;
       if (auto set = assign(target, line.value, origin_of(line)); !set) return set;
     }
-    if (known) return {};
+    if (known != nullptr && known->name != line.name) {
+      draft_.warn(fmt::format("{}: {} is read as {}, though RocketMQ ignores that spelling",
+                              origin_of(line), excerpt(line.name), known->name));
+    }
+    if (known != nullptr) return {};
 
     static const std::string commit_log_letters = letters_of(commit_log_key);
     if (letters == commit_log_letters) {
       commit_log_ = &line;
       return {};
     }
-    for (const Guard& guard : guard_table) {
-      if (letters_of(guard.name) != letters) continue;
-      if (absl::EqualsIgnoreCase(line.value, std::string(guard.harmless))) return {};
-      return refuse(line, guard.lack);
-    }
-    return ignore(line);
+    static const auto guards_by_letters = [] {
+      std::map<std::string, const Guard*> all;
+      for (const Guard& guard : guard_table) all[letters_of(guard.name)] = &guard;
+      return all;
+    }();
+    const auto guard = guards_by_letters.find(letters);
+    return guard == guards_by_letters.end() ? ignore(line) : judge(line, *guard->second);
+  }
+
+  Result<void> judge(const JavaProperty& line, const Guard& guard) {
+    if (absl::EqualsIgnoreCase(line.value, std::string(guard.harmless))) return {};
+    if (guard.verdict == Guard::Verdict::stop) return refuse(line, guard.lack);
+    draft_.ignore(line.name, fmt::format("{}: {} is not in effect: Ramjet {}", origin_of(line),
+                                         guard.name, guard.lack));
+    return {};
   }
 
   Result<void> ignore(const JavaProperty& line) {
@@ -194,17 +237,19 @@ class Reader {
     };
     if (std::ranges::any_of(draft_.keys(), is_ours)) {
       return fail(std::errc::invalid_argument,
-                  "{}: {} belongs in a .toml file; this file's name says that it is RocketMQ's",
+                  "{}: {} belongs in a .toml file; this file is read as RocketMQ's",
                   origin_of(line), excerpt(line.name));
     }
     // The value stays out of the log, as it may be a secret.
-    std::string warning = fmt::format("{}: {} is ignored", origin_of(line), excerpt(line.name));
+    const std::string name = line.name.substr(0, full_width_separator_in(line.name));
+    std::string warning = fmt::format("{}: {} is ignored", origin_of(line), excerpt(name));
+    if (name != line.name) warning += ": a full-width = or : follows it";
     const auto near = std::ranges::find_if(targets_, [&](const Target& target) {
       // One character tells real keys apart, such as brokerIP2, unless they are long.
       return target.letters.size() > 10 && edit_distance(line.name, target.property->name) <= 1;
     });
     if (near != targets_.end()) warning += fmt::format("; is it {}?", near->property->name);
-    draft_.warn(std::move(warning));
+    draft_.ignore(name, std::move(warning));
     return {};
   }
 
@@ -218,7 +263,7 @@ class Reader {
 
   Failure refuse(const JavaProperty& line, std::string_view lack) const {
     return fail(std::errc::not_supported, "{}: {} = {} is not safe to ignore, and Ramjet {}",
-                origin_of(line), line.name, excerpt(line.value), lack);
+                origin_of(line), printable(line.name), excerpt(line.value), lack);
   }
 
   Draft& draft_;
@@ -235,7 +280,8 @@ Result<void> read_rocketmq_file(Draft& draft, const std::string& path, std::stri
   const auto lines = parse_java_properties(text, path);
   if (!lines) return pass_on(lines);
   if (lines->empty()) draft.warn(path + " has no keys, so all are at RocketMQ's defaults");
-  return Reader(draft, path).read(*lines);
+  Reader(draft, path).read(*lines);
+  return {};
 }
 
 }  // namespace ramjet::config

@@ -97,8 +97,7 @@ Result<void> read_toml_file(Draft& draft, const std::string& path, std::string_v
   for (const Entry& entry : entries_of(*root, draft.keys())) {
     const std::string origin = fmt::format("{}:{}", path, entry.line);
     const auto key = draft.find(entry.name);
-    if (!key) return pass_on(key, origin);
-    if (auto assigned = assign(draft, **key, *entry.node, origin); !assigned) return assigned;
+    draft.note(key ? assign(draft, **key, *entry.node, origin) : pass_on(key, origin));
   }
   return {};
 }

@@ -1,5 +1,7 @@
 #include "broker/migration/obstacles.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -30,7 +32,7 @@ constexpr Variant rocksdb_queues{
     "files; if not, let consumers drain this store through RocketMQ"};
 constexpr Variant rocksdb_metadata{
     "topics, groups or offsets in RocksDB",
-    "export them with `mqadmin rocksDBConfigToJson`, and remove that directory"};
+    "export them with `mqadmin rocksDBConfigToJson`, and remove the databases"};
 constexpr Variant rocksdb_messages{
     "timers, transactions or a key index in RocksDB",
     "let the timers and transactions end, restart RocketMQ without timerRocksDBEnable, "
@@ -39,8 +41,7 @@ constexpr Variant rocksdb_pop{
     "POP's unacknowledged messages in RocksDB",
     "stop the POP consumers, wait until all is acknowledged, and remove that directory"};
 constexpr Variant access_data{
-    "users or ACLs",
-    "Ramjet has no access control; if that will do, move that directory out of the store"};
+    "users or ACLs", "Ramjet has no access control; if that will do, move them out of the store"};
 constexpr Variant batch_queues{"batch queues", "drain and delete the topics that have them"};
 constexpr Variant compaction{"compacted topics",
                              "delete those topics, and remove compaction/compactionLog"};
@@ -49,7 +50,7 @@ constexpr Variant light_queues{"light queues or lite topics", "drain and delete 
 constexpr Variant static_topics{"static topics", "drain and delete them"};
 constexpr Variant controller{
     "the state of controller mode",
-    "restart the master as a lone broker, without enableControllerMode, and remove that file"};
+    "restart the master as a lone broker, without enableControllerMode, and remove that state"};
 
 /// A path in the store that gives a variant away.
 struct Sign {
@@ -121,10 +122,12 @@ Result<Names> parse_static_topics(std::string_view text) {
   });
 }
 
-/// "a", or "a and 2 more".
+/// "a, b", or "a, b, c and 2 more".
 std::string first_of(const Names& names) {
-  const std::string first = printable(names.front());
-  return names.size() == 1 ? first : fmt::format("{} and {} more", first, names.size() - 1);
+  const std::size_t shown = std::min<std::size_t>(names.size(), 3);
+  const std::string first =
+      printable(fmt::to_string(fmt::join(std::span(names).first(shown), ", ")));
+  return shown == names.size() ? first : fmt::format("{} and {} more", first, names.size() - shown);
 }
 
 /// Paths are from the store's root. One that is missing counts as empty, since RocketMQ may remove

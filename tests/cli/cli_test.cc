@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 
 #include "protocol/messages/send.h"
@@ -97,7 +98,7 @@ TEST_CASE("a wrong command line gets one line and status 2") {
 TEST_CASE("every command's help has an example") {
   for (const std::string words :
        {"serve", "broker", "nameserver", "topic create", "topic list", "message send",
-        "message consume", "config check", "config show"}) {
+        "message consume", "config check", "config show", "config import"}) {
     CHECK(contains(Site()(absl::StrSplit(words + " --help", ' ')), "\n  ramjet " + words));
   }
 }
@@ -114,6 +115,44 @@ TEST_CASE("config check and config show warn on standard error, and show tells e
   const std::string shown = site({"config", "show", "-c", file, "--role", "broker"});
   CHECK(contains(shown, fmt::format("{:<40}# {}:2\n", "flush = \"sync\"", file)));
   CHECK(contains(shown, "# NAMESRV_ADDR\n"));
+}
+
+TEST_CASE("config check names all that blocks a move, in the file and in its store") {
+  const Site site;
+  const std::string file = site.directory / "broker.conf";
+  const std::string store = site.directory / "store";
+  std::filesystem::create_directories(store + "/batchconsumequeue/orders");
+  std::ofstream(store + "/checkpoint") << "RocketMQ's";
+  std::ofstream(file) << "aclEnable=true\nflushDiskType=often\nstorePathRootDir=" << store;
+
+  const Finished blocked = site.run({"config", "check", "-c", file});
+  CHECK(blocked.status == 2);
+  for (const std::string cause :
+       {":1: aclEnable", ":2: flushDiskType", "batch queues", "3 problems"}) {
+    CHECK_MESSAGE(contains(blocked.errors, cause), blocked.errors);
+  }
+
+  std::ofstream(file) << "storePathRootDir=" << store;
+  CHECK(site.run({"config", "check", "-c", file}).status == 1);
+  std::filesystem::remove_all(store + "/batchconsumequeue");
+  CHECK(contains(site({"config", "check", "-c", file}), store + " is RocketMQ's"));
+}
+
+TEST_CASE("config import takes a file of any name, and overwrites none") {
+  const Site site;
+  const std::string file = site.directory / "broker-a.cfg";
+  const std::string output = site.directory / "ramjet.toml";
+  std::ofstream(file) << "flushDiskType=SYNC_FLUSH\n";
+  CHECK(contains(site({"config", "import", file}), "flush = \"sync\"\n"));
+  CHECK(site({"config", "import", file, "--output", output}).empty());
+
+  std::ofstream(file) << "flushDiskType=ASYNC_FLUSH\n";
+  CHECK(contains(complaint(1, site.run({"config", "import", file, "-o", output})), "File exists"));
+  CHECK(contains(site({"config", "show", "-c", output}), "flush = \"sync\""));
+
+  std::ofstream(file) << "aclEnable=true\n";
+  CHECK(site.run({"config", "import", file, "-o", output + "2"}).status == 2);
+  CHECK(!std::filesystem::exists(output + "2"));
 }
 
 TEST_CASE("the banner's commands, as printed, take a message through; a signal then ends it well") {

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <fstream>
@@ -12,6 +13,7 @@
 #include "config/quantity.h"
 #include "config/render.h"
 #include "tests/support/machine.h"
+#include "tests/support/samples.h"
 #include "tests/support/text.h"
 
 namespace ramjet::config {
@@ -40,8 +42,8 @@ Result<Configuration> load_file(const std::string& name, const std::string& text
 Result<Configuration> toml(const std::string& text, Strings overrides = {}) {
   return load_file("r.toml", text, std::move(overrides));
 }
-Result<Configuration> conf(const std::string& text, Strings overrides = {}) {
-  return load_file("b.conf", text, std::move(overrides));
+Result<Configuration> conf(std::string_view text, Strings overrides = {}) {
+  return load_file("b.conf", std::string(text), std::move(overrides));
 }
 Result<Configuration> set(const std::string& assignment) {
   return load({.overrides = {assignment}});
@@ -227,6 +229,29 @@ TEST_CASE("a byte order mark, CRLF and trailing blanks change nothing") {
   CHECK(values_of(conf(as_saved(theirs))) == values_of(conf(theirs)));
 }
 
+TEST_CASE("broker.conf may have any separator, and comments in any encoding and any style") {
+  const std::string clean = values_of(conf("flushDiskType=SYNC_FLUSH"));
+  for (const std::string text :
+       {"flushDiskType : SYNC_FLUSH", "\tflushDiskType SYNC_FLUSH\r",
+        "#刷盘方式\nflushDiskType=SYNC_FLUSH",
+        "#\xCB\xA2\xC5\xCC\xD5\x5C\nflushDiskType=SYNC_FLUSH",  // GBK, ending in a backslash.
+        "flushDiskType=SYNC_FLUSH\n//brokerName=a\n;aclEnable=true\n＃listenPort=7\n"
+        "\u3000#storePathRootDir=/old"}) {
+    CAPTURE(text);
+    CHECK(values_of(conf(text)) == clean);
+    CHECK(valid(conf(text)).warnings.empty());
+  }
+}
+
+TEST_CASE("a line that RocketMQ reads otherwise than it looks gets a warning") {
+  CHECK(
+      valid(conf("storepathrootdir=/s\nsecretKey＝hunter2\nflushDiskType：SYNC_FLUSH")).warnings ==
+      Strings{
+          R"(b.conf:1: "storepathrootdir" is read as storePathRootDir, though RocketMQ ignores that spelling)",
+          R"(b.conf:2: "secretKey" is ignored: a full-width = or : follows it)",
+          R"(b.conf:3: "flushDiskType" is ignored: a full-width = or : follows it)"});
+}
+
 TEST_CASE("a reserved key is silent if true, warns if harmless, and otherwise stops start-up") {
   const Configuration loaded = valid(toml(R"(broker.id = 0
     store = { io = "cached" }
@@ -250,23 +275,7 @@ TEST_CASE("a reserved key is silent if true, warns if harmless, and otherwise st
 }
 
 TEST_CASE("broker.conf sets the options, in RocketMQ's units") {
-  const Configuration loaded = valid(conf(R"(
-    brokerIP1 = 10.0.0.5
-    listenPort = 20911
-    bindAddress = ::1
-    brokerClusterName = east.1
-    brokerName = b
-    brokerId = 0
-    brokerRole = ASYNC_MASTER
-    aclEnable = False
-    namesrvAddr = a:1;b:2
-    brokerPermission = 4
-    flushDiskType = SYNC_FLUSH
-    flushIntervalCommitLog = 250
-    mappedFileSizeCommitLog = 1048576
-    storePathCommitLog = /srv/./mq/commitlog/
-    storePathRootDir = /srv/mq
-  )"));
+  const Configuration loaded = valid(conf(test::basic_conf));
   CHECK(loaded.warnings.empty());
   CHECK(values_of(loaded) ==
         values_of(
@@ -279,19 +288,7 @@ TEST_CASE("broker.conf sets the options, in RocketMQ's units") {
 }
 
 TEST_CASE("broker.conf switches and tunes each kind of message") {
-  const Configuration loaded = valid(conf(R"(
-    timerMaxDelaySec = 60
-    recallMessageEnable = false
-    rejectTransactionMessage = true
-    transactionTimeOut = 100
-    transactionCheckInterval = 200
-    transactionCheckMax = 3
-    enablePropertyFilter = false
-    useServerSideResetOffset = false
-    traceTopicEnable = true
-    storeReplyMessageEnable = false
-    messageIndexEnable = false
-  )"));
+  const Configuration loaded = valid(conf(test::features_conf));
   const broker::Options& broker = loaded.settings.broker;
   CHECK(loaded.warnings.empty());
   CHECK(broker.max_timer_delay == 60s);
@@ -309,14 +306,7 @@ TEST_CASE("broker.conf switches and tunes each kind of message") {
 }
 
 TEST_CASE("broker.conf sets retention, and its ratios are clamped as RocketMQ clamps them") {
-  const store::Options store = valid(conf(R"(
-    fileReservedTime = 48
-    deleteWhen = 16;04;09
-    cleanFileForciblyEnable = false
-    cleanResourceInterval = 250
-    mappedFileSizeConsumeQueue = 300000
-  )"))
-                                   .settings.broker.store;
+  const store::Options store = valid(conf(test::retention_conf)).settings.broker.store;
   CHECK(store.retention.age == 48h);
   CHECK(store.retention.hours == std::vector{4, 9, 16});
   CHECK(!store.retention.force);
@@ -405,8 +395,62 @@ TEST_CASE("a broker.conf key that is not safe to ignore stops start-up") {
   CHECK(contains(error_of(conf("store.flush=sync")), "belongs in a .toml file"));
 }
 
+TEST_CASE("a review finds every fault, and still reads the keys that have none") {
+  const auto places_of_faults = [](const Configuration& reviewed) {
+    Strings places;
+    for (const Error& fault : reviewed.faults) places.push_back(fault.message.substr(0, 8));
+    std::ranges::sort(places);
+    return places;
+  };
+  const Configuration theirs =
+      review({.file = "b.conf",
+              .contents = "brokerRole=SLAVE\naclEnable=true\nlistenPort=x\nstorePathRootDir=/s\n"
+                          "storePathCommitLog=/t\nforceVerifyPropCRC=true"});
+  CHECK(places_of_faults(theirs) ==
+        Strings{"b.conf:1", "b.conf:2", "b.conf:3", "b.conf:5", "b.conf:6"});
+  CHECK(theirs.settings.broker.store.dir == "/s");
+
+  const Configuration ours = review({.file = "r.toml",
+                                     .overrides = {"a=1"},
+                                     .contents = "[store]\nflsh = 1\nflush = 2\ndir = '/s'"});
+  CHECK(places_of_faults(ours) == Strings{"--set: u", "r.toml:2", "r.toml:3"});
+  CHECK(ours.settings.broker.store.dir == "/s");
+}
+
+TEST_CASE("a key that bears on stored data is silent at RocketMQ's default, and otherwise named") {
+  CHECK(valid(conf("maxIndexNum=20000000\ntimerWheelEnable=TRUE")).warnings.empty());
+  CHECK(valid(conf("enableConsumeQueueExt=true")).warnings ==
+        Strings{"b.conf:1: enableConsumeQueueExt is not in effect: Ramjet filters without "
+                "consumequeue_ext/"});
+}
+
+TEST_CASE("an import has just what differs from the defaults, and the names of ignored keys") {
+  const auto loaded = conf(
+      "brokerName=b\nbrokerClusterName=DefaultCluster\nsecretKey=hunter2\n"
+      "storePathRootDir=/s\ntimerMaxDelaySec=31622400\nmaxIndexNum=7");
+  CHECK(render_changes(valid(loaded)) == R"([broker]
+listen = "0.0.0.0:10911"                # RocketMQ's default
+name = "b"
+trace_topic = false                     # RocketMQ's default
+
+[store]
+dir = "/s"
+delete_hours = [4]                      # RocketMQ's default
+
+# Left out, because Ramjet ignores them:
+#   "secretKey"
+#   "maxIndexNum"
+)");
+  for (const auto text : {test::basic_conf, test::features_conf, test::retention_conf}) {
+    CHECK(values_of(toml(render_changes(valid(conf(text))))) == values_of(conf(text)));
+  }
+  const auto names = load_file("n.properties", "kvConfigPath=/kv", {}, Role::nameserver);
+  CHECK(values_of(toml(render_changes(valid(names)))) == values_of(names));
+}
+
 TEST_CASE("quotes or a comment never become part of the store's path, and an empty file warns") {
-  for (const std::string value : {"\"/srv\"", "'/srv'", "/srv # big disk", "\u00a0/srv"}) {
+  for (const std::string value :
+       {"\"/srv\"", "'/srv'", "/srv # big disk", "\u00a0/srv", "/srv\u3000"}) {
     CHECK(contains(error_of(conf("storePathRootDir=" + value)), "would be part of the value"));
   }
   CHECK(valid(conf("storePathRootDir=/srv/#1's")).settings.broker.store.dir == "/srv/#1's");
@@ -414,10 +458,7 @@ TEST_CASE("quotes or a comment never become part of the store's path, and an emp
 }
 
 TEST_CASE("properties are read as Java reads them") {
-  const auto parsed = parse_java_properties(
-      "# comment \\\n ! comment\n\na=1\rb : 2 = 3\r\nc 4\nd\ne\\ \\=f=\\\\\n"
-      "g=one,\\\n   #two\nh=\\u00e9\\ud83d\\ude00\\:\\tx\ni=end\\",
-      "p");
+  const auto parsed = parse_java_properties(test::odd_properties, "p");
   REQUIRE(parsed);
   Strings found;
   for (const auto& [name, value, line] : *parsed)
