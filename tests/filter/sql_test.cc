@@ -5,37 +5,21 @@
 
 #include "broker/filter/filter.h"
 #include "broker/filter/sql_parser.h"
-#include "protocol/properties.h"
+#include "tests/support/samples.h"
 
 namespace ramjet::broker {
 namespace {
 
-using Expressions = std::initializer_list<std::string>;
-
-std::string message() {
-  std::string properties;
-  for (const auto& [name, value] : std::initializer_list<protocol::Property>{{"n", "5"},
-                                                                             {"ten", "10"},
-                                                                             {"real", "1.5"},
-                                                                             {"wide", "5000000000"},
-                                                                             {"plus", "+5"},
-                                                                             {"padded", " 2.5f "},
-                                                                             {"word", "it's"},
-                                                                             {"yes", "True"},
-                                                                             {"$_1", "x"}}) {
-    protocol::append_property(properties, name, value);
-  }
-  return properties;
-}
+using Expressions = std::vector<std::string>;
 
 bool matches(const std::string& expression) {
   const auto program = sql::compile(expression);
   if (!program) FAIL(expression, ": ", program.error().message);
-  return (*program)->matches(message());
+  return (*program)->matches(test::sql_message);
 }
 
 /// Only TRUE matches, so the others are told apart by what they do to their neighbours.
-void check_all(const std::string& expected, Expressions expressions) {
+void check_all(const std::string& expected, const Expressions& expressions) {
   for (const std::string& expression : expressions) {
     CAPTURE(expression);
     const std::string found = matches(expression)                       ? "TRUE"
@@ -58,18 +42,14 @@ std::string repeated(std::string_view text, std::size_t count) {
 }
 
 TEST_CASE("a property takes the type of what it is compared with") {
-  check_all("TRUE",
-            {"n = 5", "n = 5.0", "n = '5'", "5 >= n", "n > -1", "n < 5000000000L", "plus = 5",
-             "real > 1.", "real = 15e-1", "padded = 2.5", "n < ten", "wide > 4000000000",
-             "yes = TRUE", "word = FALSE", "n BETWEEN 5 AND ten", "n NOT BETWEEN 7 AND 6"});
+  check_all("TRUE", test::true_comparisons);
   check_all("FALSE", {"n = '05'", "n = plus", "n <> 5", "n < 5", "n NOT BETWEEN 1 AND 5", "yes"});
   check_all("rejected",
             {"real > 1", "wide > 1", "word = 1", "word < 1.0", "word < n", "TRUE = yes"});
 }
 
 TEST_CASE("strings are compared exactly") {
-  check_all("TRUE", {"word = 'it''s'", "word IN ('z', 'it''s', 'a')", "word NOT IN ('it')",
-                     "word CONTAINS 't'''", "word STARTSWITH 'it'", "word NOT ENDSWITH 'it'"});
+  check_all("TRUE", test::true_of_strings);
   check_all("FALSE", {"word = 'IT''S'", "word IN ('')", "word NOT CONTAINS 's'",
                       "word ENDSWITH 'it'", "word CONTAINS ''", "word NOT CONTAINS ''"});
 }
@@ -77,13 +57,12 @@ TEST_CASE("strings are compared exactly") {
 TEST_CASE("a missing property is NULL, with RocketMQ's exceptions") {
   check_all("NULL", {"N = 5", "gone <> 5", "gone > 1", "1 > gone", "gone NOT IN ('a')", "gone",
                      "gone BETWEEN 1 AND 2", "-n < 0"});
-  check_all("TRUE", {"gone IS NULL", "n IS NOT NULL", "gone = lost", "5 <> gone"});
+  check_all("TRUE", test::true_of_nulls);
   check_all("FALSE", {"n IS NULL", "5 = gone", "gone CONTAINS 'a'", "gone NOT STARTSWITH 'a'"});
 }
 
 TEST_CASE("logic has three values and goes from left to right") {
-  check_all("TRUE", {"gone OR TRUE", "TRUE OR word > 1", "TRUE OR FALSE AND FALSE", "NOT n = TRUE",
-                     "n between 1 aNd 9 and /* or */ $_1 = 'x' -- not"});
+  check_all("TRUE", test::true_logic);
   check_all("FALSE", {"gone AND FALSE", "FALSE AND word > 1", "(TRUE OR FALSE) AND FALSE"});
   check_all("NULL", {"gone AND TRUE", "FALSE OR gone", "NOT gone", "NULL"});
   check_all("rejected", {"word > 1 OR TRUE", "gone AND word > 1", "(word > 1) IS NULL"});
@@ -135,7 +114,7 @@ TEST_CASE("an expression is compiled once, and only so many are remembered") {
   CHECK(compiler.compile("SQL92", "n = 5").value().sql == first.sql);
   for (int i = 0; i < 2000; ++i) REQUIRE(compiler.compile("SQL92", fmt::format("a = {}", i)));
   CHECK(first.sql.use_count() == 1);
-  CHECK(first.sql->matches(message()));
+  CHECK(first.sql->matches(test::sql_message));
 }
 
 TEST_CASE("any run of tokens is refused with its place, or means the same in parentheses") {

@@ -1,2 +1,4 @@
-ramjet_test_program(protocol ramjet_protocol)
+find_package(rapidcheck REQUIRED)
+
+ramjet_test_program(protocol ramjet_protocol rapidcheck)
 ramjet_test_once(protocol)

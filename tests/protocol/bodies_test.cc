@@ -9,6 +9,7 @@
 #include "protocol/bodies/registration.h"
 #include "protocol/bodies/routes.h"
 #include "protocol/codes.h"
+#include "tests/support/samples.h"
 
 namespace ramjet::protocol {
 namespace {
@@ -21,14 +22,6 @@ doctest::String problem_of(const Result<T>& result) {
   CHECK(result.error().code == ResponseCode::invalid_parameter);
   return result.error().message.c_str();
 }
-
-constexpr std::string_view java_heartbeat =
-    R"({"clientID":"10.0.0.1@1","consumerDataSet":[{"consumeFromWhere":)"
-    R"("CONSUME_FROM_FIRST_OFFSET","consumeType":"CONSUME_ACTIVELY","groupName":"g",)"
-    R"("messageModel":"BROADCASTING","subscriptionDataSet":[{"classFilterMode":false,)"
-    R"("codeSet":[97,98],"expressionType":"TAG","subString":"a || b","subVersion":1700000000000,)"
-    R"("tagsSet":["a","b"],"topic":"t"}],"unitMode":false}],"heartbeatFingerprint":0,)"
-    R"("producerDataSet":[{"groupName":"p"}],"withoutSub":false})";
 
 const Heartbeat sample_heartbeat{
     .client_id = "10.0.0.1@1",
@@ -43,26 +36,16 @@ const Heartbeat sample_heartbeat{
 const BrokerData sample_broker{.cluster = "c", .name = "b", .addresses = {{0, "h:1"}, {1, "h:2"}}};
 
 TEST_CASE("a heartbeat is read and written as Java's") {
-  CHECK(parse_heartbeat(java_heartbeat) == sample_heartbeat);
-  CHECK(to_json(sample_heartbeat) == java_heartbeat);
+  CHECK(parse_heartbeat(test::java_heartbeat) == sample_heartbeat);
+  CHECK(to_json(sample_heartbeat) == test::java_heartbeat);
 }
 
 TEST_CASE("the C++ client's heartbeat has ordinals, a quoted version and gaps") {
-  CHECK(parse_heartbeat(
-            R"({"clientID":"10.0.0.1@1","consumerDataSet":[{"consumeFromWhere":4,"consumeType":0,)"
-            R"("groupName":"g","messageModel":0,"subscriptionDataSet":[{"subString":"a || b",)"
-            R"("subVersion":"1700000000000","topic":"t"}]}],"producerDataSet":[{"groupName":"p"}]})"
-            "\n") == sample_heartbeat);
+  CHECK(parse_heartbeat(test::cpp_heartbeat) == sample_heartbeat);
 }
 
 TEST_CASE("the Go client's heartbeat has unknown enums, nulls and unescaped tags") {
-  const Heartbeat heartbeat =
-      parse_heartbeat(
-          R"({"clientID":"c","producerDataSet":null,"consumerDataSet":[{"groupName":"g",)"
-          R"("messageModel":"BroadCasting","consumeFromWhere":"UNKNOWN","subscriptionDataSet":[)"
-          R"({"topic":"t","subString":"a\"b","tagsSet":["a"b"],"codeSet":["1"],"subVersion":5,)"
-          R"("expressionType":""}]}]})")
-          .value();
+  const Heartbeat heartbeat = parse_heartbeat(test::go_heartbeat).value();
   const ConsumerData& consumer = heartbeat.consumers.at(0);
   CHECK(consumer.message_model == MessageModel::broadcasting);
   CHECK(consumer.consume_from == ConsumeFrom::last_offset);
@@ -103,7 +86,7 @@ TEST_CASE("an object as a key is read as its text") {
 TEST_CASE("a damaged body never throws, and what still parses survives a round trip") {
   std::mt19937 random(3);
   for (int round = 0; round < 500; ++round) {
-    std::string text(java_heartbeat);
+    std::string text(test::java_heartbeat);
     text[random() % text.size()] = "\"\\{}[],:0\xFF"[random() % 11];
     if (const auto heartbeat = parse_heartbeat(text)) {
       CHECK(parse_heartbeat(to_json(*heartbeat)) == *heartbeat);

@@ -10,49 +10,34 @@
 #include "protocol/messages/offsets.h"
 #include "protocol/messages/pull.h"
 #include "protocol/messages/send.h"
+#include "tests/support/frames.h"
+#include "tests/support/samples.h"
 
 namespace ramjet::protocol {
 namespace {
 
 using doctest::Contains;
+using test::frame_of;
 using namespace std::string_literals;
 
 constexpr Encoding encodings[] = {Encoding::json, Encoding::binary};
 
-constexpr std::string_view java_send =
-    R"({"code":310,"extFields":{"a":"producers","b":"orders","c":"TBW102","d":"4","e":"3",)"
-    R"("f":"0","g":"1700000000123","h":"7","i":"UNIQ_KEY\u00017F0000010001\u0002WAIT\u0001true)"
-    R"(\u0002TAGS\u0001paid\u0002","j":"0","k":"false","m":"false","n":"broker-a"},"flag":0,)"
-    R"("language":"JAVA","opaque":42,"serializeTypeCurrentRPC":"JSON","version":513})";
-
-std::string frame_of(std::string_view header, std::string_view body = {},
-                     Encoding encoding = Encoding::json) {
-  Buffer out;
-  out.append_big_endian(static_cast<std::uint32_t>(4 + header.size() + body.size()));
-  out.append_big_endian(static_cast<std::uint32_t>(std::size_t(encoding) << 24U | header.size()));
-  out.append(header);
-  out.append(body);
-  return std::string(out.view());
-}
-
-/// Holds the bytes in a block of their exact size, so that the sanitizer sees any overrun.
 class Received {
  public:
-  explicit Received(std::string_view bytes)
-      : bytes_(bytes.begin(), bytes.end()), frame_(parser_.parse(bytes_)) {}
+  explicit Received(std::string_view bytes) : received_(bytes) {}
 
-  bool parsed() const { return frame_.has_value(); }
-  doctest::String problem() const { return parsed() ? "" : frame_.error().message.c_str(); }
+  bool parsed() const { return received_.frame.has_value(); }
+  doctest::String problem() const {
+    return parsed() ? "" : received_.frame.error().message.c_str();
+  }
   const Frame& frame() const {
     REQUIRE(problem() == "");
-    return *frame_;
+    return *received_.frame;
   }
   const Header& header() const { return frame().header; }
 
  private:
-  std::vector<char> bytes_;
-  FrameParser parser_;
-  Result<Frame> frame_;
+  test::Received received_;
 };
 
 template <typename T>
@@ -66,7 +51,7 @@ std::string unescaped(std::string_view json_string) {
 }
 
 TEST_CASE("a frame's size is known from its first eight bytes") {
-  const std::string frame = frame_of(java_send, "body");
+  const std::string frame = frame_of(test::java_send, "body");
   for (std::size_t count = 0; count <= frame.size(); ++count) {
     CHECK(frame_size(frame.substr(0, count)) == (count < 8 ? 0 : frame.size()));
   }
@@ -84,7 +69,7 @@ TEST_CASE("bytes that cannot start a frame are refused at once, with the cause")
 }
 
 TEST_CASE("the Java client's send decodes, properties unescaped") {
-  const Received received(frame_of(java_send, "hello"));
+  const Received received(frame_of(test::java_send, "hello"));
   CHECK(received.header().request_code() == RequestCode::send_message_v2);
   CHECK(received.header().opaque == 42);
   CHECK(received.header().version == 513);
@@ -103,10 +88,7 @@ TEST_CASE("the Java client's send decodes, properties unescaped") {
 }
 
 TEST_CASE("the Go and C++ clients' dialects decode") {
-  const Received received(frame_of(
-      "{ \"version\" : 63, \"language\":1, \"remark\":null, \"code\":10, \"flag\":2, \"later\":"
-      "[1,{\"a\":[]},\"}\"], \"extFields\":{\"topic\":\"t\",\"queueId\":2,\"batch\":\"1\","
-      "\"maxReconsumeTimes\":\"\",\"flag\":null,\"unitMode\":false,\"properties\":\"A\1b\2\"}}\n"));
+  const Received received(frame_of(test::dialect_send));
   CHECK(received.header().language == Language::cpp);
   CHECK(received.header().is_one_way());
   CHECK(received.header().find("unitMode") == "false");
@@ -141,8 +123,8 @@ TEST_CASE("a malformed JSON header is refused with the cause") {
   CHECK(problem(R"({"extFields":7})") == Contains("not an object"));
   CHECK(problem(R"({"extFields":{"a":{}}})") == Contains("expected a string"));
   CHECK(problem(R"({"x":)" + std::string(100'000, '[')) == Contains("nests too deeply"));
-  for (std::size_t size = 0; size < java_send.size(); ++size) {
-    CHECK(problem(java_send.substr(0, size)) == Contains("bad JSON header"));
+  for (std::size_t size = 0; size < test::java_send.size(); ++size) {
+    CHECK(problem(test::java_send.substr(0, size)) == Contains("bad JSON header"));
   }
 }
 
@@ -264,7 +246,7 @@ TEST_CASE("a damaged header either fails or yields views inside its frame") {
   Buffer binary;
   encode_request(binary, Encoding::binary, 1, false, SendRequest{.topic = "t", .body = "b"});
   FrameParser parser;
-  for (const std::string& original : {frame_of(java_send), std::string(binary.view())}) {
+  for (const std::string& original : {frame_of(test::java_send), std::string(binary.view())}) {
     for (int round = 0; round < 3000; ++round) {
       std::vector<char> bytes(original.begin(), original.end());
       for (int hit = 0; hit < 3; ++hit) {
