@@ -48,6 +48,8 @@ struct Options {
 
   /// How far ahead a timer may be set.
   Duration max_timer_delay = 366 * 24h;
+  /// RocketMQ's timerPrecisionMs, for the timers that it stored or is handed.
+  Duration rocketmq_timer_precision = 1s;
   /// Whether a producer may take back a timed message before it is due.
   bool recall = true;
 

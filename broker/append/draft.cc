@@ -61,6 +61,17 @@ void Draft::remove(std::initializer_list<std::string_view> names) {
   properties_ = std::move(kept);
 }
 
+void Draft::annotate(std::string_view name, std::int64_t value) {
+  const std::string text = std::to_string(value);
+  if (properties_.size() + name.size() + text.size() + 2 <= protocol::max_properties_bytes)
+    set(name, text);
+}
+
+void Draft::set_due_time(std::int64_t due_ms) {
+  annotate(property::timer_due_ms, due_ms);
+  annotate(exact_timer_property, 1);
+}
+
 void Draft::move_to(std::string_view topic_name, store::QueueId queue) {
   record.topic = topic_name;
   record.queue_id = queue.index;

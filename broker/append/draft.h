@@ -10,6 +10,9 @@
 
 namespace ramjet::broker {
 
+/// Marks a waiting timer whose TIMER_OUT_MS is its due time. RocketMQ's are rounded down.
+inline constexpr std::string_view exact_timer_property = "TIMER_EXACT";
+
 /// A message that the broker changes on its way into the log. Its topic and body are borrowed.
 class Draft {
  public:
@@ -23,6 +26,10 @@ class Draft {
   void set(std::string_view name, std::string_view value);
   void set(std::string_view name, std::int64_t value) { set(name, std::to_string(value)); }
   void remove(std::initializer_list<std::string_view> names);
+
+  /// Sets it if there is room. Only a message that RocketMQ stored may have none.
+  void annotate(std::string_view name, std::int64_t value);
+  void set_due_time(std::int64_t due_ms);
 
   /// The name must outlast the draft.
   void move_to(std::string_view topic_name, store::QueueId queue);

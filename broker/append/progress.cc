@@ -1,73 +1,68 @@
 #include "broker/append/progress.h"
 
 #include "protocol/byte_reader.h"
+#include "runtime/log.h"
 #include "runtime/state_file.h"
 #include "store/checkpoint.h"
 
 namespace ramjet::broker {
 namespace {
 
-constexpr std::int32_t format_version = 1;
-constexpr std::size_t decisions_per_read = 50'000;
+constexpr std::int32_t format_version = 2;
 
 }  // namespace
 
-Progress::Progress(store::Store& store, std::string_view file_name, store::Decision decision)
+Progress::Progress(store::Store& store, std::string path, store::Decision decision)
     : store_(store),
-      path_(fmt::format("{}/{}", store.layout().own_directory(), file_name)),
+      path_(std::move(path)),
       decisions_{.index = static_cast<std::int32_t>(decision)} {}
 
-Task<Result<Progress::Loaded>> Progress::load() {
+Task<Result<std::optional<Progress::Saved>>> Progress::load() {
   decisions_.topic = (co_await store_.open_topics({std::string(store::decision_topic)})).front();
   const auto file = co_await read_state_file(store_.disk(), path_);
-  if (!file) co_return pass_on(file);
-
-  Loaded loaded;
-  store::QueueOffset next = 0;
-  if (file->has_value()) {
-    const auto contents = store::without_checksum(**file);
-    if (!contents) co_return damaged();
-    protocol::ByteReader reader(*contents);
-    if (const auto version = reader.number<std::int32_t>(); version != format_version) {
-      co_return fail(std::errc::not_supported,
-                     "{} has format version {}, and this release of Ramjet reads only version {}",
-                     path_, version, format_version);
-    }
-    next = reader.number<store::QueueOffset>();
-    loaded.state = reader.rest();
-  }
-
-  const store::QueueOffset end = (co_await store_.range_of(decisions_)).max;
-  if (next < 0 || next > end) co_return damaged();
-  while (next < end) {
-    const auto entries = co_await store_.entries_of(decisions_, next, decisions_per_read);
-    if (!entries) co_return pass_on(entries);
-    for (const store::QueueEntry& entry : *entries) loaded.settled.push_back(entry.tag_code);
-    next += std::ssize(*entries);
-  }
-  co_return std::move(loaded);
+  if (file && !file->has_value()) co_return std::nullopt;
+  auto saved = file ? co_await decode(**file) : pass_on(file);
+  if (saved) co_return std::move(*saved);
+  if (const auto gone = co_await discard(saved.error().message); !gone) co_return pass_on(gone);
+  co_return std::nullopt;
 }
 
-Task<std::string> Progress::seal(Buffer state) {
+Task<Result<Progress::Saved>> Progress::decode(std::string_view bytes) {
+  const auto contents = store::without_checksum(bytes);
+  if (!contents) co_return fail(std::errc::bad_message, "its checksum is wrong");
+  protocol::ByteReader reader(*contents);
+  if (const auto version = reader.number<std::int32_t>(); version != format_version) {
+    co_return fail(std::errc::not_supported, "it has format version {}, not {}", version,
+                   format_version);
+  }
+  Saved saved{.decisions = {decisions_}};
+  if (!co_await saved.decisions.seek(store_, reader.number<store::QueueOffset>()))
+    co_return fail(std::errc::bad_message, "it is ahead of the log");
+  saved.state = reader.rest();
+  co_return std::move(saved);
+}
+
+Task<Result<void>> Progress::discard(std::string cause) {
+  log::warn("rebuilding {} from the log: {}", path_, cause);
+  auto done = co_await store_.disk().remove(path_);
+  if (done) done = co_await store_.disk().sync_directory(store_.layout().own_directory());
+  co_return done;
+}
+
+Task<Progress::Sealed> Progress::seal(Buffer state) {
   Buffer contents;
   contents.append_big_endian(format_version);
   contents.append_big_endian((co_await store_.range_of(decisions_)).max);
   contents.append(state.view());
-  co_return store::with_checksum(std::move(contents));
+  co_return Sealed{store::with_checksum(std::move(contents)), changes_};
 }
 
-Task<Result<void>> Progress::save(std::string sealed) {
+Task<Result<void>> Progress::save(Sealed sealed) {
   // The file must not know of records that a power cut could take from the log.
   auto done = co_await store_.sync();
-  if (done) done = co_await replace_state_file(store_.disk(), path_, std::move(sealed));
+  if (done) done = co_await replace_state_file(store_.disk(), path_, std::move(sealed.contents));
+  if (done) saved_changes_ = sealed.changes;
   co_return done;
-}
-
-Failure Progress::damaged() const {
-  return fail(
-      std::errc::bad_message,
-      "{} is damaged or does not match the log: remove it, and it will be rebuilt from the log",
-      path_);
 }
 
 }  // namespace ramjet::broker

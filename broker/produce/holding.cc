@@ -28,7 +28,7 @@ Result<std::optional<std::int64_t>> Holding::apply(Draft& message, const Inspect
   const auto due_ms = due_time_of(asked, now_ms);
   if (!due_ms) return pass_on(due_ms);
   if (*due_ms <= now_ms) return std::nullopt;
-  message.set(property::timer_due_ms, *due_ms);
+  message.set_due_time(*due_ms);
   message.hold_in(catalog_, store::timer_topic);
   return *due_ms;
 }

@@ -1,43 +1,59 @@
 #include "broker/schedule/releaser.h"
 
-#include "broker/append/draft.h"
+#include "broker/append/held_records.h"
 #include "broker/append/outcome.h"
+#include "broker/append/progress.h"
 #include "protocol/properties.h"
+#include "protocol/text.h"
 #include "store/holding.h"
 
 namespace ramjet::broker {
-namespace {
 
 namespace property = protocol::property;
 
-std::string recall_key(const protocol::Properties& properties, std::string_view key_property) {
-  return fmt::format("{} {}", properties.find(property::real_topic), properties.find(key_property));
-}
-
-}  // namespace
-
-Task<Result<void>> Releaser::release(std::vector<Alarm>& alarms) {
+Task<Result<void>> Releaser::settle(std::vector<Alarm>& alarms, Purpose purpose) {
   if (alarms.empty()) co_return {};
-  std::vector<store::QueueEntry> entries;
-  entries.reserve(alarms.size());
-  for (const Alarm& alarm : alarms) entries.push_back({alarm.log_offset, alarm.size});
-  const auto bytes = co_await store_.reader(this_core()).read(entries);
-  if (!bytes) co_return pass_on(bytes);
+  HeldRecords step;
+  for (const Alarm& alarm : alarms) step.add(alarm.log_offset, alarm.size);
+  if (auto read = co_await step.read(store_); !read) co_return read;
+  const bool heeds_recalls = purpose != Purpose::carry;
+  if (heeds_recalls) {
+    recalled_.erase(recalled_.begin(),
+                    recalled_.lower_bound({slot_of(store::due_ms_of(alarms.front().key)), ""}));
+  }
 
   const std::int64_t now_ms = wall_time_ms();
-  std::string_view rest = bytes->view();
   std::vector<Alarm> copied;
   batch_.clear();
-  for (const Alarm& alarm : alarms) {
-    if (prepare(alarm, rest.substr(0, alarm.size), now_ms)) copied.push_back(alarm);
-    rest.remove_prefix(alarm.size);
+  batch_.is_essential = purpose != Purpose::release;
+  const auto settle_with = [&](const Alarm& alarm, Draft draft) {
+    draft.record.prepared_transaction_offset = settling(alarm.log_offset);
+    batch_.begin_run(draft.queue());
+    draft.add_to(batch_);
+    copied.push_back(alarm);
+  };
+  auto record = step.records().begin();
+  for (const Alarm& alarm : std::exchange(alarms, {})) {
+    const Result<protocol::RecordView>& held = *record++;
+    const std::int64_t due_ms = store::due_ms_of(alarm.key);
+    if (!held) {
+      log::error("{}, and cannot be delivered", held.error().message);
+    } else if (heeds_recalls && alarm.key == store::timer_key(due_ms, true)) {
+      note_recall(*held, due_ms);
+    } else if (heeds_recalls && is_recalled(*held, due_ms)) {
+      settle_with(alarm, dropped());
+    } else if (const std::int64_t true_ms = true_due_ms(*held, due_ms);
+               heeds_recalls && true_ms <= now_ms) {
+      settle_with(alarm, released(*held, now_ms));
+    } else if (purpose == Purpose::release) {
+      alarms.push_back({store::timer_key(true_ms), alarm.log_offset, alarm.size});
+    } else {
+      settle_with(alarm, carried(*held, due_ms));
+    }
   }
-  recalled_.erase(recalled_.begin(),
-                  recalled_.lower_bound({store::due_ms_of(alarms.back().key), ""}));
   if (!copied.empty()) co_await store_.append(batch_);
 
   Result<void> outcome;
-  alarms.clear();
   for (std::size_t i = 0; i < copied.size(); ++i) {
     const store::AppendBatch::Run& run = batch_.runs()[i];
     if (run.outcome != store::AppendBatch::Outcome::failed) continue;
@@ -47,43 +63,73 @@ Task<Result<void>> Releaser::release(std::vector<Alarm>& alarms) {
   co_return outcome;
 }
 
-bool Releaser::prepare(const Alarm& alarm, std::string_view bytes, std::int64_t now_ms) {
-  const auto held = protocol::parse_record(bytes);
-  if (!held || held->log_offset != alarm.log_offset || !held->crc_matches()) {
-    log::error("the held message at log offset {} is damaged, and cannot be delivered",
-               alarm.log_offset);
-    return false;
-  }
-  const protocol::Properties properties(held->properties);
-  const std::int64_t due_ms = store::due_ms_of(alarm.key);
-  if (alarm.key == store::timer_key(due_ms, true)) {
-    recalled_.emplace(due_ms, recall_key(properties, property::recalled_key));
-    return false;
-  }
-  if (!recalled_.empty() &&
-      recalled_.contains({due_ms, recall_key(properties, property::unique_key)})) {
-    return false;
-  }
+/// A timer that RocketMQ stored is due when its slot ends.
+std::int64_t Releaser::true_due_ms(const protocol::RecordView& held, std::int64_t due_ms) const {
+  const protocol::Properties properties(held.properties);
+  if (held.topic != store::timer_topic || !properties.find(exact_timer_property).empty())
+    return due_ms;
+  const auto slot_ms =
+      protocol::parse_integer<std::int64_t>(properties.find(property::timer_due_ms));
+  return slot_ms == due_ms ? due_ms + slot_ms_ : due_ms;
+}
 
-  Draft copy = Draft::copy_of(*held, store_host_);
-  if (!copy.return_to_its_topic(catalog_, *held)) {
+void Releaser::note_recall(const protocol::RecordView& recall, std::int64_t due_ms) {
+  const protocol::Properties properties(recall.properties);
+  const std::string_view topic = properties.find(property::real_topic);
+  const std::string_view key = properties.find(property::recalled_key);
+  recalled_.emplace(due_ms, fmt::format("{} {}", topic, key));
+  // Some releases of RocketMQ write "TOPIC+UNIQ_KEY".
+  if (key.starts_with(fmt::format("{}+", topic)))
+    recalled_.emplace(due_ms, fmt::format("{} {}", topic, key.substr(topic.size() + 1)));
+}
+
+bool Releaser::is_recalled(const protocol::RecordView& held, std::int64_t due_ms) const {
+  if (recalled_.empty()) return false;
+  const protocol::Properties properties(held.properties);
+  const std::string key = fmt::format("{} {}", properties.find(property::real_topic),
+                                      properties.find(property::unique_key));
+  return recalled_.contains({due_ms, key}) || recalled_.contains({slot_of(due_ms), key});
+}
+
+Draft Releaser::released(const protocol::RecordView& held, std::int64_t now_ms) {
+  Draft copy = Draft::copy_of(held, store_host_);
+  if (!copy.return_to_its_topic(catalog_, held)) {
     warnings_.warn("dropped a message that came due for topic {}, which has been deleted",
-                   properties.find(property::real_topic));
-    // The log must say so, or a crash would hand the message to a later topic of that name.
-    // A recall that matches no timer serves.
-    copy.record.body = "0";
-    copy.set(property::recalled_key, "-");
-    copy.set(property::timer_due_ms, 0);
-    copy.move_to(store::timer_topic, {catalog_.find_topic(store::timer_topic)->id, 0});
+                   copy.find(property::real_topic));
+    return dropped();
   }
-  copy.record.prepared_transaction_offset = alarm.log_offset;
-  if (held->topic == store::timer_topic) {
-    copy.set(property::timer_enqueue_ms, held->store_time_ms);
-    copy.set(property::timer_dequeue_ms, now_ms);
+  if (held.topic == store::timer_topic) {
+    copy.remove({exact_timer_property});
+    copy.annotate(property::timer_enqueue_ms, held.store_time_ms);
+    copy.annotate(property::timer_dequeue_ms, now_ms);
   }
-  batch_.begin_run(copy.queue());
-  copy.add_to(batch_);
-  return true;
+  return copy;
+}
+
+Draft Releaser::carried(const protocol::RecordView& held, std::int64_t due_ms) const {
+  Draft copy = Draft::copy_of(held, store_host_);
+  if (held.topic == store::level_topic) {
+    // On its release from a timer, RocketMQ would delay it again.
+    copy.remove({property::delay_level});
+    copy.set_due_time(due_ms);
+  }
+  copy.move_to(store::timer_topic, {catalog_.find_topic(store::timer_topic)->id, 0});
+  return copy;
+}
+
+/// The log must say so, or a crash could bring the message back once the cause is forgotten.
+/// A recall that matches no timer serves.
+Draft Releaser::dropped() const {
+  Draft note({.topic = store::timer_topic,
+              .born_time_ms = wall_time_ms(),
+              .born_host = store_host_,
+              .store_host = store_host_,
+              .body = "0"},
+             {}, "");
+  note.set(property::recalled_key, "-");
+  note.set(property::timer_due_ms, 0);
+  note.hold_in(catalog_, store::timer_topic);
+  return note;
 }
 
 void Releaser::describe(Buffer& out) const {
@@ -96,6 +142,7 @@ void Releaser::describe(Buffer& out) const {
 }
 
 void Releaser::restore(protocol::ByteReader& description) {
+  recalled_.clear();
   for (auto count = description.number<std::int64_t>(); count > 0 && !description.overran();
        --count) {
     const auto due_ms = description.number<std::int64_t>();

@@ -62,13 +62,17 @@ Item pop(std::vector<Item>& heap) {
 }  // namespace
 
 Task<Result<void>> TimerIndex::restore(protocol::ByteReader& description) {
+  heap_.clear();
+  runs_.clear();
   next_run_number_ = description.number<std::int64_t>();
   std::set<std::string> wanted;
   for (auto count = description.number<std::int64_t>(); count > 0 && !description.overran();
        --count) {
     Run run{.number = description.number<std::int64_t>(),
             .size = description.number<std::int64_t>(),
-            .taken = description.number<std::int64_t>()};
+            .taken = description.number<std::int64_t>(),
+            .min_log_offset = description.number<store::LogOffset>(),
+            .max_log_offset = description.number<store::LogOffset>()};
     wanted.insert(store::file_name_at(run.number));
     push(runs_, std::move(run));
   }
@@ -88,6 +92,11 @@ Task<Result<void>> TimerIndex::restore(protocol::ByteReader& description) {
                  *wanted.begin());
 }
 
+void TimerIndex::clear() {
+  drop_below(INT64_MAX);
+  file_changes_.created.clear();
+}
+
 void TimerIndex::add(Alarm alarm) { push(heap_, alarm); }
 
 Task<void> TimerIndex::spill_if_full() {
@@ -105,7 +114,12 @@ Task<void> TimerIndex::spill_if_full() {
 
   ++next_run_number_;
   file_changes_.created.push_back(number);
-  push(runs_, Run{.number = number, .size = std::ssize(heap_), .last_taken = heap_.front()});
+  const auto [first, last] = std::ranges::minmax(heap_, {}, &Alarm::log_offset);
+  push(runs_, Run{.number = number,
+                  .size = std::ssize(heap_),
+                  .min_log_offset = first.log_offset,
+                  .max_log_offset = last.log_offset,
+                  .last_taken = heap_.front()});
   heap_.clear();
 }
 
@@ -124,7 +138,8 @@ Task<Result<std::vector<Alarm>>> TimerIndex::take(std::int64_t max_key, std::siz
         runs_.empty() || (!heap_.empty() && heap_.front() < runs_.front().head());
     if (!is_in_heap && runs_.front().block.empty()) {
       Run run = pop(runs_);
-      const auto loaded = co_await load_block(run);
+      auto loaded = co_await read_block(run, run.taken);
+      if (loaded) run.block = std::move(*loaded);
       push(runs_, std::move(run));
       if (!loaded && taken.empty()) co_return pass_on(loaded);
       if (!loaded) break;
@@ -148,11 +163,50 @@ Alarm TimerIndex::take_from_runs() {
   return alarm;
 }
 
+Task<Result<TimerIndex::Survey>> TimerIndex::survey(store::LogOffset start, store::LogOffset end) {
+  Survey found{.end = end};
+  const auto consider = [&](const Alarm& alarm) {
+    if (alarm.log_offset < start || alarm.log_offset >= found.end) return;
+    found.alarms.emplace(alarm.log_offset, alarm);
+    if (found.alarms.size() > full_heap_alarms)
+      found.end = found.alarms.extract(std::prev(found.alarms.end())).key();
+  };
+  std::vector<const Run*> oldest_first;
+  oldest_first.reserve(runs_.size());
+  for (const Run& run : runs_) oldest_first.push_back(&run);
+  std::ranges::sort(oldest_first, {}, &Run::min_log_offset);
+
+  for (const Run* run : oldest_first) {
+    if (run->max_log_offset < start || run->min_log_offset >= found.end) continue;
+    for (std::int64_t index = run->taken; index < run->size;) {
+      const auto block = co_await read_block(*run, index);
+      if (!block) co_return pass_on(block);
+      std::ranges::for_each(*block, consider);
+      index += std::ssize(*block);
+    }
+  }
+  std::ranges::for_each(heap_, consider);
+  co_return std::move(found);
+}
+
+void TimerIndex::drop_below(store::LogOffset place) {
+  if (std::erase_if(heap_, [place](const Alarm& alarm) { return alarm.log_offset < place; }) > 0)
+    std::make_heap(heap_.begin(), heap_.end(), std::greater<>());
+  for (Run& run : std::exchange(runs_, {})) {
+    if (run.max_log_offset < place) {
+      file_changes_.finished.push_back(run.number);
+    } else {
+      push(runs_, std::move(run));
+    }
+  }
+}
+
 TimerIndex::FileChanges TimerIndex::describe(Buffer& out) const {
   out.append_big_endian(next_run_number_);
   out.append_big_endian<std::int64_t>(std::ssize(runs_));
   for (const Run& run : runs_) {
-    for (const std::int64_t number : {run.number, run.size, run.taken})
+    for (const std::int64_t number :
+         {run.number, run.size, run.taken, run.min_log_offset, run.max_log_offset})
       out.append_big_endian(number);
   }
   out.append_big_endian<std::int64_t>(std::ssize(heap_));
@@ -165,8 +219,7 @@ Task<Result<void>> TimerIndex::sync_created(const FileChanges& changes) {
   for (const std::int64_t number : changes.created) {
     const auto file = co_await disk_.open(path_of(number), OpenMode::read);
     if (!file) co_return pass_on(file);
-    if (last_sync_) last_sync_ = co_await (*file)->sync();
-    if (!last_sync_) co_return last_sync_;
+    if (auto synced = co_await (*file)->sync(); !synced) co_return synced;
   }
   if (auto synced = co_await disk_.sync_directory(directory_); !synced) co_return synced;
   std::erase_if(file_changes_.created,
@@ -193,23 +246,24 @@ Task<Result<void>> TimerIndex::write_run(std::int64_t number, const Buffer& byte
   co_return co_await (*file)->write(0, bytes.view());
 }
 
-Task<Result<void>> TimerIndex::load_block(Run& run) {
-  const std::int64_t first = run.taken - run.taken % alarms_per_block;
+Task<Result<std::vector<Alarm>>> TimerIndex::read_block(const Run& run, std::int64_t index) {
+  const std::int64_t first = index - index % alarms_per_block;
   const std::int64_t count = std::min(alarms_per_block, run.size - first);
   const auto file = co_await disk_.open(path_of(run.number), OpenMode::read);
   if (!file) co_return pass_on(file);
   std::string bytes(count * alarm_bytes + checksum_bytes, '\0');
   const std::int64_t position = first / alarms_per_block * block_bytes;
-  if (auto read = co_await (*file)->read(position, bytes); !read) co_return read;
+  if (auto read = co_await (*file)->read(position, bytes); !read) co_return pass_on(read);
   const auto contents = store::without_checksum(bytes);
   if (!contents)
     co_return fail(std::errc::bad_message, "{} is damaged at byte {}", path_of(run.number),
                    position);
 
-  protocol::ByteReader reader(contents->substr((run.taken - first) * alarm_bytes));
-  while (!reader.rest().empty()) run.block.push_back(read_alarm(reader));
-  std::ranges::reverse(run.block);
-  co_return {};
+  std::vector<Alarm> block;
+  protocol::ByteReader reader(contents->substr((index - first) * alarm_bytes));
+  while (!reader.rest().empty()) block.push_back(read_alarm(reader));
+  std::ranges::reverse(block);
+  co_return std::move(block);
 }
 
 }  // namespace ramjet::broker

@@ -16,40 +16,15 @@ using Answer = OpenHalves::Answer;
 constexpr Duration save_delay = 5s;
 constexpr Duration retry_delay = 1s;
 
-constexpr std::size_t halves_per_step = 512;
-constexpr std::size_t bytes_per_step = 512_KiB;
 /// Between the steps of a round, so that checks do not swamp the producers.
 constexpr Duration check_pause = 100ms;
-/// Or abandoned transactions could stay open for ever.
-constexpr Duration longest_immunity = 72h;
 
 thread_local log::Throttle warnings;
-
-std::optional<Duration> immunity_of(const protocol::RecordView& half) {
-  const auto seconds = protocol::parse_integer<std::int64_t>(
-      protocol::Properties(half.properties).find(property::check_immunity_seconds));
-  if (!seconds || *seconds < 0) return std::nullopt;
-  return std::min<std::int64_t>(*seconds, longest_immunity / 1s) * 1s;
-}
-
-/// By the broker's clock: the producer's may be anywhere.
-Duration age_of(const protocol::RecordView& half) {
-  return (wall_time_ms() - half.store_time_ms) * 1ms;
-}
 
 /// Store times stay ahead of a clock that has been set back, and then say nothing of age.
 bool is_too_young(const protocol::RecordView& half, Duration timeout) {
   const Duration age = age_of(half);
   return age >= 0ms && age < immunity_of(half).value_or(timeout);
-}
-
-/// Removes the next record from bytes that were read for a list of entries.
-Result<protocol::RecordView> take_half(std::string_view& bytes, const store::QueueEntry& entry) {
-  auto half = protocol::parse_record(bytes.substr(0, entry.size));
-  bytes.remove_prefix(entry.size);
-  if (half && half->log_offset == entry.log_offset && half->crc_matches()) return half;
-  return fail(ResponseCode::system_error, "the half message at log offset {} is damaged",
-              entry.log_offset);
 }
 
 Failure not_open(store::LogOffset offset) {
@@ -75,13 +50,13 @@ Coordinator::Coordinator(const Options& options, protocol::Host store_host, Cata
       halves_(store, catalog.view(), store_host) {}
 
 Task<Result<void>> Coordinator::start() {
-  const auto has_changed = co_await halves_.restore();
-  if (!has_changed) co_return pass_on(has_changed);
+  if (auto opened = co_await halves_.open(); !opened) co_return opened;
+  // A failure is tried again, and a start must succeed on a full disk.
+  if (!halves_.is_saved()) std::ignore = co_await save_now();
   co_await store_.watch(catalog_.view().find_topic(store::half_topic)->id, [this](std::int32_t) {
     may_have_new_halves_ = true;
     has_work_.notify_all();
   });
-  if (*has_changed) note_change();
   publish_quota();
   running_.spawn(run());
   co_return {};
@@ -105,7 +80,22 @@ Task<Result<void>> Coordinator::end(const protocol::EndTransactionRequest* reque
 
 Task<Result<void>> Coordinator::resume(const protocol::RecordView* set_aside) {
   const Semaphore::Permit between_steps = co_await stepping_.acquire();
+  note_change();
   co_return co_await halves_.resume(*set_aside);
+}
+
+Task<Result<void>> Coordinator::let_go_below(store::LogOffset start) {
+  for (bool is_done = false; !is_done;) {
+    // Answers get their turn between these steps.
+    co_await next_turn();
+    const Semaphore::Permit alone = co_await stepping_.acquire();
+    const auto carried = co_await halves_.carry_some_below(start);
+    if (!halves_.is_saved()) note_change();
+    if (!carried) co_return pass_on(carried);
+    is_done = *carried;
+  }
+  if (halves_.is_saved()) co_return {};
+  co_return co_await save_now();
 }
 
 Task<void> Coordinator::run() {
@@ -132,21 +122,19 @@ Task<Result<void>> Coordinator::step() {
   // The halves of the answers so far have been acknowledged, so following finds them all.
   const std::size_t answers = endings_.size();
   may_have_new_halves_ = false;
-  const auto has_new = co_await halves_.follow();
-  if (!has_new) co_return pass_on(has_new);
-  if (*has_new || answers > 0) note_change();
-  if (answers > 0) co_await settle_endings(answers);
-
-  Result<void> checked;
-  if (next_check_ && now() >= *next_check_) checked = co_await check_some();
+  const std::uint64_t changes = halves_.changes();
+  Result<void> done = co_await halves_.follow();
+  if (done && answers > 0) co_await settle_endings(answers);
+  if (done && next_check_ && now() >= *next_check_) done = co_await check_some();
+  if (halves_.changes() != changes) note_change();
   if (!next_check_ && !halves_.table().empty())
     next_check_ = now() + options_.transaction_check_interval;
   publish_quota();
-  co_return checked;
+  co_return done;
 }
 
 Task<Result<void>> Coordinator::save() {
-  std::string sealed;
+  Progress::Sealed sealed;
   {
     const Semaphore::Permit between_steps = co_await stepping_.acquire();
     sealed = co_await halves_.seal();
@@ -166,27 +154,24 @@ void Coordinator::publish_quota() {
 Task<void> Coordinator::settle_endings(std::size_t count) {
   std::vector<Ending*> taken;
   std::vector<Ending*> with_half;
-  std::vector<store::QueueEntry> entries;
-  for (std::size_t bytes = 0;
-       taken.size() < std::min(count, halves_per_step) && bytes < bytes_per_step;) {
+  HeldRecords halves;
+  while (taken.size() < std::min(count, HeldRecords::max_count) && !halves.is_full()) {
     Ending& ending = *taken.emplace_back(endings_.front());
     endings_.pop_front();
-    const auto half = halves_.table().find(ending.request.log_offset);
+    const auto half = halves_.find(ending.request.log_offset, ending.request.message_id);
     if (half == halves_.table().end()) {
       ending.outcome = not_open(ending.request.log_offset);
       continue;
     }
     with_half.push_back(&ending);
-    entries.push_back({half->first, half->second.size});
-    bytes += half->second.size;
+    halves.add(half->first, half->second.size);
   }
 
-  const auto records = co_await store_.reader(this_core()).read(entries);
-  std::string_view rest = records ? records->view() : "";
+  const auto read = co_await halves.read(store_);
   std::vector<Ending*> deciding;
-  for (std::size_t i = 0; i < entries.size(); ++i) {
+  for (std::size_t i = 0; i < with_half.size(); ++i) {
     Ending& ending = *with_half[i];
-    const auto half = records ? take_half(rest, entries[i]) : pass_on(records);
+    const Result<protocol::RecordView> half = read ? halves.records()[i] : pass_on(read);
     ending.outcome = half ? admit(ending.request, *half) : pass_on(half);
     if (!ending.outcome) continue;
     const bool is_commit = ending.request.answer == protocol::sys_flag::transaction_commit;
@@ -206,7 +191,7 @@ Result<void> Coordinator::admit(const protocol::EndTransactionRequest& request,
       request.producer_group) {
     return fail(ResponseCode::system_error, "producerGroup is not that of the half message");
   }
-  if (half.queue_offset != request.queue_offset) {
+  if (half.log_offset == request.log_offset && half.queue_offset != request.queue_offset) {
     return fail(ResponseCode::system_error, "tranStateTableOffset is not that of the half message");
   }
   const std::optional<Duration> immunity = immunity_of(half);
@@ -221,33 +206,24 @@ Result<void> Coordinator::admit(const protocol::EndTransactionRequest& request,
 
 /// One step of a round, which goes through the open halves in log order.
 Task<Result<void>> Coordinator::check_some() {
-  std::vector<store::QueueEntry> entries;
-  auto next = halves_.table().lower_bound(check_cursor_);
-  for (std::size_t bytes = 0;
-       next != halves_.table().end() && entries.size() < halves_per_step && bytes < bytes_per_step;
-       ++next) {
-    entries.push_back({next->first, next->second.size});
-    bytes += next->second.size;
-  }
-  const bool ends_round = next == halves_.table().end();
-  check_cursor_ = ends_round ? 0 : next->first;
+  const auto halves = co_await halves_.read_some(check_cursor_);
+  const bool ends_round = check_cursor_ == INT64_MAX;
+  if (ends_round) check_cursor_ = 0;
   next_check_ = ends_round ? std::nullopt : std::optional(now() + check_pause);
+  if (!halves) co_return pass_on(halves);
 
-  const auto records = co_await store_.reader(this_core()).read(entries);
-  if (!records) co_return pass_on(records);
-  std::string_view rest = records->view();
-  for (const store::QueueEntry& entry : entries) {
-    const auto half = take_half(rest, entry);
-    if (!half) warnings.warn("{}", half.error().message);
-    if (!half || is_too_young(*half, options_.transaction_timeout)) continue;
-
-    note_change();
-    std::int32_t& checks = halves_.table().at(entry.log_offset).checks;
+  for (const Result<protocol::RecordView>& half : halves->records()) {
+    if (!half) {
+      warnings.warn("{}", half.error().message);
+      continue;
+    }
+    const std::int32_t checks = halves_.table().at(half->log_offset).checks;
+    if (checks == 0 && is_too_young(*half, options_.transaction_timeout)) continue;
     if (checks < options_.transaction_check_limit) {
-      ask_producer(*half, ++checks);
+      ask_producer(*half, halves_.count_check(half->log_offset));
     } else {
       warnings.warn("moving the half message at log offset {} to {}: {} checks brought no answer",
-                    entry.log_offset, store::discarded_half_topic, checks);
+                    half->log_offset, store::discarded_half_topic, checks);
       halves_.decide(*half, Answer::set_aside);
     }
   }
@@ -268,7 +244,7 @@ void Coordinator::ask_producer(const protocol::RecordView& half, std::int32_t ch
   Draft message = Draft::copy_of(half, store_host_);
   message.record.topic = properties.find(property::real_topic);
   message.return_to_its_topic(catalog_.view(), half);
-  message.set(property::transaction_checks, checks);
+  message.annotate(property::transaction_checks, checks);
   Buffer record = message.encode();
   protocol::stamp(record.data(), half.queue_offset, half.log_offset, half.store_time_ms);
 

@@ -31,6 +31,10 @@ class Coordinator final : private LazySaver {
   /// A repeated call succeeds, and changes nothing.
   Task<Result<void>> resume(const protocol::RecordView* set_aside);
 
+  /// On success no open half lies below `start` in the log, even after a power cut. One call at a
+  /// time, between start() and stop().
+  Task<Result<void>> let_go_below(store::LogOffset start);
+
  private:
   struct Ending {
     const protocol::EndTransactionRequest& request;

@@ -5,6 +5,7 @@
 #include "broker/append/outcome.h"
 #include "protocol/byte_reader.h"
 #include "protocol/properties.h"
+#include "protocol/text.h"
 #include "runtime/log.h"
 
 namespace ramjet::broker {
@@ -12,72 +13,152 @@ namespace {
 
 namespace property = protocol::property;
 
-constexpr std::size_t entries_per_read = 8192;
 constexpr std::size_t offsets_per_op_record = 400;
+/// Or abandoned transactions could stay open for ever.
+constexpr Duration longest_immunity = 72h;
 
 thread_local log::Throttle warnings;
 
 }  // namespace
 
+std::optional<Duration> immunity_of(const protocol::RecordView& half) {
+  const auto seconds = protocol::parse_integer<std::int64_t>(
+      protocol::Properties(half.properties).find(property::check_immunity_seconds));
+  if (!seconds || *seconds < 0) return std::nullopt;
+  return std::min<std::int64_t>(*seconds, longest_immunity / 1s) * 1s;
+}
+
+Duration age_of(const protocol::RecordView& half) {
+  return (wall_time_ms() - half.store_time_ms) * 1ms;
+}
+
 OpenHalves::OpenHalves(store::Store& store, const CatalogView& catalog, protocol::Host store_host)
     : store_(store),
       catalog_(catalog),
       store_host_(store_host),
-      progress_(store, "transactions", store::Decision::transaction) {}
+      progress_(store, store.layout().transactions_file(), store::Decision::transaction) {}
 
-Task<Result<bool>> OpenHalves::restore() {
-  const auto loaded = co_await progress_.load();
-  if (!loaded) co_return pass_on(loaded);
-  protocol::ByteReader state(loaded->state);
-  followed_end_ = state.number<store::QueueOffset>();
-  if (followed_end_ > (co_await store_.range_of(queue_of(store::half_topic))).max)
-    co_return progress_.damaged();
+Task<Result<void>> OpenHalves::open() {
+  followed_.queue = queue_of(store::half_topic);
+  auto saved = co_await progress_.load();
+  if (!saved) co_return pass_on(saved);
+  if (saved->has_value()) {
+    protocol::ByteReader state((*saved)->state);
+    if (co_await followed_.seek(store_, state.number<store::QueueOffset>())) {
+      restore(state);
+      co_return co_await catch_up((*saved)->decisions, std::nullopt);
+    }
+    if (auto gone = co_await progress_.discard("it is ahead of the log"); !gone) co_return gone;
+  }
+  co_return co_await rebuild();
+}
+
+void OpenHalves::restore(protocol::ByteReader& state) {
   for (auto count = state.number<std::int64_t>(); count > 0 && !state.overran(); --count) {
-    owed_ops_.push_back(state.number<store::QueueOffset>());
+    owed_ops_.insert(state.number<store::QueueOffset>());
   }
   for (auto count = state.number<std::int64_t>(); count > 0 && !state.overran(); --count) {
     resumed_.insert(state.number<store::LogOffset>());
+  }
+  for (auto count = state.number<std::int64_t>(); count > 0 && !state.overran(); --count) {
+    const std::string unique_key(state.sized_bytes<std::int32_t>());
+    renewed_[unique_key] = state.number<store::LogOffset>();
   }
   while (!state.rest().empty()) {
     const auto log_offset = state.number<store::LogOffset>();
     table_[log_offset] = {state.number<store::QueueOffset>(), state.number<std::int32_t>(),
                           state.number<std::int32_t>()};
   }
-
-  const auto has_new = co_await follow();
-  if (!has_new) co_return pass_on(has_new);
-  // The crash may have come before the op record, and a second one does no harm.
-  for (const store::LogOffset settled : loaded->settled) {
-    const auto closed = table_.extract(settled);
-    if (closed.empty()) {
-      resumed_.insert(settled);
-    } else {
-      owed_ops_.push_back(closed.mapped().queue_offset);
-    }
-  }
-  co_return *has_new || !owed_ops_.empty();
 }
 
-Task<Result<bool>> OpenHalves::follow() {
-  const store::QueueOffset start = followed_end_;
-  for (bool is_behind = true; is_behind;) {
-    const auto entries =
-        co_await store_.entries_of(queue_of(store::half_topic), followed_end_, entries_per_read);
-    if (!entries) co_return pass_on(entries);
-    for (const store::QueueEntry& entry : *entries) {
-      table_.emplace_hint(table_.end(), entry.log_offset, Half{followed_end_++, entry.size});
-    }
-    is_behind = entries->size() == entries_per_read;
+/// Goes through the queues together, in the log's order, so that only what was open at one time
+/// takes memory.
+Task<Result<void>> OpenHalves::catch_up(QueueCursor decisions, std::optional<QueueCursor> ops) {
+  Places places;
+  while (followed_.may_have_more) {
+    const auto halves = co_await follow_some();
+    if (!halves) co_return pass_on(halves);
+    if (halves->empty() && followed_.may_have_more) continue;
+    const store::LogOffset below = followed_.may_have_more ? halves->back().log_offset : INT64_MAX;
+    if (auto applied = co_await apply_decisions(decisions, below); !applied) co_return applied;
+    if (!ops) continue;
+    for (const QueueCursor::Entry& half : *halves)
+      places.emplace(half.queue_offset, half.log_offset);
+    if (auto applied = co_await apply_ops(*ops, below, places); !applied) co_return applied;
   }
-  co_return followed_end_ > start;
+  if (!owed_ops_.empty()) progress_.note_change();
+  co_return {};
+}
+
+Task<Result<void>> OpenHalves::apply_decisions(QueueCursor& decisions, store::LogOffset below) {
+  do {
+    const auto entries = co_await decisions.read(store_, below);
+    if (!entries) co_return pass_on(entries);
+    for (const store::QueueEntry& decision : *entries) {
+      const store::LogOffset settled = settled_by(decision);
+      if (!close(settled) && table_.contains(decision.log_offset)) resumed_.insert(settled);
+    }
+  } while (decisions.may_have_more);
+  co_return {};
+}
+
+/// The crash may have come before the op record, and a second one does no harm.
+bool OpenHalves::close(store::LogOffset half) {
+  const auto closed = table_.extract(half);
+  if (!closed.empty()) owed_ops_.insert(closed.mapped().queue_offset);
+  return !closed.empty();
+}
+
+Task<Result<void>> OpenHalves::follow() {
+  for (bool is_behind = true; is_behind; is_behind = followed_.may_have_more) {
+    if (const auto halves = co_await follow_some(); !halves) co_return pass_on(halves);
+  }
+  co_return {};
+}
+
+Task<Result<std::vector<QueueCursor::Entry>>> OpenHalves::follow_some() {
+  auto halves = co_await followed_.read(store_);
+  if (!halves) co_return pass_on(halves);
+  for (const QueueCursor::Entry& half : *halves) {
+    table_.emplace_hint(table_.end(), half.log_offset, Half{half.queue_offset, half.size});
+  }
+  if (!halves->empty()) progress_.note_change();
+  co_return std::move(halves);
+}
+
+OpenHalves::Table::const_iterator OpenHalves::find(store::LogOffset log_offset,
+                                                   const std::string& unique_key) const {
+  const auto half = table_.find(log_offset);
+  if (half != table_.end()) return half;
+  const auto renewal = renewed_.find(unique_key);
+  return renewal != renewed_.end() && renewal->second > log_offset ? table_.find(renewal->second)
+                                                                   : table_.end();
+}
+
+Task<Result<HeldRecords>> OpenHalves::read_some(store::LogOffset& start, store::LogOffset end) {
+  HeldRecords step;
+  auto next = table_.lower_bound(start);
+  for (; next != table_.end() && next->first < end && !step.is_full(); ++next) {
+    step.add(next->first, next->second.size);
+  }
+  start = next == table_.end() ? INT64_MAX : next->first;
+  if (const auto read = co_await step.read(store_); !read) co_return pass_on(read);
+  co_return std::move(step);
+}
+
+std::int32_t OpenHalves::count_check(store::LogOffset half) {
+  progress_.note_change();
+  return ++table_.at(half).checks;
 }
 
 void OpenHalves::decide(const protocol::RecordView& half, Answer answer) {
   const Half open = table_.extract(half.log_offset).mapped();
-  const std::string queue_offset =
-      answer == Answer::set_aside ? "" : fmt::format("{},", open.queue_offset);
+  const std::string queue_offset = answer == Answer::set_aside || answer == Answer::carry
+                                       ? ""
+                                       : fmt::format("{},", open.queue_offset);
   Draft draft = Draft::copy_of(half, store_host_);
-  if (open.checks > 0) draft.set(property::transaction_checks, open.checks);
+  if (open.checks > 0) draft.annotate(property::transaction_checks, open.checks);
+  std::string unique_key;
 
   if (answer == Answer::commit && !draft.return_to_its_topic(catalog_, half)) {
     warnings.warn("dropped a committed message for topic {}, which has been deleted",
@@ -89,32 +170,47 @@ void OpenHalves::decide(const protocol::RecordView& half, Answer answer) {
     draft.record.sys_flag |= protocol::sys_flag::transaction_commit;
   } else if (answer == Answer::set_aside) {
     draft.move_to(store::discarded_half_topic, queue_of(store::discarded_half_topic));
+  } else if (answer == Answer::carry) {
+    unique_key = draft.find(property::unique_key);
+    draft.remove({rocketmq_origin_property});
+    // The copy's age starts again.
+    if (const auto immunity = immunity_of(half)) {
+      const Duration left = std::clamp(*immunity - age_of(half), Duration(), *immunity);
+      draft.annotate(property::check_immunity_seconds,
+                     std::chrono::ceil<std::chrono::seconds>(left).count());
+    }
+    draft.move_to(store::half_topic, followed_.queue);
   } else {
     draft = op_record(queue_offset);
   }
-  draft.record.prepared_transaction_offset = half.log_offset;
+  draft.record.prepared_transaction_offset = settling(half.log_offset);
   batch_.begin_run(draft.queue());
   draft.add_to(batch_);
-  decided_.push_back({half.log_offset, open, answer});
+  decided_.push_back({half.log_offset, open, answer, std::move(unique_key)});
+  progress_.note_change();
 }
 
 Task<std::vector<Result<void>>> OpenHalves::store_decisions() {
   std::vector<Result<void>> outcomes(decided_.size());
   if (!decided_.empty()) co_await store_.append(batch_);
   for (std::size_t i = 0; i < decided_.size(); ++i) {
-    auto [log_offset, half, answer] = decided_[i];
-    if (batch_.runs()[i].outcome != store::AppendBatch::Outcome::stored) {
-      outcomes[i] = refusal_of(batch_, batch_.runs()[i]);
+    auto& [log_offset, half, answer, unique_key] = decided_[i];
+    const store::AppendBatch::Run& run = batch_.runs()[i];
+    if (run.outcome != store::AppendBatch::Outcome::stored) {
+      outcomes[i] = refusal_of(batch_, run);
       // A producer that did answer must not lose its message to the check limit.
-      if (answer != Answer::set_aside) half.checks = 0;
+      if (answer == Answer::commit || answer == Answer::rollback) half.checks = 0;
       table_.emplace(log_offset, half);
-    } else if (answer != Answer::rollback) {
-      owed_ops_.push_back(half.queue_offset);
+      continue;
     }
+    if (answer != Answer::rollback) owed_ops_.insert(half.queue_offset);
+    if (answer != Answer::carry) continue;
+    table_[run.log_offset] = {run.queue_offset, static_cast<std::int32_t>(run.bytes), half.checks};
+    if (!unique_key.empty()) renewed_[unique_key] = run.log_offset;
   }
   batch_.clear();
   decided_.clear();
-  if (owed_ops_.size() >= 10 * offsets_per_op_record) co_await store_owed_ops();
+  if (owed_ops_.size() >= 10 * offsets_per_op_record) std::ignore = co_await store_owed_ops();
   co_return std::move(outcomes);
 }
 
@@ -123,20 +219,52 @@ Task<Result<void>> OpenHalves::resume(const protocol::RecordView& set_aside) {
   Draft half = Draft::copy_of(set_aside, store_host_);
   half.remove({property::transaction_checks});
   half.move_to(store::half_topic, queue_of(store::half_topic));
-  half.record.prepared_transaction_offset = set_aside.log_offset;
+  half.record.prepared_transaction_offset = settling(set_aside.log_offset);
   if (const auto stored = co_await half.append_to(store_); !stored) co_return pass_on(stored);
   resumed_.insert(set_aside.log_offset);
+  progress_.note_change();
   co_return {};
 }
 
-Task<std::string> OpenHalves::seal() {
-  co_await store_owed_ops();
+Task<Result<bool>> OpenHalves::carry_some_below(store::LogOffset start) {
+  if (const auto followed = co_await follow(); !followed) co_return pass_on(followed);
+  resumed_.erase(resumed_.begin(), resumed_.lower_bound(start));
+  store::LogOffset next = 0;
+  const auto step = co_await read_some(next, start);
+  if (!step) co_return pass_on(step);
+  for (const Result<protocol::RecordView>& half : step->records()) {
+    if (half) {
+      decide(*half, Answer::carry);
+    } else {
+      log::error("{}, and its transaction cannot be committed", half.error().message);
+      close(table_.begin()->first);
+      progress_.note_change();
+    }
+  }
+  batch_.is_essential = true;
+  const std::vector<Result<void>> outcomes = co_await store_decisions();
+  batch_.is_essential = false;
+  for (const Result<void>& outcome : outcomes) {
+    if (!outcome) co_return pass_on(outcome);
+  }
+  co_return next >= start;
+}
+
+Task<Progress::Sealed> OpenHalves::seal() {
+  std::ignore = co_await store_owed_ops();
+  erase_if(renewed_, [this](const auto& renewal) { return !table_.contains(renewal.second); });
   Buffer state;
-  state.append_big_endian(followed_end_);
+  state.append_big_endian(followed_.next);
   state.append_big_endian<std::int64_t>(std::ssize(owed_ops_));
   for (const store::QueueOffset offset : owed_ops_) state.append_big_endian(offset);
   state.append_big_endian<std::int64_t>(std::ssize(resumed_));
   for (const store::LogOffset offset : resumed_) state.append_big_endian(offset);
+  state.append_big_endian<std::int64_t>(std::ssize(renewed_));
+  for (const auto& [unique_key, log_offset] : renewed_) {
+    state.append_big_endian(static_cast<std::int32_t>(unique_key.size()));
+    state.append(unique_key);
+    state.append_big_endian(log_offset);
+  }
   for (const auto& [log_offset, half] : table_) {
     state.append_big_endian(log_offset);
     state.append_big_endian(half.queue_offset);
@@ -158,23 +286,24 @@ Draft OpenHalves::op_record(std::string_view queue_offsets) const {
 }
 
 /// If that fails they are still owed.
-Task<void> OpenHalves::store_owed_ops() {
-  if (owed_ops_.empty()) co_return;
+Task<Result<void>> OpenHalves::store_owed_ops() {
+  if (owed_ops_.empty()) co_return {};
   store::AppendBatch batch;
-  batch.begin_run(queue_of(store::op_topic));
   std::string body;
-  for (std::size_t i = 0; i < owed_ops_.size(); ++i) {
-    body.append(std::to_string(owed_ops_[i])).push_back(',');
-    if ((i + 1) % offsets_per_op_record != 0 && i + 1 < owed_ops_.size()) continue;
-    if (!batch.bytes().empty()) batch.begin_run(queue_of(store::op_topic));
+  std::size_t count = 0;
+  for (const store::QueueOffset offset : owed_ops_) {
+    body.append(std::to_string(offset)).push_back(',');
+    if (++count % offsets_per_op_record != 0 && count < owed_ops_.size()) continue;
+    batch.begin_run(queue_of(store::op_topic));
     op_record(body).add_to(batch);
     body.clear();
   }
   co_await store_.append(batch);
-  const auto is_stored = [](const store::AppendBatch::Run& run) {
-    return run.outcome == store::AppendBatch::Outcome::stored;
-  };
-  if (std::ranges::all_of(batch.runs(), is_stored)) owed_ops_.clear();
+  for (const store::AppendBatch::Run& run : batch.runs()) {
+    if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch, run);
+  }
+  owed_ops_.clear();
+  co_return {};
 }
 
 }  // namespace ramjet::broker

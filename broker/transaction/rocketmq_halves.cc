@@ -1,0 +1,142 @@
+// RocketMQ knows which halves are open by a consumer offset, below which none is, and by op
+// records, which list the queue offsets of those that are closed.
+
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <map>
+
+#include "broker/transaction/open_halves.h"
+#include "protocol/bodies/catalog.h"
+#include "protocol/properties.h"
+#include "protocol/text.h"
+#include "runtime/backed_file.h"
+#include "runtime/state_file.h"
+
+namespace ramjet::broker {
+namespace {
+
+namespace property = protocol::property;
+
+constexpr std::string_view checking_group = "CID_RMQ_SYS_TRANS";
+
+std::string offsets_file(const store::Store& store) {
+  return store.layout().config_directory() + "/consumerOffset.json";
+}
+
+Task<Result<protocol::ConsumerOffsetTable>> read_offsets(store::Store& store) {
+  protocol::ConsumerOffsetTable table;
+  const auto parse = [&table](std::string_view text) {
+    return protocol::parse_consumer_offset_table(text).map(
+        [&table](protocol::ConsumerOffsetTable parsed) { table = std::move(parsed); });
+  };
+  const auto read = co_await BackedFile(store.disk(), offsets_file(store)).load(parse);
+  if (!read) co_return pass_on(read);
+  co_return std::move(table);
+}
+
+/// One that is missing is added, as 0.
+store::QueueOffset& checking_offset(protocol::ConsumerOffsetTable& table, std::string_view topic) {
+  for (protocol::ConsumerOffsets& offsets : table.entries) {
+    if (offsets.topic == topic && offsets.group == checking_group) return offsets.by_queue[0];
+  }
+  table.entries.push_back({std::string(topic), std::string(checking_group), {}});
+  return table.entries.back().by_queue[0];
+}
+
+}  // namespace
+
+/// Open is what RocketMQ had not closed when it last had the store, or has come since, and that
+/// neither a decision nor an op record names.
+Task<Result<void>> OpenHalves::rebuild() {
+  auto offsets = co_await read_offsets(store_);
+  if (!offsets) co_return pass_on(offsets);
+  co_await followed_.seek(store_, checking_offset(*offsets, store::half_topic));
+  const auto first = co_await store_.entries_of(followed_.queue, followed_.next, 1);
+  if (!first) co_return pass_on(first);
+  progress_.note_change();
+  if (first->empty()) co_return {};
+
+  const store::LogOffset oldest = first->front().is_void() ? 0 : first->front().log_offset;
+  QueueCursor decisions{progress_.decisions()};
+  QueueCursor ops{queue_of(store::op_topic)};
+  auto done = co_await decisions.seek_in_log(store_, oldest);
+  if (done) done = co_await ops.seek_in_log(store_, oldest);
+  if (done) done = co_await catch_up(decisions, ops);
+  if (done) done = co_await note_renewals();
+  co_return done;
+}
+
+Task<Result<void>> OpenHalves::apply_ops(QueueCursor& ops, store::LogOffset below, Places& places) {
+  do {
+    const auto entries = co_await ops.read(store_, below);
+    if (!entries) co_return pass_on(entries);
+    for (auto next = entries->begin(); next != entries->end();) {
+      HeldRecords step;
+      for (; next != entries->end() && !step.is_full(); ++next)
+        step.add(next->log_offset, next->size);
+      if (auto read = co_await step.read(store_); !read) co_return read;
+      for (const Result<protocol::RecordView>& op : step.records()) {
+        // The halves of a damaged one stay open, and their producers are asked again.
+        const std::string body(op ? op->body : "");
+        for (const absl::string_view word : absl::StrSplit(body, ',')) {
+          const auto offset =
+              protocol::parse_integer<store::QueueOffset>({word.data(), word.size()});
+          const auto place = places.extract(offset.value_or(-1));
+          if (place.empty()) continue;
+          table_.erase(place.mapped());
+          owed_ops_.erase(place.key());
+        }
+      }
+    }
+  } while (ops.may_have_more);
+  co_return {};
+}
+
+/// RocketMQ stores a half again at each check. After a crash, both may seem open.
+Task<Result<void>> OpenHalves::note_renewals() {
+  std::map<std::pair<std::int64_t, std::string>, store::LogOffset> by_birth_and_key;
+  for (store::LogOffset next = 0; next < INT64_MAX;) {
+    const auto step = co_await read_some(next);
+    if (!step) co_return pass_on(step);
+    for (const Result<protocol::RecordView>& half : step->records()) {
+      if (!half) continue;
+      const protocol::Properties properties(half->properties);
+      const std::string key(properties.find(property::unique_key));
+      const auto checks =
+          protocol::parse_integer<std::uint16_t>(properties.find(property::transaction_checks));
+      table_.at(half->log_offset).checks = checks.value_or(0);
+      if (key.empty()) continue;
+
+      const auto [earlier, is_first] =
+          by_birth_and_key.try_emplace({half->born_time_ms, key}, half->log_offset);
+      const bool is_renewal = checks || half->prepared_transaction_offset != 0 ||
+                              !properties.find(rocketmq_origin_property).empty();
+      if (!is_renewal) continue;
+      if (!is_first) close(std::exchange(earlier->second, half->log_offset));
+      renewed_[key] = half->log_offset;
+    }
+  }
+  co_return {};
+}
+
+/// The halves stay where they are, so that their producers' answers still find them.
+Task<Result<void>> OpenHalves::hand_back() {
+  auto done = co_await follow();
+  if (done) done = co_await store_owed_ops();
+  if (done) done = co_await store_.sync();
+  QueueCursor ops{queue_of(store::op_topic)};
+  if (done)
+    done = co_await ops.seek_in_log(store_, table_.empty() ? INT64_MAX : table_.begin()->first);
+  if (!done) co_return done;
+
+  auto offsets = co_await read_offsets(store_);
+  if (!offsets) co_return pass_on(offsets);
+  checking_offset(*offsets, store::half_topic) =
+      table_.empty() ? followed_.next : table_.begin()->second.queue_offset;
+  checking_offset(*offsets, store::op_topic) = ops.next;
+  offsets->version = {.counter = offsets->version.counter + 1, .timestamp_ms = wall_time_ms()};
+  co_return co_await replace_state_file(store_.disk(), offsets_file(store_), to_json(*offsets));
+}
+
+}  // namespace ramjet::broker
