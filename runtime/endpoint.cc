@@ -17,9 +17,10 @@ Result<Endpoint> Endpoint::parse(std::string_view text) {
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
   if (host.empty()) return refuse("it has no host");
+  const bool is_ipv6 = bracketed && host.find(':') != std::string_view::npos;
   const auto belongs_in_host = [&](unsigned char c) {
     return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_' ||
-           (bracketed && (c == ':' || c == '%'));
+           (is_ipv6 && (c == ':' || c == '%'));
   };
   if (!std::ranges::all_of(host, belongs_in_host)) {
     return refuse("the host must be a name, an IPv4 address, or an IPv6 address in brackets");

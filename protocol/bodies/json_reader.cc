@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "protocol/codes.h"
@@ -111,8 +112,20 @@ void read_integer(const JsonValue& value, std::string_view text, Integer& out) {
   }
 }
 
-bool is_reference(const nlohmann::json& value) {
-  return value.size() == 1 && value.contains("$ref");
+bool is_absent(const nlohmann::json& value) {
+  if (!value.is_object()) return value.is_null();
+  const auto reference = value.find("$ref");
+  // Absent members do not count, since they are gone once the object has been read and written.
+  return reference != value.end() && std::ranges::all_of(value, [&](const nlohmann::json& member) {
+           return &member == &*reference || is_absent(member);
+         });
+}
+
+std::size_t depth_of(const nlohmann::json& value) {
+  if (!value.is_structured()) return 0;
+  std::size_t deepest = 0;
+  for (const nlohmann::json& part : value) deepest = std::max(deepest, depth_of(part));
+  return deepest + 1;
 }
 
 std::string scalar_text(const JsonValue& value) {
@@ -125,7 +138,7 @@ std::string scalar_text(const JsonValue& value) {
 
 JsonValue::JsonValue(const nlohmann::json* value, std::string_view key, std::string& problem)
     : value_(value), key_(key), problem_(&problem) {
-  if (present() && (value_->is_null() || is_reference(*value_))) value_ = nullptr;
+  if (present() && is_absent(*value_)) value_ = nullptr;
 }
 
 JsonValue JsonValue::operator[](std::string_view key) const {
@@ -204,6 +217,9 @@ std::optional<std::size_t> JsonValue::ordinal_in(std::span<const std::string_vie
 std::string JsonValue::text() const {
   // dump() allocates half a kilobyte per call, and most of what is read here is an integer.
   if (value_->is_number_unsigned()) return std::to_string(value_->get<std::uint64_t>());
+  if (depth_of(*value_) > max_kept_depth) {
+    reject(fmt::format("nests more than {} deep", max_kept_depth));
+  }
   return value_->dump();
 }
 

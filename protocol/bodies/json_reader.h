@@ -17,6 +17,8 @@
 namespace ramjet::protocol {
 
 inline constexpr std::size_t max_json_depth = 32;
+/// For a value that is kept as text. It leaves room for the table that it may be saved in.
+inline constexpr std::size_t max_kept_depth = 16;
 
 /// Bounds the memory that a peer's body can take. A full frame of topics stays below it.
 inline constexpr std::size_t max_json_values = 1'000'000;
@@ -84,7 +86,8 @@ class JsonValue {
     if (const auto ordinal = ordinal_in(names)) out = static_cast<Enum>(*ordinal);
   }
 
-  /// This value, which must be present, as standard JSON.
+  /// This value, which must be present, as standard JSON. Past max_kept_depth it fails the
+  /// document.
   std::string text() const;
 
   /// Fails the document with "`key` `complaint`".

@@ -38,9 +38,11 @@ void resolve(Json& value, const Json& original, std::size_t& bytes_left) {
   }
   const std::string* path = value.front().get_ptr<const std::string*>();
   if (path == nullptr || !path->starts_with('$')) return;
-  const Json::json_pointer target = pointer_for(*path);
-  if (!original.contains(target)) return;
-  value = original[target];
+  try {
+    value = original.at(pointer_for(*path));
+  } catch (const Json::exception&) {
+    return;  // Even contains() throws, for an index that is too large.
+  }
   bytes_left -= std::min(bytes_left, value.dump().size());
 }
 

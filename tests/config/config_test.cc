@@ -193,6 +193,7 @@ TEST_CASE("a wrong value names the file, the line, the key and the cause") {
            {"broker.name", "'../a'", "ASCII letters"},
            {"broker.nameservers", "['a:1', 2]", "wrong type"},
            {"broker.nameservers", "['a:0']", "has port 0"},
+           {"broker.nameservers", "['[a%b]:1']", "the host must be"},
            {"broker.readable", "'yes'", "is not true or false"}}) {
     const std::string error = error_of(toml("# first\n" + key + " = " + value));
     CAPTURE(error);

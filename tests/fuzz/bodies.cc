@@ -1,6 +1,7 @@
 #include "protocol/bodies/catalog.h"
 #include "protocol/bodies/clients.h"
 #include "protocol/bodies/positions.h"
+#include "protocol/bodies/references.h"
 #include "protocol/bodies/registration.h"
 #include "protocol/bodies/routes.h"
 #include "protocol/codes.h"
@@ -26,6 +27,18 @@ template <auto parse>
 void check_round_trip(std::string_view text) {
   const auto body = parse(text);
   if (is_accepted(body)) RAMJET_ASSERT(parse(to_json(*body)) == *body);
+}
+
+/// A client sends a group alone, and the broker saves it inside a table.
+void check_group(std::string_view text) {
+  check_round_trip<parse_group_config>(text);
+  const auto group = parse_group_config(text);
+  if (group) RAMJET_ASSERT(parse_group_table(to_json(GroupTable{.groups = {*group}})));
+}
+
+void check_references(std::string_view text) {
+  const auto resolved = resolve_references(text);
+  RAMJET_ASSERT(!resolved || resolved->starts_with('{'));
 }
 
 void check_registration(std::string_view body) {
@@ -57,7 +70,7 @@ std::vector<Kind> make_kinds() {
       {check_round_trip<parse_queue_locks>, {to_json(locks)}},
       {check_round_trip<parse_locked_queues>, {to_json(LockedQueues{locks.queues})}},
       {check_round_trip<parse_topic_config>, {to_json(topics.topics[0])}},
-      {check_round_trip<parse_group_config>, {to_json(groups.groups[0])}},
+      {check_group, {to_json(groups.groups[0])}},
       {check_round_trip<parse_topic_table>,
        {to_json(topics), R"({"topicConfigTable":{"t":{"attributes":{"$ref":"$.x"}}}})"}},
       {check_round_trip<parse_group_table>, {to_json(groups)}},
@@ -70,6 +83,7 @@ std::vector<Kind> make_kinds() {
       {check_round_trip<parse_topic_list>, {to_json(TopicList{{"a", "b"}, "h:1"})}},
       {check_round_trip<parse_key_values>, {to_json(KeyValues{{{"k\"", "é\n"}, {"$ref", "x"}}})}},
       {check_registration, {encode_registration(topics, false), encode_registration(topics, true)}},
+      {check_references, {R"({"a":[{"x":1},2],"b":{"$ref":"$.a[0]"},"c":{"$ref":"$.a.1"}})"}},
       {[](std::string_view text) { is_accepted(parse_member_status(text)); },
        {R"({"messageQueueTable":{{"brokerName":"b","queueId":2,"topic":"t"}:5}})"}},
   };

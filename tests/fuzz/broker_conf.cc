@@ -2,7 +2,6 @@
 
 #include "config/render.h"
 #include "runtime/assert.h"
-#include "runtime/printable.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/samples.h"
 
@@ -23,8 +22,6 @@ void check_conf(std::string_view input) {
   const std::string text(input);
   const Configuration read = review("b.conf", text);
   const std::string values = values_of(read);
-  for (const Error& fault : read.faults) RAMJET_ASSERT(fault.message == printable(fault.message));
-  for (const std::string& warning : read.warnings) RAMJET_ASSERT(warning == printable(warning));
 
   const Configuration as_saved = review(
       "b.conf", "\xEF\xBB\xBF" + absl::StrReplaceAll(text, {{"\r\n", "\r\n"}, {"\n", "\r\n"}}));

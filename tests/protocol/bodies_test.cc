@@ -6,6 +6,7 @@
 #include "protocol/bodies/catalog.h"
 #include "protocol/bodies/clients.h"
 #include "protocol/bodies/json_reader.h"
+#include "protocol/bodies/references.h"
 #include "protocol/bodies/registration.h"
 #include "protocol/bodies/routes.h"
 #include "protocol/codes.h"
@@ -74,6 +75,22 @@ TEST_CASE("a body that is too deep or too full is refused before it is built") {
   };
   CHECK(read(R"({"a":[1,2,",,,"]})"));
   CHECK(problem_of(read(R"({"a":[1,2,3,4]})")) == Contains("over 4 values"));
+}
+
+TEST_CASE("a group is refused unless it can be read back from the table that it is saved in") {
+  const auto nested = [](std::size_t depth) {
+    return parse_group_config(R"({"groupName":"g","x":)" + std::string(depth, '[') +
+                              std::string(depth, ']') + "}");
+  };
+  const GroupTable table{.groups = {nested(max_kept_depth).value()}};
+  CHECK(parse_group_table(to_json(table)) == table);
+  CHECK(problem_of(nested(max_kept_depth + 1)) == Contains(R"("x" nests more than 16 deep)"));
+}
+
+TEST_CASE("a reference is absent whatever nulls go with it, and stays if it leads nowhere") {
+  CHECK(parse_key_values(R"({"table":{"$ref":"$.x","a":null}})") == KeyValues{});
+  const std::string dangling = R"({"a":[1],"b":{"$ref":"$.a[99999999999999999999999]"}})";
+  CHECK(resolve_references(dangling) == dangling);
 }
 
 TEST_CASE("an object as a key is read as its text") {
