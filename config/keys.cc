@@ -109,6 +109,10 @@ std::vector<Key> keys_of(Settings& settings) {
     {"broker.max_timer_delay", duration(broker.max_timer_delay, 1s, year),
      "How far ahead a message's timer may be set.",
      {{"timerMaxDelaySec", seconds, "259200"}}},
+    {"broker.rocketmq_timer_precision", duration(broker.rocketmq_timer_precision, 1ms, 1h),
+     "The step of RocketMQ's timer wheel, for the timers that it stored or is handed back. "
+     "Ramjet's own are exact.",
+     {{"timerPrecisionMs", milliseconds}}},
     {"broker.recall", boolean(broker.recall),
      "Whether a producer may take back a timed message before it is due.",
      {{"recallMessageEnable"}}},

@@ -293,6 +293,7 @@ TEST_CASE("broker.conf switches and tunes each kind of message") {
   const broker::Options& broker = loaded.settings.broker;
   CHECK(loaded.warnings.empty());
   CHECK(broker.max_timer_delay == 60s);
+  CHECK(broker.rocketmq_timer_precision == 200ms);
   CHECK(!broker.recall);
   CHECK(!broker.transactions);
   CHECK(broker.transaction_timeout == 100ms);

@@ -59,6 +59,7 @@ storePathRootDir = /srv/mq
 
 inline constexpr std::string_view features_conf = R"(
 timerMaxDelaySec = 60
+timerPrecisionMs = 200
 recallMessageEnable = false
 rejectTransactionMessage = true
 transactionTimeOut = 100
