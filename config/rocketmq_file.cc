@@ -233,7 +233,8 @@ class Reader {
   Result<void> ignore(const JavaProperty& line) {
     // A TOML file under the wrong name reads as properties, every one of which would be ignored.
     const auto is_ours = [&](const Key& key) {
-      return line.name == key.name || line.name.starts_with(fmt::format("[{}]", key.section()));
+      if (!line.name.starts_with('[')) return line.name == key.name;
+      return line.name.starts_with(fmt::format("[{}]", key.section()));
     };
     if (std::ranges::any_of(draft_.keys(), is_ours)) {
       return fail(std::errc::invalid_argument,
@@ -246,7 +247,9 @@ class Reader {
     if (name != line.name) warning += ": a full-width = or : follows it";
     const auto near = std::ranges::find_if(targets_, [&](const Target& target) {
       // One character tells real keys apart, such as brokerIP2, unless they are long.
-      return target.letters.size() > 10 && edit_distance(line.name, target.property->name) <= 1;
+      const std::string_view real = target.property->name;
+      return target.letters.size() > 10 && std::abs(std::ssize(name) - std::ssize(real)) <= 1 &&
+             edit_distance(name, real) <= 1;
     });
     if (near != targets_.end()) warning += fmt::format("; is it {}?", near->property->name);
     draft_.ignore(name, std::move(warning));
