@@ -244,14 +244,17 @@ class Reader {
     // The value stays out of the log, as it may be a secret.
     const std::string name = line.name.substr(0, full_width_separator_in(line.name));
     std::string warning = fmt::format("{}: {} is ignored", origin_of(line), excerpt(name));
-    if (name != line.name) warning += ": a full-width = or : follows it";
     const auto near = std::ranges::find_if(targets_, [&](const Target& target) {
       // One character tells real keys apart, such as brokerIP2, unless they are long.
       const std::string_view real = target.property->name;
       return target.letters.size() > 10 && std::abs(std::ssize(name) - std::ssize(real)) <= 1 &&
              edit_distance(name, real) <= 1;
     });
-    if (near != targets_.end()) warning += fmt::format("; is it {}?", near->property->name);
+    if (name != line.name) {
+      warning += ": a full-width = or : follows it";
+    } else if (near != targets_.end()) {
+      warning += fmt::format("; is it {}?", near->property->name);
+    }
     draft_.ignore(name, std::move(warning));
     return {};
   }
