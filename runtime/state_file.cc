@@ -34,8 +34,13 @@ Task<Result<void>> replace_state_file(Disk& disk, std::string path, std::string 
 
 Task<Result<void>> make_durable_directories(Disk& disk, std::string path) {
   const auto names = co_await disk.list(path);
-  if (names) co_return {};
   const std::string parent = directory_of(path);
+  if (names) {
+    // Whoever made it may have been killed before the sync. A parent that we may not even open is
+    // not one that we have changed.
+    const auto synced = co_await disk.sync_directory(parent);
+    co_return synced || synced.error().code == std::errc::io_error ? synced : Result<void>();
+  }
   if (!is_missing(names.error()) || parent == path) co_return pass_on(names);
   auto done = co_await make_durable_directories(disk, parent);
   if (done) done = co_await disk.make_directories(path);
