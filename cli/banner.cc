@@ -70,9 +70,9 @@ std::string banner(const config::Settings& settings, const Started& started) {
     text += row("Name servers", config::endpoints_text(nameservers));
   }
   if (started.advertised) text += broker_rows(settings.broker, *started.advertised);
-  text +=
-      row("Runtime", fmt::format("{}, {}", started.engine == Engine::epoll ? "epoll" : "io_uring",
-                                 counted(started.cores, "core")));
+  text += row("Runtime", fmt::format("{}, {}, {} MiB of memory",
+                                     started.engine == Engine::epoll ? "epoll" : "io_uring",
+                                     counted(started.cores, "core"), started.memory_limit / 1_MiB));
   // The process's own name server is the first.
   return text + "\n" +
          next_steps(started, started.nameserver ? std::vector{nameservers.front()} : nameservers) +

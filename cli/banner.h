@@ -14,6 +14,7 @@ struct Started {
   std::optional<Endpoint> advertised;
   Engine engine = Engine::io_uring;
   unsigned cores = 0;
+  std::size_t memory_limit = 0;
 };
 
 /// Says that the server is ready, where it is, and what to type next.

@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "broker/append/budget.h"
 #include "broker/broker.h"
 #include "cli/banner.h"
 #include "cli/commands.h"
@@ -8,6 +9,7 @@
 #include "nameserver/name_server.h"
 #include "runtime/blocking.h"
 #include "runtime/log.h"
+#include "runtime/memory.h"
 #include "runtime/runtime.h"
 #include "runtime/signals.h"
 
@@ -29,7 +31,8 @@ class Servers {
       : role_(role),
         settings_(std::move(settings)),
         stop_(stop),
-        started_{.engine = runtime.engine(), .cores = runtime.cores()} {}
+        started_{
+            .engine = runtime.engine(), .cores = runtime.cores(), .memory_limit = memory_limit()} {}
 
   Task<Result<void>> run() {
     if (role_ == Role::broker) co_return co_await run_broker();
@@ -82,7 +85,7 @@ class Servers {
 };
 
 Result<void> serve(const config::Sources& sources) {
-  const auto configuration = load_configuration(sources);
+  auto configuration = load_configuration(sources);
   if (!configuration) return pass_on(configuration);
   RuntimeOptions options = configuration->settings.runtime;
   if (sources.role == Role::nameserver) {
@@ -95,6 +98,9 @@ Result<void> serve(const config::Sources& sources) {
   if (!stop) return pass_on(stop);
   const auto runtime = Runtime::create(options);
   if (!runtime) return pass_on(runtime);
+  if (!configuration->origins.contains("broker.send_budget")) {
+    configuration->settings.broker.send_budget = broker::default_send_budget((*runtime)->cores());
+  }
   Servers servers(sources.role, configuration->settings, *stop, **runtime);
   return (*runtime)->run(servers.run());
 }

@@ -13,6 +13,8 @@ namespace {
 /// An idle connection holds the small input buffer, and a busy one reads up to the large.
 constexpr std::size_t small_input_bytes = 1_KiB;
 constexpr std::size_t large_input_bytes = 256_KiB;
+/// So much never waits for the core's bound, which keeps pulls and small sends moving.
+constexpr std::size_t own_input_bytes = 4_KiB;
 
 /// What a request costs beyond its own bytes: coroutine frames, a timer, the reply.
 constexpr std::size_t request_overhead_bytes = 512;
@@ -20,13 +22,18 @@ constexpr std::size_t request_overhead_bytes = 512;
 constexpr Duration health_interval = 1s;
 /// How long a peer may take no byte of what waits for it.
 constexpr Duration stall_timeout = 30s;
-constexpr Duration stall_timeout_when_finishing = 2s;
+/// The same while others wait for memory, or the connection for its end.
+constexpr Duration short_stall_timeout = 2s;
 /// How long a slow reader may hold up a stop.
 constexpr Duration finish_timeout = 10s;
 constexpr Duration linger_timeout = 200ms;
 
 thread_local std::uint64_t last_serial = 0;
 thread_local log::Throttle closing_warnings;
+
+std::size_t lease_for(std::size_t input_capacity) {
+  return input_capacity - std::min(input_capacity, own_input_bytes);
+}
 
 }  // namespace
 
@@ -35,9 +42,11 @@ struct Connection::PendingCall {
   Condition settled;
 };
 
-Connection::Connection(Socket socket, Router& router, const ConnectionOptions& options)
+Connection::Connection(Socket socket, Router& router, const ConnectionOptions& options,
+                       CoreBuffers& buffers)
     : socket_(std::move(socket)),
       router_(router),
+      buffers_(buffers),
       options_(options),
       id_{this_core(), ++last_serial},
       peer_(socket_.peer_address()) {}
@@ -69,19 +78,22 @@ void Connection::finish() {
   state_ = State::finishing;
   finish_deadline_ = now() + finish_timeout;
   socket_.cancel_receive();
+  input_lease_.wake();
 }
 
 void Connection::abort() {
+  input_lease_.wake();
   if (std::exchange(state_, State::closed) != State::closed) socket_.shut_down();
 }
 
 Task<void> Connection::read_frames() {
   input_.reserve(small_input_bytes);
   while (is_open()) {
-    const std::size_t held = input_.size();
-    const std::size_t room = input_.capacity() - held;
-    const auto received = co_await socket_.receive({input_.extend(room), room});
-    input_.truncate(held + received.value_or(0));
+    const std::size_t room = input_.capacity() - input_.size();
+    receiving_since_ = now();
+    const auto received = co_await socket_.receive({input_.data() + input_.size(), room});
+    receiving_since_.reset();
+    input_.extend(received.value_or(0));
     if (received ? *received == 0 : received.error().code != std::errc::operation_canceled) break;
 
     if (received) last_activity_ = now();
@@ -91,8 +103,14 @@ Task<void> Connection::read_frames() {
                             served.error().message);
       finish();
     }
-    fit_input(received == room);
+    if (input_.size() < input_.capacity()) {
+      fit_input(received == room);
+    } else {
+      co_await grow_input_for_frame();
+    }
   }
+  input_.clear();
+  if (input_lease_.bytes() > 0) resize_input(own_input_bytes);
 }
 
 Task<Result<void>> Connection::serve_input() {
@@ -119,19 +137,48 @@ Task<Result<void>> Connection::serve_input() {
   co_return {};
 }
 
-/// The buffer follows the bytes that have arrived, never the length that a frame declares.
+/// Memory that only makes reads larger is had while the core can spare it.
 void Connection::fit_input(bool was_filled) {
   const std::size_t capacity = input_.capacity();
-  if (input_.size() == capacity || (was_filled && capacity < large_input_bytes)) {
-    input_.reserve(2 * capacity);
-    watch_closely();
-  } else if (input_is_oversized_) {
-    Buffer smaller;
-    smaller.reserve(std::max(small_input_bytes, 2 * input_.size()));
-    smaller.append(input_.view());
-    input_ = std::move(smaller);
+  const std::size_t enough = 2 * input_.size();
+  if (was_filled && capacity < large_input_bytes &&
+      input_lease_.can_spare(lease_for(2 * capacity))) {
+    resize_input(2 * capacity);
+  } else if (enough < capacity && !input_lease_.can_spare(input_lease_.bytes())) {
+    resize_input(std::max(own_input_bytes, enough));
+  } else if (enough < capacity && input_is_oversized_) {
+    resize_input(std::max(small_input_bytes, enough));
   }
   input_is_oversized_ = false;
+}
+
+/// The buffer follows the bytes that have arrived, never the length that a frame declares.
+Task<void> Connection::grow_input_for_frame() {
+  if (!is_open()) co_return;
+  std::size_t capacity = 2 * input_.capacity();
+  // With nothing of the next frame in it, all can be given back once this one is served.
+  if (capacity > large_input_bytes || !input_lease_.can_spare(lease_for(capacity))) {
+    capacity = std::min(capacity, frame_size(input_.view()).value());
+  }
+  while (!input_lease_.may_grow_to(lease_for(capacity))) {
+    co_await input_lease_.wait();
+    if (!is_open()) co_return;
+  }
+  resize_input(capacity);
+  input_is_oversized_ = false;
+}
+
+void Connection::resize_input(std::size_t capacity) {
+  input_lease_.resize(lease_for(capacity));
+  if (capacity < input_.capacity()) {
+    Buffer smaller;
+    smaller.reserve(capacity);
+    smaller.append(input_.view());
+    input_ = std::move(smaller);
+  } else {
+    input_.reserve(capacity);
+    watch_closely();
+  }
 }
 
 void Connection::accept_response(const Frame& frame) {
@@ -184,7 +231,6 @@ Task<void> Connection::linger() {
   socket_.finish_sending();
   Timer deadline([this] { abort(); });
   deadline.arm_in(linger_timeout);
-  input_.clear();
   const std::span<char> scrap(input_.extend(input_.capacity()), input_.capacity());
   while (deadline.armed() && (co_await socket_.receive(scrap)).value_or(0) > 0) {
   }
@@ -200,11 +246,8 @@ void Connection::watch_closely() {
 void Connection::check_health() {
   watching_closely_ = false;
   const Instant time = now();
-  const Duration patience =
-      std::min(is_open() ? stall_timeout : stall_timeout_when_finishing, options_.idle_timeout);
-  if (sending_since_ && (time - *sending_since_ >= patience || time >= finish_deadline_)) {
-    closing_warnings.warn("closed the connection with {}: it has stopped reading",
-                          peer_.endpoint().text());
+  if (const std::string_view stall = stall_at(time); !stall.empty()) {
+    closing_warnings.warn("closed the connection with {}: {}", peer_.endpoint().text(), stall);
     return abort();
   }
   if (time - last_activity_ >= options_.idle_timeout) return abort();
@@ -218,6 +261,24 @@ void Connection::check_health() {
   }
   if (input_is_large || sending_since_) return watch_closely();
   health_timer_.arm_at(last_activity_ + options_.idle_timeout);
+}
+
+/// How the peer has stalled; empty if it has not.
+std::string_view Connection::stall_at(Instant time) const {
+  const bool is_urgent = !is_open() || buffers_.is_contended();
+  const Duration patience =
+      std::min(is_urgent ? short_stall_timeout : stall_timeout, options_.idle_timeout);
+  if (sending_since_ && (time - *sending_since_ >= patience || time >= finish_deadline_)) {
+    return "it has stopped reading";
+  }
+  // A buffer that is mostly empty shrinks instead.
+  const bool holds_a_large_frame =
+      input_lease_.bytes() > 0 && input_.size() >= input_.capacity() / 4;
+  if (is_urgent && holds_a_large_frame && receiving_since_ &&
+      time - *receiving_since_ >= patience) {
+    return "it has stopped within a frame, whose memory others need";
+  }
+  return {};
 }
 
 Caller::Caller(Connection& connection, const Frame& request)

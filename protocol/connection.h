@@ -6,9 +6,11 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "protocol/codec.h"
+#include "protocol/core_buffers.h"
 #include "protocol/frame.h"
 #include "protocol/outbox.h"
 #include "protocol/reply.h"
@@ -46,7 +48,8 @@ struct ConnectionOptions {
 class Connection {
  public:
   /// The router must outlive it.
-  Connection(Socket socket, Router& router, const ConnectionOptions& options);
+  Connection(Socket socket, Router& router, const ConnectionOptions& options,
+             CoreBuffers& buffers = CoreBuffers::unbounded());
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -120,6 +123,8 @@ class Connection {
   Task<void> read_frames();
   Task<Result<void>> serve_input();
   void fit_input(bool was_filled);
+  Task<void> grow_input_for_frame();
+  void resize_input(std::size_t capacity);
   void accept_response(const Frame& frame);
   Task<void> write_frames();
   Task<void> linger();
@@ -129,9 +134,11 @@ class Connection {
 
   void watch_closely();
   void check_health();
+  std::string_view stall_at(Instant time) const;
 
   Socket socket_;
   Router& router_;
+  CoreBuffers& buffers_;
   const ConnectionOptions options_;
   const ConnectionId id_;
   const SocketAddress peer_;
@@ -139,11 +146,12 @@ class Connection {
 
   /// Received and not yet served: at most a read's worth, or one frame.
   Buffer input_;
+  CoreBuffers::Lease input_lease_{buffers_};
   /// The most that `input_` held since the last health check.
   std::size_t input_peak_ = 0;
   bool input_is_oversized_ = false;
 
-  Semaphore body_budget_{1_MiB};
+  Semaphore body_budget_ = buffers_.body_budget();
   Outbox outbox_;
 
   /// What the unanswered requests weigh; see Caller.
@@ -159,8 +167,9 @@ class Connection {
   Instant last_activity_ = now();
   /// When it gives up on its last replies.
   Instant finish_deadline_ = Instant::max();
-  /// When the send in flight began.
+  /// When the send and the receive in flight began.
   std::optional<Instant> sending_since_;
+  std::optional<Instant> receiving_since_;
 };
 
 /// The right to answer one request. The connection lasts as long as it does, so it stays on the
@@ -194,7 +203,8 @@ class Caller {
   /// For a response that may be huge: a connection makes only one at a time, once the last is sent.
   template <typename Response>
   Task<void> reply_in_turn(Task<Response> make) const {
-    Semaphore::Permit whole_budget = co_await connection_.reserve_body_bytes(SIZE_MAX);
+    Semaphore::Permit whole_budget =
+        co_await connection_.reserve_body_bytes(connection_.body_budget_.capacity());
     if (connection_.is_aborted()) co_return;
     reply(co_await make);
     connection_.send_body({}, std::move(whole_budget));

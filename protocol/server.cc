@@ -3,13 +3,15 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "runtime/log.h"
+#include "runtime/memory.h"
 
 namespace ramjet::protocol {
 
 /// One core's connections.
 class Server::Host {
  public:
-  explicit Host(const ConnectionOptions& options) : options_(options) {}
+  Host(const ConnectionOptions& options, std::size_t buffer_bytes)
+      : options_(options), buffers_(buffer_bytes) {}
 
   Router& router() { return router_; }
 
@@ -27,20 +29,24 @@ class Server::Host {
 
  private:
   Task<void> serve(Socket socket) {
-    Connection connection(std::move(socket), router_, options_);
+    Connection connection(std::move(socket), router_, options_, buffers_);
     connections_.emplace(connection.id().serial, &connection);
     co_await connection.run();
     connections_.erase(connection.id().serial);
   }
 
   const ConnectionOptions options_;
+  CoreBuffers buffers_;
   Router router_;
   absl::flat_hash_map<std::uint64_t, Connection*> connections_;
   Gate running_;
 };
 
 Server::Server(unsigned cores, const ConnectionOptions& options)
-    : cores_(cores), hosts_([&](CoreId) { return Host(options); }) {}
+    : Server(cores, options, memory_share(std::size_t{16} * cores, 1_MiB, 256_MiB)) {}
+
+Server::Server(unsigned cores, const ConnectionOptions& options, std::size_t buffer_bytes)
+    : cores_(cores), hosts_([&](CoreId) { return Host(options, buffer_bytes); }) {}
 
 Server::~Server() = default;
 

@@ -9,6 +9,8 @@
 #include <limits>
 #include <string>
 
+#include "runtime/control_group.h"
+
 namespace ramjet {
 namespace {
 
@@ -23,25 +25,16 @@ double cpus_in_quota(std::istream& quota_source, std::istream& period_source) {
   return quota > 0 && period > 0 ? quota / period : unlimited;
 }
 
-double cgroup_v1_cpus() {
-  std::ifstream quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  std::ifstream period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
-  return cpus_in_quota(quota, period);
-}
-
-/// The tightest quota of this process's group and the groups above it.
-double cgroup_v2_cpus() {
-  std::string group;
-  std::ifstream memberships("/proc/self/cgroup");
-  for (std::string line; std::getline(memberships, line);) {
-    if (line.starts_with("0::/")) group = line.substr(3);
-  }
+/// The tightest quota of this process's control groups.
+double cpus_in_quotas() {
   double cpus = unlimited;
-  for (;; group.erase(group.rfind('/'))) {
-    std::ifstream limit("/sys/fs/cgroup" + group + "/cpu.max");
-    cpus = std::min(cpus, cpus_in_quota(limit, limit));
-    if (group.empty()) return cpus;
+  for (const std::string& folder : control_group_folders("cpu")) {
+    std::ifstream quota(folder + "/cpu.cfs_quota_us");
+    std::ifstream period(folder + "/cpu.cfs_period_us");
+    std::ifstream both(folder + "/cpu.max");
+    cpus = std::min({cpus, cpus_in_quota(quota, period), cpus_in_quota(both, both)});
   }
+  return cpus;
 }
 
 }  // namespace
@@ -58,7 +51,7 @@ std::vector<unsigned> allowed_cpus() {
 
 unsigned usable_cpu_count() {
   const auto allowed = static_cast<double>(allowed_cpus().size());
-  const double usable = std::min({allowed, cgroup_v1_cpus(), cgroup_v2_cpus()});
+  const double usable = std::min(allowed, cpus_in_quotas());
   return std::max(1U, static_cast<unsigned>(std::ceil(usable)));
 }
 

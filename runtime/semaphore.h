@@ -38,12 +38,13 @@ class Semaphore {
 
   class [[nodiscard]] Waiter final : public Resumption {
    public:
-    Waiter(Semaphore& semaphore, std::size_t units) : semaphore_(semaphore), units_(units) {}
+    Waiter(Semaphore& semaphore, std::size_t units)
+        : semaphore_(semaphore), awaited_(&semaphore), units_(units) {}
 
-    bool await_ready() { return semaphore_.waiters_.empty() && semaphore_.try_take(units_); }
+    bool await_ready();
     void await_suspend(std::coroutine_handle<> coroutine) {
       coroutine_ = coroutine;
-      semaphore_.waiters_.push_back(link_);
+      awaited_->waiters_.push_back(link_);
     }
     Permit await_resume() { return {semaphore_, units_}; }
 
@@ -51,14 +52,22 @@ class Semaphore {
     friend Semaphore;
 
     Semaphore& semaphore_;
+    /// The innermost budget that it has yet to take from.
+    Semaphore* awaited_;
     std::size_t units_;
     ListLink<Waiter> link_{this};
   };
 
-  explicit Semaphore(std::size_t capacity) : capacity_(capacity), available_(capacity) {}
+  /// A budget may be part of a `whole`, which must outlive it. A permit then has its units from
+  /// both.
+  explicit Semaphore(std::size_t capacity, Semaphore* whole = nullptr)
+      : capacity_(capacity), available_(capacity), whole_(whole) {}
 
   /// Yields a Permit. A request for more than the capacity gets all of it, and so runs alone.
-  Waiter acquire(std::size_t units = 1) { return {*this, units < capacity_ ? units : capacity_}; }
+  Waiter acquire(std::size_t units = 1) { return {*this, units}; }
+
+  std::size_t capacity() const { return capacity_; }
+  bool has_waiters() const { return !waiters_.empty(); }
 
  private:
   bool try_take(std::size_t units);
@@ -66,6 +75,7 @@ class Semaphore {
 
   const std::size_t capacity_;
   std::size_t available_;
+  Semaphore* const whole_;
   IntrusiveList<Waiter> waiters_;
 };
 

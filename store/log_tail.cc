@@ -4,11 +4,14 @@
 #include <cstring>
 #include <iterator>
 
+#include "runtime/memory.h"
+#include "runtime/units.h"
+
 namespace ramjet::store {
 namespace {
 
-constexpr std::size_t kept_chunks = 16;
-constexpr std::size_t max_spare_chunks = 8;
+/// Half as many again may be spare.
+std::size_t chunks_to_keep() { return memory_share(32, 4_MiB, 16_MiB) / TailView::chunk_bytes; }
 
 }  // namespace
 
@@ -39,11 +42,12 @@ void LogTail::collect(LogOffset start, LogOffset end, std::vector<std::string_vi
 
 void LogTail::publish() {
   if (std::exchange(view_is_published_, true)) return;
+  const std::size_t kept_chunks = chunks_to_keep();
   const auto excess =
       static_cast<std::ptrdiff_t>(std::max(chunks_.size(), kept_chunks) - kept_chunks);
   Chunks dropped(std::move_iterator(chunks_.begin()), std::move_iterator(chunks_.begin() + excess));
   if (excess > 0) {
-    view_.start = view_.end() - std::int64_t{kept_chunks} * TailView::chunk_bytes;
+    view_.start = view_.end() - static_cast<std::int64_t>(kept_chunks) * TailView::chunk_bytes;
     view_.chunks.erase(view_.chunks.begin(), view_.chunks.begin() + excess);
     chunks_.erase(chunks_.begin(), chunks_.begin() + excess);
   }
@@ -66,7 +70,7 @@ void LogTail::add_chunk() {
 Task<void> LogTail::show_to_readers(Chunks dropped) {
   co_await readers_.call_all(&LogReader::show_tail, view_);
   for (auto& chunk : dropped) {
-    if (spare_chunks_.size() < max_spare_chunks) spare_chunks_.push_back(std::move(chunk));
+    if (spare_chunks_.size() < chunks_to_keep() / 2) spare_chunks_.push_back(std::move(chunk));
   }
 }
 

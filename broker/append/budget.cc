@@ -1,5 +1,7 @@
 #include "broker/append/budget.h"
 
+#include "runtime/memory.h"
+
 namespace ramjet::broker {
 namespace {
 
@@ -9,6 +11,10 @@ constexpr Duration patience = 1s;
 constexpr std::size_t shares_per_core = 4;
 
 }  // namespace
+
+std::size_t default_send_budget(unsigned cores) {
+  return memory_share(std::size_t{16} * cores, 256_KiB, 16_MiB);
+}
 
 bool Budget::has_room(protocol::ConnectionId sender) const {
   if (taken_ * shares_per_core < core_limit_) return true;

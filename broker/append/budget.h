@@ -10,6 +10,9 @@
 
 namespace ramjet::broker {
 
+/// What each core holds of unanswered sends, unless broker.send_budget says otherwise.
+std::size_t default_send_budget(unsigned cores);
+
 /// Bounds the bytes of one core's unanswered appends, and each connection's share of them. Room is
 /// checked before the size is known, so either may be passed by one append.
 class Budget {

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <atomic>
+#include <deque>
 #include <future>
 #include <set>
 #include <thread>
@@ -95,8 +96,8 @@ Task<std::uint16_t> start(Server& server, Service& service) {
 /// A server on a runtime of its own, for clients that block.
 class Served : public Service {
  public:
-  explicit Served(ConnectionOptions options = {})
-      : runtime_([this, options] { test::run(serve(options)); }),
+  explicit Served(ConnectionOptions options = {}, std::size_t buffer_bytes = 256_MiB)
+      : runtime_([this, options, buffer_bytes] { test::run(serve(options, buffer_bytes)); }),
         port(listening_.get_future().get()) {}
   ~Served() {
     released = true;
@@ -106,8 +107,8 @@ class Served : public Service {
   void stop() { stopping_ = true; }
 
  private:
-  Task<void> serve(ConnectionOptions options) {
-    Server server(core_count(), options);
+  Task<void> serve(ConnectionOptions options, std::size_t buffer_bytes) {
+    Server server(core_count(), options, buffer_bytes);
     listening_.set_value(co_await start(server, *this));
     while (!stopping_) co_await sleep_for(1ms);
     co_await server.stop();
@@ -270,6 +271,58 @@ TEST_CASE("half a frame outlasts the shrinking of a quiet connection's buffer") 
     client.send_bytes(small.substr(at, 40));
   }
   CHECK(client.reply_to(client.last_opaque()).frame().body == test::noise(3000));
+}
+
+/// Connections that all have the first core, with an idle one for each other core between them.
+class Neighbours {
+ public:
+  Neighbours(const Served& server, std::size_t count) {
+    while (clients_.size() < count * cores_) clients_.emplace_back(server.port);
+  }
+
+  BlockingClient& operator[](std::size_t index) { return clients_[index * cores_]; }
+
+ private:
+  const unsigned cores_ = test::runtime_options().cores;
+  std::deque<BlockingClient> clients_;
+};
+
+TEST_CASE("frames that are each larger than their core's bound all get through") {
+  const Served server({}, 64_KiB);
+  Neighbours clients(server, 6);
+  const std::string body = test::noise(300_KiB);
+  std::atomic<int> echoed = 0;
+  {
+    std::vector<std::jthread> senders;
+    for (std::size_t index = 0; index < 6; ++index) {
+      senders.emplace_back([&, index] {
+        for (int i = 0; i < 5; ++i) clients[index].start(Echo{body});
+        for (int i = 0; i < 5; ++i) echoed += clients[index].next_reply()->frame().body == body;
+      });
+    }
+  }
+  CHECK(echoed == 30);
+}
+
+TEST_CASE("a peer that stops within a frame is closed for one that needs its memory") {
+  const Served server({}, 16_KiB);
+  Neighbours clients(server, 3);
+  const std::string frame(clients[0].frame_of(Echo{test::noise(40_KiB)}).view());
+  clients[0].send_bytes(frame.substr(0, 36_KiB));
+  // Each small request passes, and gives the core a turn in which to read the large one.
+  for (int i = 0; i < 20; ++i) CHECK(clients[1].call(Echo{"small"}).body == "small");
+  CHECK(clients[2].call(Echo{test::noise(40_KiB)}).body == test::noise(40_KiB));
+  CHECK(eventually([&] { return server.closed == 1; }));
+  CHECK_FALSE(clients[0].next_reply());
+}
+
+TEST_CASE("a peer that does not read is closed for one that waits for its core's bodies") {
+  const Served server({}, 64_KiB);
+  Neighbours clients(server, 2);
+  clients[0].start(Fetch{15_MiB});
+  REQUIRE(eventually([&] { return server.served == 1; }));
+  CHECK(clients[1].exchange(Fetch{1000}).frame().body == test::noise(1000));
+  CHECK(eventually([&] { return server.closed == 1; }));
 }
 
 /// A server and one of our own clients, on the test's runtime.

@@ -225,6 +225,19 @@ ASYNC_TEST_CASE("a semaphore serves in order, and a request over its capacity ru
   CHECK(events == Numbers{6, -6, 5, 1, -5, -1, 99, -99, 2, -2});
 }
 
+ASYNC_TEST_CASE("the parts of a budget wait for their own units, and then for the whole's") {
+  Semaphore whole(10);
+  Semaphore left(7, &whole);
+  Semaphore right(7, &whole);
+  Numbers events;
+  Gate holders;
+  holders.spawn(hold(&left, 6, &events));
+  holders.spawn(hold(&left, 2, &events));
+  holders.spawn(hold(&right, 9, &events));
+  co_await holders.drain();
+  CHECK(events == Numbers{6, -6, 9, -9, 2, -2});
+}
+
 struct Blocker {
   Task<void> block_often(std::atomic<int>* sum) {
     Gate calls;
