@@ -17,8 +17,8 @@ constexpr Duration unregister_timeout = 1s;
 constexpr Duration first_retry_delay = 50ms;
 constexpr Duration longest_retry_delay = 1s;
 
-/// Even with the longest names, this many stay far below a frame's limit.
-constexpr std::size_t topics_per_request = 5'000;
+/// Far below a frame's limit, even with the longest names. A change waits for one such part.
+constexpr std::size_t topics_per_request = 1'000;
 
 }  // namespace
 
@@ -70,9 +70,13 @@ Task<Result<void>> NameServerLink::connect_and_tell() {
 
 /// Succeeds when it is time to stop.
 Task<Result<void>> NameServerLink::keep_telling(protocol::Connection& connection) {
-  auto told = co_await tell(connection, take_all_topics(), News::some);
+  is_registered_ = false;
+  changed_topics_.clear();
+  auto told = co_await tell_all(connection, News::some);
   if (told) {
+    is_registered_ = true;
     is_down_ = false;
+    settled_.notify_all();
     log::info("registered with name server {} as {}", name_server_.text(), advertised_.text());
   }
   Instant next_reminder = now() + options_.register_interval;
@@ -80,10 +84,10 @@ Task<Result<void>> NameServerLink::keep_telling(protocol::Connection& connection
     if (!connection.is_open())
       co_return fail(std::errc::connection_reset, "it closed the connection");
     if (!changed_topics_.empty()) {
-      told = co_await tell(connection, take_changed_topics(), News::some);
+      told = co_await tell_changes(connection);
     } else if (now() >= next_reminder) {
       // The version stays, so that a write permission that an operator has wiped stays wiped.
-      told = co_await tell(connection, take_all_topics(), News::none);
+      told = co_await tell_all(connection, News::none);
       next_reminder = now() + options_.register_interval;
     } else {
       co_await has_work_.wait_until(next_reminder);
@@ -92,49 +96,57 @@ Task<Result<void>> NameServerLink::keep_telling(protocol::Connection& connection
   co_return told;
 }
 
-NameServerLink::Topics NameServerLink::take_all_topics() {
-  changed_topics_.clear();
-  Topics topics;
-  for (const auto& [name, entry] : tables_.topics.entries) topics.push_back(entry);
-  return topics;
+/// Each part is read when its turn comes, so none undoes a change that was told before it.
+Task<Result<void>> NameServerLink::tell_all(protocol::Connection& connection, News news) {
+  const auto& entries = tables_.topics.entries;
+  for (auto next = entries.begin(); next != entries.end() && !stopping_.requested();) {
+    Topics part;
+    for (; next != entries.end() && part.size() < topics_per_request; ++next) {
+      part.push_back(next->second);
+    }
+    const std::string last_name = part.back()->name;
+    auto told = co_await tell(connection, std::move(part), news);
+    if (told) told = co_await tell_changes(connection);
+    if (!told) co_return told;
+    next = entries.upper_bound(last_name);
+  }
+  co_return {};
 }
 
 /// A deleted topic leaves a name server only at an administrator's request.
-NameServerLink::Topics NameServerLink::take_changed_topics() {
-  Topics topics;
-  for (const std::string& name : std::exchange(changed_topics_, {})) {
-    const auto found = tables_.topics.entries.find(name);
-    if (found != tables_.topics.entries.end()) topics.push_back(found->second);
+Task<Result<void>> NameServerLink::tell_changes(protocol::Connection& connection) {
+  Topics part;
+  while (!changed_topics_.empty() && part.size() < topics_per_request) {
+    const auto name = changed_topics_.extract(changed_topics_.begin());
+    const auto found = tables_.topics.entries.find(name.value());
+    if (found != tables_.topics.entries.end()) part.push_back(found->second);
   }
-  return topics;
+  Result<void> told;
+  is_telling_changes_ = true;
+  if (!part.empty()) told = co_await tell(connection, std::move(part), News::some);
+  is_telling_changes_ = false;
+  if (told) settled_.notify_all();
+  co_return told;
 }
 
 Task<Result<void>> NameServerLink::tell(protocol::Connection& connection, Topics topics,
                                         News news) {
-  is_telling_ = true;
-  for (std::span rest(topics); !rest.empty() && !stopping_.requested();) {
-    const auto part = rest.first(std::min(rest.size(), topics_per_request));
-    rest = rest.subspan(part.size());
-    if (news == News::some) version_.counter += 1;
-
-    protocol::RegisterBrokerRequest request{
-        .cluster = options_.cluster,
-        .broker_name = options_.name,
-        .broker_address = advertised_.text(),
-        .ha_address =
-            Endpoint{advertised_.host, static_cast<std::uint16_t>(advertised_.port + 1)}.text(),
-        .enable_acting_master = false,
-        .body = co_await run_blocking([&] { return encode(part); })};
-    request.body_crc = static_cast<std::int32_t>(protocol::masked_crc(request.body));
-    const auto response = co_await connection.call(std::move(request), call_timeout);
-    if (!response) co_return pass_on(response);
-  }
-  is_telling_ = false;
-  settled_.notify_all();
+  if (news == News::some) version_.counter += 1;
+  protocol::RegisterBrokerRequest request{
+      .cluster = options_.cluster,
+      .broker_name = options_.name,
+      .broker_address = advertised_.text(),
+      .ha_address =
+          Endpoint{advertised_.host, static_cast<std::uint16_t>(advertised_.port + 1)}.text(),
+      .enable_acting_master = false,
+      .body = co_await run_blocking([&] { return encode(topics); })};
+  request.body_crc = static_cast<std::int32_t>(protocol::masked_crc(request.body));
+  const auto response = co_await connection.call(std::move(request), call_timeout);
+  if (!response) co_return pass_on(response);
   co_return {};
 }
 
-std::string NameServerLink::encode(std::span<const Entry<protocol::TopicConfig>> topics) const {
+std::string NameServerLink::encode(const Topics& topics) const {
   const std::int32_t withheld = (options_.readable ? 0 : protocol::permission::read) |
                                 (options_.writable ? 0 : protocol::permission::write);
   protocol::TopicTable table{.version = version_};

@@ -12,7 +12,7 @@
 namespace ramjet::broker {
 
 /// Keeps one name server told of this broker: all topics on each new connection and at intervals,
-/// and changed ones at once. It is for the catalog's core.
+/// a part at a time, and changed ones at once, between the parts. It is for the catalog's core.
 class NameServerLink {
  public:
   /// `settled` is notified whenever is_settled() may have become true.
@@ -30,8 +30,10 @@ class NameServerLink {
 
   void note_change(const std::string& topic);
 
-  /// Whether the name server has all that there is to tell, or cannot be reached.
-  bool is_settled() const { return is_down_ || (!is_telling_ && changed_topics_.empty()); }
+  /// Whether the name server has all the news, or cannot be reached.
+  bool is_settled() const {
+    return is_down_ || (is_registered_ && !is_telling_changes_ && changed_topics_.empty());
+  }
 
  private:
   using Topics = std::vector<Entry<protocol::TopicConfig>>;
@@ -39,10 +41,10 @@ class NameServerLink {
 
   Task<Result<void>> connect_and_tell();
   Task<Result<void>> keep_telling(protocol::Connection& connection);
-  Topics take_all_topics();
-  Topics take_changed_topics();
+  Task<Result<void>> tell_all(protocol::Connection& connection, News news);
+  Task<Result<void>> tell_changes(protocol::Connection& connection);
   Task<Result<void>> tell(protocol::Connection& connection, Topics topics, News news);
-  std::string encode(std::span<const Entry<protocol::TopicConfig>> topics) const;
+  std::string encode(const Topics& topics) const;
 
   const Options& options_;
   const Endpoint& advertised_;
@@ -53,7 +55,8 @@ class NameServerLink {
   /// A name server takes known topics only from a registration with a new version.
   protocol::DataVersion version_{.timestamp_ms = wall_time_ms()};
   std::set<std::string> changed_topics_;
-  bool is_telling_ = true;
+  bool is_registered_ = false;
+  bool is_telling_changes_ = false;
   bool is_down_ = false;
   Cancellation stopping_;
   Condition has_work_;
