@@ -1,7 +1,7 @@
 #include "bench/consumer.h"
 
+#include "bench/send_frames.h"
 #include "bench/stamp.h"
-#include "protocol/record.h"
 #include "protocol/text.h"
 
 namespace ramjet::bench {
@@ -15,7 +15,8 @@ Consumer::Consumer(const Workload& workload, std::uint64_t run, Connection& conn
       connection_(connection),
       clock_(clock),
       tally_(tally),
-      request_{.group = std::string(consumer_group),
+      sent_body_(unstamped_body(workload.verify ? workload.size : 0)),
+      request_{.group = workload.group,
                .topic = workload.topic,
                .max_messages = 32,
                // Naming the subscription in each pull saves joining the group.
@@ -39,7 +40,9 @@ Result<void> Consumer::accept(const Frame& answer) {
   }
   switch (header.response_code()) {
     case ResponseCode::success:
-      if (auto counted = count_records(answer.body); !counted) return counted;
+      if (auto counted = count_records(answer.body, asked->first, asked->second); !counted) {
+        return counted;
+      }
       break;
     case ResponseCode::pull_not_found:
     case ResponseCode::pull_retry_immediately:
@@ -57,12 +60,34 @@ Result<void> Consumer::accept(const Frame& answer) {
   return {};
 }
 
-Result<void> Consumer::count_records(std::string_view records) {
+Result<void> Consumer::verify(const RecordView& record, std::int32_t queue,
+                              std::int64_t offset) const {
+  const auto wrong = [&](std::string_view what) {
+    return fail(std::errc::bad_message, "the message at offset {} of queue {} {}", offset, queue,
+                what);
+  };
+  if (record.topic != workload_.topic || record.queue_id != queue ||
+      record.queue_offset != offset) {
+    return wrong("belongs elsewhere");
+  }
+  if (!record.crc_matches()) return wrong("fails its checksum");
+  if (record.body.size() != sent_body_.size() ||
+      !record.body.ends_with(std::string_view(sent_body_).substr(sizeof(Stamp)))) {
+    return wrong("is not what a run with this --size sends");
+  }
+  return {};
+}
+
+Result<void> Consumer::count_records(std::string_view records, std::int32_t queue,
+                                     std::int64_t offset) {
   tally_.last_answer = clock_.time();
   while (!records.empty()) {
     const auto record = parse_record(records);
     if (!record) return pass_on(record, "a pull brought a damaged record");
     records.remove_prefix(record->bytes.size());
+    if (workload_.verify) {
+      if (auto verified = verify(*record, queue, offset++); !verified) return verified;
+    }
 
     ++tally_.counts.messages;
     const auto stamp = Stamp::of(record->body);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 #include <string_view>
 
 #include "bench/tally.h"
@@ -9,10 +10,9 @@
 #include "bench/workload.h"
 #include "protocol/connection.h"
 #include "protocol/messages/pull.h"
+#include "protocol/record.h"
 
 namespace ramjet::bench {
-
-inline constexpr std::string_view consumer_group = "ramjet-bench-consumers";
 
 /// Reads as the Java push consumer does: on each of its queues one long poll for up to 32
 /// messages, which also commits the offset. All that it is given must outlive it.
@@ -26,13 +26,17 @@ class Consumer {
   Result<void> accept(const protocol::Frame& answer);
 
  private:
-  Result<void> count_records(std::string_view records);
+  Result<void> count_records(std::string_view records, std::int32_t queue, std::int64_t offset);
+  Result<void> verify(const protocol::RecordView& record, std::int32_t queue,
+                      std::int64_t offset) const;
 
   const Workload& workload_;
   const std::uint64_t run_;
   protocol::Connection& connection_;
   TurnClock& clock_;
   Tally& tally_;
+  /// Empty unless it verifies.
+  const std::string sent_body_;
   /// What each queue's pull asked for.
   std::map<std::int32_t, std::int64_t> offsets_;
   /// Kept, so that a pull allocates nothing.

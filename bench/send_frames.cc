@@ -52,19 +52,19 @@ std::string properties_for(std::uint64_t run, bool tagged) {
   return properties;
 }
 
+}  // namespace
+
 /// Random, so that a file system that compresses gains little.
-std::string filler(std::size_t size) {
+std::string unstamped_body(std::size_t size) {
   std::string bytes(size, '\0');
   std::ranges::generate(
       bytes, [random = std::minstd_rand()]() mutable { return static_cast<char>(random() >> 8U); });
   return bytes;
 }
 
-}  // namespace
-
 SendFrames::SendFrames(const Workload& workload, std::uint64_t run, std::uint8_t source)
     : workload_(workload), run_(run), next_key_(std::uint64_t{source} << 56U), random_(source) {
-  const std::string body = filler(workload.size);
+  const std::string body = unstamped_body(workload.size);
   if (workload.batch == 1) {
     body_.append(body);
   } else {

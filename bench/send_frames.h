@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <random>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +14,9 @@
 namespace ramjet::bench {
 
 inline constexpr std::string_view producer_group = "ramjet-bench-producers";
+
+/// The same in every run. A Stamp overwrites its start.
+std::string unstamped_body(std::size_t size);
 
 /// Send requests like the stock Java client's. They are encoded once, so making one is a copy and
 /// a few patches of fixed width.

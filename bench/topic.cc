@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "bench/consumer.h"
 #include "protocol/bodies/catalog.h"
 #include "protocol/messages/catalog.h"
 #include "protocol/messages/offsets.h"
@@ -52,7 +51,7 @@ Task<Result<StartingPoint>> prepare_topic(Connection& broker, const Workload& wo
   StartingPoint start;
   if (!workload.reads()) co_return start;
 
-  const GroupConfig group{.name = std::string(consumer_group)};
+  const GroupConfig group{.name = workload.group};
   const auto created = co_await broker.call(CreateGroupRequest{to_json(group)}, workload.timeout);
   if (!created) co_return pass_on(created, fmt::format("cannot create the group {}", group.name));
 

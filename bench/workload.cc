@@ -44,6 +44,7 @@ std::optional<Duration> Workload::time_limit() const {
 
 Result<void> check(const Workload& workload) {
   if (auto named = protocol::check_topic_name(workload.topic); !named) return named;
+  if (auto named = protocol::check_group_name(workload.group); !named) return named;
   if (!workload.sends() && !workload.reads()) {
     return invalid("with --connections 0 there is nothing to do but read: add --consumers");
   }
@@ -52,6 +53,7 @@ Result<void> check(const Workload& workload) {
   }
   if (auto kind = check_kind_of_message(workload); !kind) return kind;
   if (!workload.reads() && workload.from) return invalid("--from needs --consumers");
+  if (!workload.reads() && workload.verify) return invalid("--verify needs --consumers");
   if (std::cmp_greater(workload.consumers, workload.queues)) {
     return invalid("each consumer needs a queue: lower --consumers or raise --queues");
   }

@@ -52,6 +52,9 @@ struct Workload {
   unsigned consumers = 0;
   /// By default the end if something is sent, else the start.
   std::optional<Origin> from;
+  std::string group = "ramjet-bench-consumers";
+  /// Whether each message that is read must be the next of its queue, with a body as sent.
+  bool verify = false;
 
   /// Runs first, and is not measured.
   Duration warmup{};

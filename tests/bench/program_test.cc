@@ -89,6 +89,13 @@ TEST_CASE_FIXTURE(Broker, "each message is counted once when sent, and once when
   check_flow(measure("--messages 5 --consumers 1 --queues 21 --from start").at("received"), 2405);
 }
 
+TEST_CASE_FIXTURE(Broker, "--verify passes what was sent, and names a message that is not") {
+  measure("--messages 300 --size 100 --batch 3");
+  const std::string read = "--connections 0 --consumers 2 --group readers --verify";
+  check_flow(measure(read + " --size 100").at("received"), 300);
+  check_failure(run_program(load(read + " --size 101")), 1, "the message at offset 0 of queue");
+}
+
 TEST_CASE_FIXTURE(Broker, "a report has the broker's CPU time only if its process is named") {
   const Json unnamed = measure("--messages 100");
   CHECK(unnamed.at("received").is_null());
