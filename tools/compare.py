@@ -3,18 +3,18 @@
 import argparse
 import json
 import os
+import signal
 import statistics
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from tools import peers
-from tools.contenders import Contender, LoadError
+from tools import peers, scale
+from tools.contenders import Contender, LoadError, add_place_options, resolve_places
+from tools.output import markdown_table, say, verdict
 from tools.process import ServerError
 from tools.servers import Ramjet, RocketMQ
 from tools.workloads import WORKLOADS, Figure, Values, Workload
-from tools.workspace import CACHE, build_release
 
 # By broker, then by workload: what each run measured.
 Results = dict[str, dict[str, list[Values]]]
@@ -102,7 +102,8 @@ def ratio_text(ratio: float | None) -> str:
 
 
 def to_markdown(contenders: Sequence[Contender], rows: Sequence[Row], results: Results) -> str:
-    table = [["Work", "Figure", *(each.title for each in contenders), "Ratio", "Target", "Result"]]
+    headings = ["Work", "Figure", *(each.title for each in contenders), "Ratio", "Target", "Result"]
+    table = []
     for row in rows:
         figure = row.figure
         table.append(
@@ -112,12 +113,10 @@ def to_markdown(contenders: Sequence[Contender], rows: Sequence[Row], results: R
                 *(row.cell(each.name) for each in contenders),
                 ratio_text(row.ratio),
                 figure.target.text if figure.target else "",
-                {True: "met", False: "missed", None: ""}[row.met],
+                verdict(row.met),
             ]
         )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    table.insert(1, ["-" * width for width in widths])
-    lines = [f"| {' | '.join(map(str.ljust, cells, widths))} |" for cells in table]
+    lines = [markdown_table(headings, table)]
 
     for contender in contenders:
         for name, runs in results[contender.name].items():
@@ -148,12 +147,9 @@ def to_json(rows: Sequence[Row], results: Results) -> str:
     return json.dumps({"figures": figures}, indent=2)
 
 
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
-
-
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    epilog = "`./dev bench scale` measures Ramjet alone on large work; it has its own --help."
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=epilog)
     add = parser.add_argument
     names = [workload.name for workload in WORKLOADS]
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(names)}; by default all")
@@ -161,8 +157,7 @@ def parse_options() -> argparse.Namespace:
     add("--duration", type=float, default=5, metavar="SECONDS", help="of each run (%(default)s)")
     add("--repeats", type=int, default=3, metavar="N", help="runs per median (%(default)s)")
     add("--warmup", type=float, default=45, metavar="SECONDS", help="of RocketMQ (%(default)s)")
-    add("--dir", type=Path, default=CACHE, help="where the stores go while they last (.cache)")
-    add("--program", type=Path, metavar="FILE", help="a ramjet to use instead of building one")
+    add_place_options(parser)
     add("--json", action="store_true", help="print JSON instead of a Markdown table")
     options = parser.parse_args()
 
@@ -171,15 +166,12 @@ def parse_options() -> argparse.Namespace:
     if not (options.duration > 0 and options.repeats > 0 and options.warmup >= 0):
         parser.error("--duration and --repeats must be more than 0, and --warmup at least 0")
     options.workloads = options.workloads or names
-    # The servers run in folders of their own.
-    options.dir = options.dir.resolve()
-    options.program = (options.program or build_release()).resolve()
+    resolve_places(options)
     return options
 
 
 def main() -> None:
     options = parse_options()
-    options.dir.mkdir(parents=True, exist_ok=True)
     workloads = [workload for workload in WORKLOADS if workload.name in options.workloads]
     rocketmq_title = f"RocketMQ {peers.SERVER_VERSION}"
     everyone = [
@@ -194,8 +186,13 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # So that it too leaves no store behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        main()
+        if sys.argv[1:2] == ["scale"]:
+            scale.main(sys.argv[2:])
+        else:
+            main()
     except (LoadError, ServerError, OSError) as error:
         sys.exit(f"./dev bench: {error}")
     except KeyboardInterrupt:

@@ -1,10 +1,9 @@
 """The brokers that `./dev bench` compares, and how each is brought into a state fit to measure."""
 
+import argparse
 import json
 import os
 import signal
-import socket
-import struct
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -13,16 +12,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tools.process import PATIENCE_SECONDS, Server
+from tools import wire
+from tools.process import Server
 from tools.servers import Flush, Implementation, Site
+from tools.workspace import CACHE, build_release
 
 # Every load has this shape, unless its workload says otherwise.
 COMMON_LOAD = {"size": "1KiB", "connections": 4, "window": 64, "queues": 16, "encoding": "json"}
 
 # Seldom, because a look takes CPU from the broker.
 MEMORY_SAMPLE_SECONDS = 0.25
-
-GET_BROKER_RUNTIME_INFO = 28
 
 
 class LoadError(Exception):
@@ -96,14 +95,9 @@ class Session:
 
     def timers_not_indexed(self) -> int:
         """RocketMQ enters timers into its wheel some time after it has acknowledged them."""
-        header = json.dumps({"code": GET_BROKER_RUNTIME_INFO, "opaque": 1}).encode()
-        address = ("127.0.0.1", self.site.broker_port)
-        with socket.create_connection(address, PATIENCE_SECONDS) as broker:
-            broker.sendall(struct.pack(">II", 4 + len(header), len(header)) + header)
-            with broker.makefile("rb") as reply:
-                frame_bytes, kind_and_header_bytes = struct.unpack(">II", reply.read(8))
-                body = reply.read(frame_bytes - 4)[kind_and_header_bytes & 0xFFFFFF :]
-        return int(json.loads(body)["table"].get("timerOffsetBehind", 0))
+        with wire.Peer(self.site.broker_port) as broker:
+            info = json.loads(broker.ask(wire.runtime_info()).required().body)
+        return int(info["table"].get("timerOffsetBehind", 0))
 
 
 @dataclass(frozen=True)
@@ -129,6 +123,19 @@ class Contender:
             if self.warmup_seconds > 0:
                 session.load(duration=milliseconds(self.warmup_seconds))
             yield session
+
+
+def add_place_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--dir", type=Path, default=CACHE, help="where the stores go while they last (.cache)")
+    add("--program", type=Path, metavar="FILE", help="a ramjet to use instead of building one")
+
+
+def resolve_places(options: argparse.Namespace) -> None:
+    # The servers run in folders of their own.
+    options.dir = options.dir.resolve()
+    options.dir.mkdir(parents=True, exist_ok=True)
+    options.program = (options.program or build_release()).resolve()
 
 
 def milliseconds(seconds: float) -> str:

@@ -106,9 +106,16 @@ class Server:
 
     def own_memory_bytes(self) -> int:
         """Resident memory that no file backs, so without the page cache."""
-        for line in Path(f"/proc/{self.pid}/status").read_text().splitlines():
-            if line.startswith("RssAnon:"):
-                return int(line.split()[1]) * 1024
+        return self._counter("status", "RssAnon") * 1024
+
+    def disk_read_bytes(self) -> int:
+        """What it has read so far that was not in the page cache."""
+        return self._counter("io", "read_bytes")
+
+    def _counter(self, file: str, name: str) -> int:
+        for line in Path(f"/proc/{self.pid}/{file}").read_text().splitlines():
+            if line.startswith(f"{name}:"):
+                return int(line.split()[1])
         raise self._error("has ended")
 
     def _watch(self, ready: bytes) -> None:

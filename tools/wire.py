@@ -1,0 +1,120 @@
+"""The few requests that the benchmarks make themselves, on a plain socket."""
+
+import json
+import socket
+import struct
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Self
+
+from tools.process import PATIENCE_SECONDS, ServerError
+
+# So few that their requests fit the socket's buffer, which is written before anything is read.
+PIPELINED_REQUESTS = 200
+
+# A record with IPv4 hosts, up to its body: queue id, queue offset and the body's length.
+RECORD_HEAD = struct.Struct(">12xi4xq56xi")
+
+
+@dataclass(frozen=True)
+class Request:
+    code: int
+    fields: Mapping[str, object] = field(default_factory=dict)
+    body: bytes = b""
+
+    def frame(self, opaque: int) -> bytes:
+        fields = {key: str(value) for key, value in self.fields.items()}
+        header = json.dumps({"code": self.code, "opaque": opaque, "extFields": fields}).encode()
+        lengths = struct.pack(">II", 4 + len(header) + len(self.body), len(header))
+        return lengths + header + self.body
+
+
+@dataclass(frozen=True)
+class Reply:
+    header: dict[str, Any]
+    body: bytes
+
+    @property
+    def is_success(self) -> bool:
+        return bool(self.header["code"] == 0)
+
+    def required(self) -> Self:
+        if not self.is_success:
+            raise ServerError(f"a request got {self.header}")
+        return self
+
+    def first_message(self) -> tuple[int, int, bytes]:
+        """Of a pull: its queue id, its queue offset and its body."""
+        queue, offset, size = RECORD_HEAD.unpack_from(self.required().body)
+        return queue, offset, self.body[RECORD_HEAD.size : RECORD_HEAD.size + size]
+
+
+def runtime_info() -> Request:
+    return Request(28)
+
+
+def create_topic(topic: str, queues: int) -> Request:
+    sizes = {"readQueueNums": queues, "writeQueueNums": queues}
+    return Request(17, {"topic": topic, "perm": 6, **sizes})
+
+
+def route(topic: str) -> Request:
+    return Request(105, {"topic": topic, "acceptStandardJsonOnly": "true"})
+
+
+def send(topic: str, queue: int, body: bytes) -> Request:
+    return Request(10, {"topic": topic, "queueId": queue}, body)
+
+
+def queue_end(topic: str, queue: int) -> Request:
+    return Request(30, {"topic": topic, "queueId": queue})
+
+
+def pull_one(topic: str, queue: int, offset: int) -> Request:
+    place = {"topic": topic, "queueId": queue, "queueOffset": offset, "maxMsgNums": 1}
+    subscription = {"consumerGroup": "ramjet-bench-checks", "sysFlag": 4, "subscription": "*"}
+    return Request(11, place | subscription)
+
+
+class Peer:
+    """A connection to a broker or a name server on this machine. Use it as a context manager."""
+
+    def __init__(self, port: int) -> None:
+        self._socket = socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS)
+        self._input = self._socket.makefile("rb")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._input.close()
+        self._socket.close()
+
+    def ask(self, request: Request) -> Reply:
+        self._socket.sendall(request.frame(0))
+        return self._next_reply()
+
+    def ask_all(self, requests: Iterable[Request]) -> Iterator[Reply]:
+        """Yields the replies in the order of their requests."""
+        rest = iter(requests)
+        while some := list(islice(rest, PIPELINED_REQUESTS)):
+            self._socket.sendall(b"".join(each.frame(index) for index, each in enumerate(some)))
+            replies = [self._next_reply() for _ in some]
+            yield from sorted(replies, key=lambda reply: reply.header["opaque"])
+
+    def _next_reply(self) -> Reply:
+        frame_bytes, kind_and_header_bytes = struct.unpack(">II", self._read(8))
+        header_bytes = kind_and_header_bytes & 0xFFFFFF
+        header, body = self._read(header_bytes), self._read(frame_bytes - 4 - header_bytes)
+        if kind_and_header_bytes >> 24 == 0:
+            return Reply(json.loads(header), body)
+        # RocketMQ can be set to answer with binary headers, whose fields nothing here needs.
+        code, opaque = struct.unpack_from(">h3xi", header)
+        return Reply({"code": code, "opaque": opaque}, body)
+
+    def _read(self, size: int) -> bytes:
+        data = self._input.read(size)
+        if len(data) < size:
+            raise ServerError("a server closed its connection")
+        return data
