@@ -31,7 +31,6 @@ SPREAD_SECONDS = 5
 CONTAINER_MIB = 512
 STEADY_LOAD = {"topic": "RamjetSteady", "rate": 10_000}
 QUIET_SECONDS = 3
-EXPIRING_SEGMENTS = 2
 READING_GROUPS = 4
 
 
@@ -236,9 +235,9 @@ def fit_a_container(
         with_memory(rig.program, rig.directory, CONTAINER_MIB << 20) as launcher,
         rig.session(launcher, {"runtime.cores": cores}) as session,
     ):
+        written = session.load(messages=size // body_bytes, connections=clients, **shape)
         banner = session.server.log.read_text()
         require(f" {CONTAINER_MIB} MiB of memory" in banner, f"it missed the limit:\n{banner}")
-        written = session.load(messages=size // body_bytes, connections=clients, **shape)
         read = session.load(connections=0, consumers=clients, verify=True, **shape)
         check_all_read(read, written.report["sent"]["messages"])
         session.server.stop()
@@ -260,36 +259,30 @@ def against_quiet(pairs: Sequence[tuple[Load, Load]]) -> Values:
     return medians([compare(*pair) for pair in pairs]) | {"errors": errors}
 
 
-def send_during_one_expiry(rig: Rig, size: int) -> tuple[Load, Load]:
-    settings = {"store.segment_size": f"{size // EXPIRING_SEGMENTS >> 20}MiB"}
+def send_during_one_expiry(rig: Rig, segment_bytes: int) -> tuple[Load, Load]:
+    settings = {"store.segment_size": f"{segment_bytes >> 20}MiB", "store.clean_interval": "50ms"}
     with rig.session(settings=settings) as session:
-        began = time.monotonic()
-        fill(session, size, topic=TOPIC)
-        fill_seconds = time.monotonic() - began
+        messages = fill(session, segment_bytes, topic=TOPIC)
         session.server.stop()
         os.sync()
-        old = sorted((session.site.store / "commitlog").iterdir())[:EXPIRING_SEGMENTS]
+        oldest, second = sorted((session.site.store / "commitlog").iterdir())[:2]
+        with second.open("rb") as file:
+            oldest_ended = wire.store_time_ms(file.read(wire.RECORD_HEAD.size)) / 1000
 
-        # No segment is that old at the check on start, and all are at the next.
-        interval = max(fill_seconds, LEAD_IN_SECONDS + QUIET_SECONDS) + 2 * LEAD_IN_SECONDS
-        timing = {
-            "store.retention": milliseconds(time.monotonic() - began + 1),
-            "store.clean_interval": milliseconds(interval),
-        }
-        session.implementation = Ramjet(rig.program, settings | timing)
-        due = time.monotonic() + interval
+        due = time.time() + QUIET_SECONDS + 3 * LEAD_IN_SECONDS
+        retention = {"store.retention": milliseconds(due - oldest_ended)}
+        session.implementation = Ramjet(rig.program, settings | retention)
         session.start_server()
         quiet = timed_load(session, QUIET_SECONDS, **STEADY_LOAD)
+        require(time.time() < due and oldest.exists(), "the segment expired in the quiet run")
 
-        lead_in = max(0, due - time.monotonic())
-        with session.loading(warmup=milliseconds(lead_in), duration="1h", **STEADY_LOAD) as load:
-            time.sleep(max(0, lead_in - 0.1))
-            require(all(map(Path.exists, old)), "a segment expired before its time")
-            wait_until(lambda: not any(map(Path.exists, old)), "old segments to go")
-            # The file system may not be done with the last.
+        lead_in = milliseconds(max(0, due - time.time()))
+        with session.loading(warmup=lead_in, duration="1h", **STEADY_LOAD) as load:
+            wait_until(lambda: not oldest.exists(), "the oldest segment to go")
+            # The file system may not be done with it.
             time.sleep(0.25)
             busy = load.interrupt()
-        check_queue_ends(session, FEW_QUEUES, size // BODY_BYTES)
+        check_queue_ends(session, FEW_QUEUES, messages)
     return quiet, busy
 
 
@@ -422,7 +415,13 @@ TRIALS = [
         # This many senders are meant to overload it.
         [MEMORY, replace(FAILED_SENDS, title="sends refused", target=None)],
     ),
-    Trial("expiry", "10,000 sends/s while 2 GiB expire", send_during_expiry, 2 << 30, BESIDE_QUIET),
+    Trial(
+        "expiry",
+        "10,000 sends/s while a segment of 1 GiB expires",
+        send_during_expiry,
+        1 << 30,
+        BESIDE_QUIET,
+    ),
     Trial(
         "cold",
         "10,000 sends/s while four groups read 4 GB from disk",

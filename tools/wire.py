@@ -13,8 +13,8 @@ from tools.process import PATIENCE_SECONDS, ServerError
 # So few that their requests fit the socket's buffer, which is written before anything is read.
 PIPELINED_REQUESTS = 200
 
-# A record with IPv4 hosts, up to its body: queue id, queue offset and the body's length.
-RECORD_HEAD = struct.Struct(">12xi4xq56xi")
+# A record with IPv4 hosts, up to its body: queue id, queue offset, store time and body length.
+RECORD_HEAD = struct.Struct(">12xi4xq28xq20xi")
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,12 @@ class Reply:
 
     def first_message(self) -> tuple[int, int, bytes]:
         """Of a pull: its queue id, its queue offset and its body."""
-        queue, offset, size = RECORD_HEAD.unpack_from(self.required().body)
+        queue, offset, _, size = RECORD_HEAD.unpack_from(self.required().body)
         return queue, offset, self.body[RECORD_HEAD.size : RECORD_HEAD.size + size]
+
+
+def store_time_ms(record: bytes) -> int:
+    return int(RECORD_HEAD.unpack_from(record)[2])
 
 
 def runtime_info() -> Request:
