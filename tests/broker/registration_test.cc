@@ -13,7 +13,8 @@ TEST_CASE("topics that take several registrations are routed as made, and after 
   // So that most changes come between the parts of a periodic registration.
   Node node(Settings{{"broker.register_interval", "100ms"}});
   const auto route_of_topic = [](BlockingClient& name_server, int number) {
-    const auto reply = name_server.exchange(protocol::GetRouteRequest{fmt::format("t{}", number)});
+    const auto reply =
+        name_server.exchange(protocol::GetRouteRequest{.topic = fmt::format("t{}", number)});
     return protocol::parse_route(reply.frame().body).value_or(protocol::Route());
   };
   {
