@@ -34,6 +34,15 @@ Task<Result<std::unique_ptr<protocol::Server>>> bind_ports(const Options& option
   co_return std::move(server);
 }
 
+Result<std::vector<std::string>> topic_names_in(std::string_view topics_json) {
+  const auto table = protocol::parse_topic_table(topics_json);
+  if (!table) return pass_on(table);
+  std::vector<std::string> names;
+  names.reserve(table->topics.size());
+  for (const protocol::TopicConfig& topic : table->topics) names.push_back(topic.name);
+  return names;
+}
+
 }  // namespace
 
 /// Builds each service, hands it the few others that it needs, and starts and stops them in order.
@@ -103,6 +112,7 @@ Task<Result<void>> Broker::Parts::start() {
 /// Goes through every step whatever fails, and yields the deepest failure.
 Task<Result<void>> Broker::Parts::stop() {
   co_await registration.stop();
+  co_await store->end_mending();
   co_await server->stop();
   co_await sends.call_all(&Sends::drain);
   co_await await_all_posts();
@@ -132,7 +142,8 @@ Task<Result<std::unique_ptr<Broker>>> Broker::start(Options options,
   // A taken port should not wait for a long recovery to be reported.
   auto server = co_await bind_ports(options);
   if (!server) co_return pass_on(server);
-  auto store = co_await store::Store::open(host_disk(), options.store, std::move(on_failure));
+  auto store = co_await store::Store::open(host_disk(), options.store, std::move(on_failure),
+                                           topic_names_in);
   if (!store) co_return pass_on(store);
 
   Identity identity = co_await find_identity(options);

@@ -8,7 +8,7 @@
 
 #include "runtime/buffer.h"
 #include "runtime/result.h"
-#include "store/ids.h"
+#include "store/queue_files.h"
 
 // The formats of the store's files under ramjet/.
 
@@ -23,17 +23,23 @@ std::optional<std::string_view> without_checksum(std::string_view bytes);
 struct Checkpoint {
   struct Topic {
     std::string name;
-    /// By queue index: the offset that its next message gets.
-    std::vector<QueueOffset> queue_ends;
+    /// By queue index.
+    std::vector<QueueState> queues;
   };
 
   std::int64_t segment_size = 0;
+  QueueOffset entries_per_queue_file = 0;
+  /// No queue's minimum lies below it.
+  LogOffset log_start = 0;
   LogOffset log_end = 0;
   std::int64_t last_store_time_ms = 0;
   std::vector<Topic> topics;
 };
 
 std::string encode_checkpoint(const Checkpoint& checkpoint);
+
+/// Fails with not_supported for a later release's format. After any other failure, a rebuild can
+/// make up for it.
 Result<Checkpoint> decode_checkpoint(std::string_view bytes);
 
 /// The mark says how far the log was synced at some moment. It is overwritten in place and never

@@ -6,7 +6,7 @@
 #include "runtime/condition.h"
 #include "runtime/disk.h"
 #include "runtime/gate.h"
-#include "runtime/timer.h"
+#include "runtime/semaphore.h"
 #include "store/checkpoint.h"
 #include "store/writer.h"
 
@@ -20,27 +20,36 @@ inline constexpr std::uint64_t entries_per_round = 200'000;
 class Checkpointer {
  public:
   Checkpointer(Disk& disk, const Layout& layout, const CommitLog& log, Sequencer& sequencer,
-               Queues& queues, Writer& writer)
+               Queues& queues, Writer& writer, Reserve& reserve)
       : disk_(disk),
         layout_(layout),
         log_(log),
         sequencer_(sequencer),
         queues_(queues),
-        writer_(writer) {}
+        writer_(writer),
+        reserve_(reserve) {}
 
-  /// `checkpointed_end` is the log's end in the checkpoint on disk.
-  void start(LogOffset checkpointed_end);
+  /// Both offsets are those of the checkpoint on disk.
+  void start(LogOffset log_start, LogOffset checkpointed_end);
 
   /// Takes a last checkpoint. Appends must have ended.
   Task<Result<void>> stop();
 
+  /// Tells that the queues have changed by other means than appends.
+  void note_change();
+
+  /// Takes a checkpoint now. No queue's minimum may lie below `log_start`.
+  Task<Result<void>> take_with_start(LogOffset log_start);
+
+  LogOffset checkpointed_end() const { return checkpointed_end_; }
+
  private:
   Task<void> keep_up();
-  bool checkpoint_is_due() const;
-  Checkpoint describe_now() const;
-  Task<Result<void>> write_round(Tails which);
-  Task<Result<void>> save(Checkpoint checkpoint);
-  Task<void> save_in_background(Checkpoint checkpoint);
+  Task<void> keep_checkpointing();
+  bool is_behind() const { return has_changed_ || checkpointed_end_ != log_.end(); }
+  Task<Result<void>> take();
+  Task<Result<void>> write_round(Checkpoint* checkpoint);
+  Task<Result<void>> save(const Checkpoint& checkpoint);
 
   Disk& disk_;
   const Layout& layout_;
@@ -48,21 +57,19 @@ class Checkpointer {
   Sequencer& sequencer_;
   Queues& queues_;
   Writer& writer_;
+  Reserve& reserve_;
 
   std::uint64_t entries_at_last_round_ = 0;
   /// Their files are still to be removed.
   std::vector<std::string> dropped_topics_;
 
+  LogOffset log_start_ = 0;
   LogOffset checkpointed_end_ = 0;
-  bool checkpoint_is_old_ = false;
-  Timer age_timer_{[this] {
-    checkpoint_is_old_ = true;
-    writer_.progress().notify_all();
-  }};
+  bool has_changed_ = false;
+  Semaphore checkpointing_{1};
 
   Cancellation stopping_;
   Gate running_;
-  Gate saving_;
 };
 
 }  // namespace ramjet::store

@@ -21,9 +21,9 @@ Task<Result<void>> CommitLog::resume_at(LogOffset end) {
 
   const auto names = co_await disk_.list(layout_.log_directory());
   if (!names) co_return pass_on(names);
-  while (std::ranges::binary_search(*names, file_name_at(allocated_end_))) {
-    if (auto opened = co_await open_segment(allocated_end_); !opened) co_return opened;
-  }
+  existing_end_ = allocated_end_;
+  while (std::ranges::binary_search(*names, file_name_at(existing_end_)))
+    existing_end_ += layout_.segment_size();
   allocate_ahead();
   co_return {};
 }
@@ -33,14 +33,10 @@ Task<Result<void>> CommitLog::truncate(LogOffset end) {
   const auto names = co_await disk_.list(layout_.log_directory());
   if (!names) co_return pass_on(names);
 
-  const std::string first_to_go = file_name_at(end);
-  Result<void> done = co_await disk_.remove(draft_path());
+  Result<void> done = co_await remove_draft();
   for (const std::string& name : *names) {
-    const bool is_segment = name.size() == first_to_go.size() &&
-                            name.find_first_not_of("0123456789") == std::string::npos;
-    if (done && is_segment && name >= first_to_go) {
+    if (done && position_in(name) >= end)
       done = co_await disk_.remove(layout_.log_directory() + "/" + name);
-    }
   }
   if (done) done = co_await disk_.sync_directory(layout_.log_directory());
 
@@ -49,7 +45,7 @@ Task<Result<void>> CommitLog::truncate(LogOffset end) {
     const auto last = co_await disk_.open(layout_.segment_file(end), OpenMode::write);
     if (!last) co_return pass_on(last);
     done = co_await (*last)->resize(kept_bytes);
-    if (done) done = co_await (*last)->allocate(layout_.segment_size());
+    if (done) done = co_await (*last)->resize(layout_.segment_size());
     if (done) done = co_await (*last)->sync();
   }
   if (done) done = co_await resume_at(end);
@@ -66,14 +62,15 @@ LogOffset CommitLog::place_for(std::size_t bytes) const {
   return std::cmp_less_equal(bytes + protocol::blank_bytes, limit - end()) ? end() : limit;
 }
 
-bool CommitLog::has_room_for(std::size_t bytes) const {
-  return end() < allocated_end_ && place_for(bytes) == end();
+bool CommitLog::has_room_for(std::size_t bytes, std::int64_t spare) const {
+  return std::cmp_less(bytes + spare, allocated_end_ - end()) && place_for(bytes) == end();
 }
 
-Task<Result<void>> CommitLog::make_room_for(std::size_t bytes) {
+Task<Result<void>> CommitLog::make_room_for(std::size_t bytes, std::int64_t spare) {
   RAMJET_ASSERT(bytes <= max_append_bytes());
   const LogOffset place = place_for(bytes);
-  if (auto allocated = co_await allocate_through(place); !allocated) co_return allocated;
+  const LogOffset last = place + static_cast<LogOffset>(bytes) + spare;
+  if (auto allocated = co_await allocate_through(last); !allocated) co_return allocated;
   if (place != end()) end_segment();
   co_return {};
 }
@@ -133,7 +130,8 @@ Task<Result<void>> CommitLog::allocate_through(LogOffset offset) {
   const Semaphore::Permit alone = co_await allocating_.acquire();
   while (allocated_end_ <= offset) {
     if (allocation_failure_ && now() < allocation_retry_) co_return Failure(*allocation_failure_);
-    auto done = co_await create_segment(allocated_end_);
+    Result<void> done;
+    if (allocated_end_ >= existing_end_) done = co_await create_segment(allocated_end_);
     if (done) done = co_await open_segment(allocated_end_);
     if (!done) {
       if (!allocation_failure_) log::warn("the log cannot grow: {}", done.error().message);
@@ -155,13 +153,16 @@ Task<Result<void>> CommitLog::create_segment(LogOffset start) {
   if (done) done = co_await disk_.rename(draft_path(), layout_.segment_file(start));
   if (done) done = co_await disk_.sync_directory(layout_.log_directory());
   // What a failed allocation did get would keep a nearly full disk full.
-  if (!done) std::ignore = co_await disk_.remove(draft_path());
+  if (!done) std::ignore = co_await remove_draft();
   co_return done;
 }
 
 Task<Result<void>> CommitLog::open_segment(LogOffset start) {
   auto file = co_await disk_.open(layout_.segment_file(start), OpenMode::write);
   if (!file) co_return pass_on(file);
+  if (start < existing_end_) {
+    if (auto done = co_await (*file)->allocate(layout_.segment_size()); !done) co_return done;
+  }
   segments_.emplace(start, std::move(*file));
   allocated_end_ = layout_.segment_end(start);
   co_return {};

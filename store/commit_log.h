@@ -36,11 +36,12 @@ class CommitLog {
   /// The most bytes that fit in one segment.
   std::size_t max_append_bytes() const;
 
-  bool has_room_for(std::size_t bytes) const;
+  /// Both also see to it that `spare` bytes are left afterwards.
+  bool has_room_for(std::size_t bytes, std::int64_t spare) const;
 
   /// Ends the segment if need be, and sees that the disk has space reserved. A failure, such as
   /// a full disk, changes nothing and may pass.
-  Task<Result<void>> make_room_for(std::size_t bytes);
+  Task<Result<void>> make_room_for(std::size_t bytes, std::int64_t spare);
 
   /// There must be room.
   void append(std::string_view bytes) { tail_.append(bytes); }
@@ -52,6 +53,9 @@ class CommitLog {
   Task<Result<void>> sync();
 
   Task<void> close();
+
+  /// RocketMQ loads every file in the log's directory as a segment.
+  Task<Result<void>> remove_draft() { co_return co_await disk_.remove(draft_path()); }
 
  private:
   LogOffset place_for(std::size_t bytes) const;
@@ -73,6 +77,8 @@ class CommitLog {
 
   /// By their starts: those that are not yet both full and synced.
   std::map<LogOffset, std::unique_ptr<File>> segments_;
+  /// Segments that were there at the start may be sparse, so they are allocated like new ones.
+  LogOffset existing_end_ = 0;
   LogOffset allocated_end_ = 0;
   Semaphore allocating_{1};
   Gate allocating_ahead_;

@@ -2,58 +2,39 @@
 
 #include <algorithm>
 
-#include "protocol/record.h"
-#include "runtime/big_endian.h"
-#include "runtime/units.h"
-#include "store/layout.h"
+#include "runtime/log.h"
 
 namespace ramjet::store {
 namespace {
 
-constexpr std::size_t entry_bytes = ConsumeQueue::entry_bytes;
-constexpr QueueOffset entries_per_file = ConsumeQueue::entries_per_file;
+constexpr std::size_t entry_bytes = Layout::queue_entry_bytes;
 
-QueueOffset file_start(QueueOffset offset) { return offset - offset % entries_per_file; }
-QueueOffset file_end(QueueOffset offset) { return file_start(offset) + entries_per_file; }
-std::uint64_t position_in_file(QueueOffset offset) {
-  return offset % entries_per_file * entry_bytes;
-}
-
-QueueEntry decode_entry(const char* bytes) {
-  return {load_big_endian<LogOffset>(bytes), load_big_endian<std::int32_t>(bytes + 8),
-          load_big_endian<std::int64_t>(bytes + 12)};
-}
-
-/// A damaged file must not have us reserve gigabytes for a record.
-bool is_plausible(const QueueEntry& entry) {
-  return entry.log_offset >= 0 && std::cmp_greater(entry.size, protocol::record_fixed_bytes) &&
-         std::cmp_less_equal(entry.size, 16_MiB);
-}
+thread_local log::Throttle damage_warnings;
 
 }  // namespace
 
-ConsumeQueue::ConsumeQueue(FileCache& files, QueueId id, std::string topic_directory,
-                           QueueOffset end)
-    : files_(files),
-      id_(id),
-      topic_directory_(std::move(topic_directory)),
-      synced_end_(end),
-      written_end_(end) {}
-
-void ConsumeQueue::append(const QueueEntry& entry) {
-  char* next = store_big_endian(tail_.extend(entry_bytes), entry.log_offset);
-  store_big_endian(store_big_endian(next, entry.size), entry.tag_code);
+ConsumeQueue::ConsumeQueue(QueueFiles files, const QueueState& state, LogOffset reach,
+                           Semaphore& verifying)
+    : files_(std::move(files)),
+      verifying_(verifying),
+      min_(state.range.min),
+      synced_end_(state.range.max),
+      written_end_(state.range.max),
+      reach_(reach),
+      first_file_(files_.file_start(min_)),
+      described_first_file_(first_file_) {
+  for (const std::uint32_t checksum : state.checksums) file_states_.push_back({checksum, false});
 }
 
 Task<Result<std::vector<QueueEntry>>> ConsumeQueue::read(QueueOffset start, QueueOffset stop) {
-  RAMJET_ASSERT(0 <= start && start <= stop && stop <= end());
+  RAMJET_ASSERT(min_ <= start && start <= stop && stop <= range().max);
   std::vector<QueueEntry> entries;
   entries.reserve(stop - start);
   // More of the tail may move to the files during each read.
   while (start < std::min(stop, written_end_)) {
-    const QueueOffset reach = std::min({stop, written_end_, file_end(start)});
-    if (const auto read = co_await read_file(start, reach, entries); !read) co_return pass_on(read);
-    start = reach;
+    const QueueOffset limit = std::min({stop, written_end_, files_.file_end(start)});
+    if (const auto read = co_await read_file(start, limit, entries); !read) co_return pass_on(read);
+    start = limit;
   }
   for (; start < stop; ++start) {
     entries.push_back(decode_entry(tail_.data() + (start - written_end_) * entry_bytes));
@@ -69,81 +50,151 @@ Task<Result<void>> ConsumeQueue::write_tail(LogOffset log_end) {
   }
   const QueueOffset stop = written_end_ + static_cast<QueueOffset>(count);
   while (written_end_ < stop) {
-    auto written = co_await write_file(std::min(stop, file_end(written_end_)));
+    auto written = co_await write_file(std::min(stop, files_.file_end(written_end_)));
     if (!written) co_return written;
   }
   co_return {};
 }
 
 Task<Result<void>> ConsumeQueue::sync() {
-  Disk& disk = files_.disk();
   const QueueOffset target = written_end_;
-  while (synced_end_ < target) {
-    // Opening it to write could bring back a file of a topic that has just been dropped.
-    const auto file = co_await open(synced_end_, OpenMode::read);
-    if (!file) co_return pass_on(file);
-    auto done = co_await (*file)->sync();
-    const bool file_is_new = synced_end_ == file_start(synced_end_);
-    if (done && file_is_new) done = co_await disk.sync_directory(directory());
-    if (done && synced_end_ == 0) done = co_await disk.sync_directory(topic_directory_);
-    if (!done) co_return done;
-    synced_end_ = std::min(target, file_end(synced_end_));
+  const auto synced = co_await files_.sync(synced_end_, target, false);
+  // A file that has gone missing is mended from the log, so it need not hold up a checkpoint.
+  if (!synced && !is_missing(synced.error())) co_return synced;
+  if (!synced) is_damaged_ = true;
+  synced_end_ = target;
+  co_return {};
+}
+
+QueueState ConsumeQueue::describe() {
+  QueueState state{.range = written_range()};
+  for (std::size_t i = index_of(state.range.min); i < file_states_.size(); ++i) {
+    state.checksums.push_back(file_states_[i].checksum);
+  }
+  described_first_file_ = files_.file_start(state.range.min);
+  return state;
+}
+
+void ConsumeQueue::raise_min(QueueOffset min, LogOffset place) {
+  min_ = std::max(min_, min);
+  oldest_ = place;
+}
+
+Task<Result<void>> ConsumeQueue::remove_expired_files() {
+  const QueueOffset first = described_first_file_;
+  const auto removed = co_await files_.remove_files_outside({first, written_end_});
+  if (!removed && !is_missing(removed.error())) co_return removed;
+  file_states_.erase(file_states_.begin(), file_states_.begin() + index_of(first));
+  first_file_ = first;
+  co_return {};
+}
+
+bool ConsumeQueue::is_verified() const {
+  return std::all_of(file_states_.begin() + index_of(written_range().min), file_states_.end(),
+                     [](const FileState& file) { return file.is_verified; });
+}
+
+Task<Result<void>> ConsumeQueue::verify_all() {
+  for (QueueOffset next = files_.file_start(written_range().min); next < written_end_;
+       next = files_.file_end(next)) {
+    auto verified = co_await verify(next);
+    if (!verified && !is_damaged_ && files_.file_end(next) > min_) co_return verified;
   }
   co_return {};
 }
 
-std::string ConsumeQueue::directory() const {
-  return fmt::format("{}/{}", topic_directory_, id_.index);
+Task<Result<void>> ConsumeQueue::accept_mended(QueueOffset min) {
+  min_ = std::max(min_, min);
+  const QueueRange written = written_range();
+  const auto checksums = co_await files_.checksums_of(written);
+  if (!checksums) co_return pass_on(checksums);
+  std::size_t index = index_of(written.min);
+  for (const std::uint32_t checksum : *checksums) file_states_[index++] = {checksum};
+  is_damaged_ = false;
+  co_return {};
 }
 
-std::string ConsumeQueue::file_at(QueueOffset offset) const {
-  return directory() + "/" + file_name_at(file_start(offset) * std::int64_t{entry_bytes});
+Task<Result<void>> ConsumeQueue::complete_for_rocketmq() {
+  RAMJET_ASSERT(tail_.empty());
+  const QueueOffset first = std::min(min_, written_end_ - 1);
+  // RocketMQ ends a queue at the first zeros, and has this blank for what is not there.
+  Buffer blanks;
+  for (QueueOffset next = files_.file_start(first); next < first; ++next) {
+    encode_entry(blanks, {.size = INT32_MAX});
+  }
+  auto done = co_await files_.write(files_.file_start(first), blanks.view(), true);
+  if (done && min_ == written_end_) done = co_await files_.mark_expired(first);
+  if (done) done = co_await files_.remove_files_outside(range());
+  if (done) done = co_await files_.zero_from(written_end_);
+  if (done) done = co_await files_.sync(first, written_end_, true);
+  co_return done;
 }
 
-Task<Result<std::shared_ptr<File>>> ConsumeQueue::open(QueueOffset offset, OpenMode mode) {
-  const FileCache::Key key{id_.number(), file_start(offset), mode};
-  if (auto file = files_.find(key)) co_return file;
-  co_return co_await files_.open(key, file_at(offset));
+std::size_t ConsumeQueue::index_of(QueueOffset offset) const {
+  return (offset - first_file_) / files_.entries_per_file();
+}
+
+Task<Result<void>> ConsumeQueue::verify(QueueOffset offset) {
+  const Semaphore::Permit permit = co_await verifying_.acquire();
+  if (offset < first_file_ || is_damaged_) {
+    co_return fail(std::errc::bad_message, "{} has gone", files_.file_at(offset));
+  }
+  const FileState expected = file_states_[index_of(offset)];
+  if (expected.is_verified) co_return {};
+
+  const auto checksum =
+      co_await files_.checksum_up_to(std::min(written_end_, files_.file_end(offset)));
+  if (!checksum) co_return note(checksum.error(), offset);
+  if (*checksum != expected.checksum) {
+    co_return note(
+        fail(std::errc::bad_message, "{} does not match its checksum", files_.file_at(offset))
+            .value(),
+        offset);
+  }
+  if (offset >= first_file_) file_states_[index_of(offset)].is_verified = true;
+  co_return {};
 }
 
 Task<Result<void>> ConsumeQueue::read_file(QueueOffset start, QueueOffset stop,
                                            std::vector<QueueEntry>& out) {
-  const auto file = co_await open(start, OpenMode::read);
-  if (!file) co_return pass_on(file);
-  Buffer bytes;
-  bytes.extend((stop - start) * entry_bytes);
-  if (auto read = co_await (*file)->read(position_in_file(start), bytes.span()); !read) {
-    co_return read;
+  if (start < first_file_ || is_damaged_ || !file_states_[index_of(start)].is_verified) {
+    if (auto verified = co_await verify(start); !verified) co_return verified;
   }
-  for (QueueOffset offset = start; offset < stop; ++offset) {
-    out.push_back(decode_entry(bytes.data() + (offset - start) * entry_bytes));
-    if (!is_plausible(out.back())) {
-      co_return fail(std::errc::bad_message, "{} is damaged at byte {}", file_at(offset),
-                     position_in_file(offset));
+  const auto bytes = co_await files_.read(start, stop);
+  if (!bytes) co_return note(bytes.error(), start);
+  for (std::size_t at = 0; at < bytes->size(); at += entry_bytes) {
+    out.push_back(decode_entry(bytes->data() + at));
+    if (is_damaged_ || !is_plausible(out.back())) {
+      co_return note(fail(std::errc::bad_message, "{} is damaged", files_.file_at(start)).value(),
+                     start);
     }
   }
   co_return {};
 }
 
 Task<Result<void>> ConsumeQueue::write_file(QueueOffset stop) {
-  auto file = co_await open(written_end_, OpenMode::write);
-  if (!file && is_missing(file.error())) {
-    if (auto made = co_await files_.disk().make_directories(directory()); !made) co_return made;
-    file = co_await open(written_end_, OpenMode::write);
-  }
-  if (!file) co_return pass_on(file);
-
   // Appends move the tail, so the kernel gets a copy.
   const Buffer bytes(tail_.view().substr(0, (stop - written_end_) * entry_bytes));
-  const std::uint64_t position = position_in_file(written_end_);
-  Result<void> done;
-  if (position == 0) done = co_await (*file)->resize(entries_per_file * entry_bytes);
-  if (done) done = co_await (*file)->write(position, bytes.view());
-  if (!done) co_return done;
+  const bool is_new = written_end_ == files_.file_start(written_end_);
+  if (auto done = co_await files_.write(written_end_, bytes.view(), is_new); !done) co_return done;
 
+  if (is_new) file_states_.emplace_back();
+  file_states_.back().checksum = extend_checksum(file_states_.back().checksum, bytes.view());
+  reach_ = decode_entry(bytes.data() + bytes.size() - entry_bytes).log_offset + 1;
   tail_ = Buffer(tail_.view().substr(bytes.size()));
   written_end_ = stop;
   co_return {};
+}
+
+/// Tells damage from a passing failure, such as a lack of descriptors, and from expiry.
+Failure ConsumeQueue::note(const Error& failure, QueueOffset offset) {
+  const bool is_damage = is_missing(failure) || failure.code == std::errc::io_error ||
+                         failure.code == std::errc::bad_message;
+  if (is_damage && files_.file_end(offset) > min_ && !std::exchange(is_damaged_, true)) {
+    damage_warnings.warn("queue {} of topic {} will be rebuilt from the log: {}", id().index,
+                         topic(), failure.message);
+  }
+  return Failure(failure);
 }
 
 }  // namespace ramjet::store

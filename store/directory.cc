@@ -1,76 +1,73 @@
 #include "store/directory.h"
 
 #include <algorithm>
-#include <array>
+#include <filesystem>
 
 #include "runtime/log.h"
 #include "runtime/state_file.h"
+#include "store/rocketmq_checkpoint.h"
 
 namespace ramjet::store {
-namespace {
 
-/// RocketMQ leaves its process id there, or nothing.
-constexpr std::string_view abort_file_contents = "ramjet\n";
-
-}  // namespace
-
-Task<Result<LastRun>> Directory::claim() {
+Task<Result<LastRun>> Directory::claim(TopicsParser parse_topics) {
   if (const auto locked = co_await lock(); !locked) co_return pass_on(locked);
-
   const auto abort = co_await read_state_file(disk_, layout_.abort_file());
   if (!abort) co_return pass_on(abort);
-  if (abort->has_value() && **abort != abort_file_contents) co_return written_by_rocketmq();
+  auto segments = co_await list_segments();
+  if (!segments) co_return pass_on(segments);
 
-  auto checkpoint = co_await load_checkpoint();
-  if (!checkpoint) co_return pass_on(checkpoint);
-  if (checkpoint->segment_size != layout_.segment_size()) {
-    co_return fail(std::errc::invalid_argument,
-                   "the store in {} has segments of {} bytes, but store.segment_size is {}",
-                   layout_.root(), checkpoint->segment_size, layout_.segment_size());
-  }
-
-  const auto mark = co_await read_state_file(disk_, layout_.synced_mark_file());
-  if (!mark) co_return pass_on(mark);
-  const LogOffset marked_end = decode_synced_mark(mark->value_or("")).value_or(0);
-  const LogOffset synced_end = std::max(marked_end, checkpoint->log_end);
-  LastRun last_run{std::move(*checkpoint), synced_end, !abort->has_value()};
-  const auto intact = co_await has_its_queues(last_run);
-  if (!intact) co_return pass_on(intact);
-  if (*intact) co_return last_run;
-  co_return co_await start_over(synced_end);
-}
-
-/// After a crash a topic may rightly be missing, dropped since the checkpoint. All cannot be.
-Task<Result<bool>> Directory::has_its_queues(const LastRun& last_run) {
-  const auto names = co_await disk_.list(layout_.queues_directory());
-  if (!names && is_missing(names.error())) co_return false;
-  if (!names) co_return pass_on(names);
-  const auto is_present = [&](const Checkpoint::Topic& topic) {
-    return std::ranges::binary_search(*names, topic.name);
-  };
-  const auto& topics = last_run.checkpoint.topics;
-  co_return std::ranges::all_of(topics, is_present) ||
-      (!last_run.stopped_cleanly && std::ranges::any_of(topics, is_present));
-}
-
-/// Has recovery rebuild every queue from the log's start, even if another crash cuts it short.
-Task<Result<LastRun>> Directory::start_over(LogOffset synced_end) {
-  log::warn("queues are missing from {}: rebuilding all from the log", layout_.queues_directory());
-  const Checkpoint empty{.segment_size = layout_.segment_size()};
-  auto done = co_await mark_running();
-  if (done)
-    done = co_await replace_state_file(disk_, layout_.synced_mark_file(),
-                                       encode_synced_mark(synced_end));
-  if (done)
-    done = co_await replace_state_file(disk_, layout_.checkpoint_file(), encode_checkpoint(empty));
-  if (done) done = co_await make_durable_directories(disk_, layout_.queues_directory());
+  LastRun last_run{.stopped_cleanly = !abort->has_value(), .segments = std::move(*segments)};
+  auto done = co_await read_rocketmqs_files(parse_topics, last_run);
+  if (done && !last_run.rocketmq) done = co_await read_own_files(last_run);
+  if (done) done = co_await check_segment_size(last_run);
   if (!done) co_return pass_on(done);
-  co_return LastRun{empty, synced_end, false};
+  co_return std::move(last_run);
 }
 
+/// Each step is synced before the next, and until the last one a start rebuilds again.
+Task<Result<void>> Directory::adopt(const LastRun& last_run, const Checkpoint& rebuilt) {
+  auto done = co_await sync_parents();
+  if (done) done = co_await mark_running();
+  std::vector stale{layout_.schedule_file(), layout_.transactions_file()};
+  if (last_run.rocketmq) stale.push_back(layout_.index_note_file());
+  if (last_run.synced_end == 0) stale.push_back(layout_.synced_mark_file());
+  for (const std::string& path : stale) {
+    if (done) done = co_await disk_.remove(path);
+  }
+  if (done) done = co_await disk_.sync_directory(layout_.own_directory());
+  if (done)
+    done =
+        co_await replace_state_file(disk_, layout_.checkpoint_file(), encode_checkpoint(rebuilt));
+
+  if (done) done = co_await disk_.remove(layout_.rebuild_file());
+  if (done && last_run.asked_for_rebuild)
+    done = co_await disk_.sync_directory(layout_.own_directory());
+  if (done) done = co_await disk_.remove(layout_.rocketmq_checkpoint_file());
+  if (done && last_run.rocketmq) done = co_await disk_.sync_directory(layout_.root());
+  co_return done;
+}
+
+/// A process that was killed may have made any of them. It could not have made one that it may not
+/// read.
+Task<Result<void>> Directory::sync_parents() {
+  for (std::filesystem::path path = layout_.root(); path.has_relative_path();
+       path = path.parent_path()) {
+    auto synced =
+        co_await disk_.sync_directory(path.has_parent_path() ? path.parent_path().string() : ".");
+    if (!synced && synced.error().code == std::errc::io_error) co_return synced;
+  }
+  co_return {};
+}
+
+/// The file is empty, so that a full disk has room for it. This run will also rely on names that
+/// the last one may have been killed before syncing.
 Task<Result<void>> Directory::mark_running() {
-  co_return co_await replace_state_file(disk_, layout_.abort_file(),
-                                        std::string(abort_file_contents));
+  const auto file = co_await disk_.open(layout_.abort_file(), OpenMode::write);
+  if (!file) co_return pass_on(file);
+  auto done = co_await disk_.sync_directory(layout_.root());
+  if (done) done = co_await disk_.sync_directory(layout_.own_directory());
+  if (done) done = co_await disk_.sync_directory(layout_.log_directory());
+  co_return done;
 }
 
 Task<Result<void>> Directory::mark_stopped_cleanly() {
@@ -79,15 +76,14 @@ Task<Result<void>> Directory::mark_stopped_cleanly() {
   co_return done;
 }
 
+Task<Result<void>> Directory::mark_rocketmqs(LogOffset log_end, std::int64_t last_store_time_ms) {
+  co_return co_await replace_state_file(disk_, layout_.rocketmq_checkpoint_file(),
+                                        encode_rocketmq_checkpoint(log_end, last_store_time_ms));
+}
+
 Task<void> Directory::unlock() {
   if (lock_ != nullptr) co_await lock_->close();
   lock_.reset();
-}
-
-Failure Directory::written_by_rocketmq() const {
-  return fail(std::errc::not_supported,
-              "RocketMQ has written to the store in {}, and Ramjet cannot take such a store over",
-              layout_.root());
 }
 
 Task<Result<void>> Directory::lock() {
@@ -102,42 +98,96 @@ Task<Result<void>> Directory::lock() {
     co_return fail(std::errc::device_or_resource_busy,
                    "the store in {} is locked: another broker is using it", layout_.root());
   }
-  co_return co_await lock_->write(0, "lock");
+  // Nothing reads it, and the disk may be full.
+  std::ignore = co_await lock_->write(0, "lock");
+  co_return {};
 }
 
-Task<Result<Checkpoint>> Directory::load_checkpoint() {
+Task<Result<std::vector<LogOffset>>> Directory::list_segments() {
+  std::vector<LogOffset> starts;
+  const auto names = co_await disk_.list(layout_.log_directory());
+  if (!names && is_missing(names.error())) co_return starts;
+  if (!names) co_return pass_on(names);
+  for (const std::string& name : *names) {
+    if (const auto start = position_in(name)) starts.push_back(*start);
+  }
+  co_return std::move(starts);
+}
+
+Task<Result<void>> Directory::read_rocketmqs_files(TopicsParser parse_topics, LastRun& last_run) {
+  const auto checkpoint = co_await read_state_file(disk_, layout_.rocketmq_checkpoint_file());
+  if (!checkpoint) co_return pass_on(checkpoint);
+  if (!checkpoint->has_value()) co_return {};
+  last_run.rocketmq = {.synced_time_ms = synced_time_in(**checkpoint)};
+
+  const auto text = co_await read_state_file(disk_, layout_.config_directory() + "/topics.json");
+  if (!text) co_return pass_on(text);
+  if (!text->has_value() || parse_topics == nullptr) co_return {};
+  if (auto names = parse_topics(**text)) {
+    std::ranges::sort(*names);
+    last_run.rocketmq->topics = std::move(*names);
+  }
+  co_return {};
+}
+
+Task<Result<void>> Directory::read_own_files(LastRun& last_run) {
+  const auto mark = co_await read_state_file(disk_, layout_.synced_mark_file());
+  if (!mark) co_return pass_on(mark);
+  last_run.synced_end = decode_synced_mark(mark->value_or("")).value_or(0);
+  const auto request = co_await read_state_file(disk_, layout_.rebuild_file());
+  if (!request) co_return pass_on(request);
+  last_run.asked_for_rebuild = request->has_value();
+
   const auto contents = co_await read_state_file(disk_, layout_.checkpoint_file());
   if (!contents) co_return pass_on(contents);
-  if (!contents->has_value()) co_return co_await create_store();
+  // Someone has emptied the store, and missed the mark.
+  if (!contents->has_value() && last_run.segments.empty()) last_run.synced_end = 0;
+  if (!contents->has_value()) co_return {};
   auto checkpoint = decode_checkpoint(**contents);
-  if (!checkpoint) co_return pass_on(checkpoint, "cannot use " + layout_.checkpoint_file());
-  co_return std::move(checkpoint);
+  if (!checkpoint && checkpoint.error().code == std::errc::not_supported) {
+    co_return pass_on(checkpoint, "cannot use " + layout_.checkpoint_file());
+  }
+  if (!checkpoint) {
+    log::warn("cannot use {}: {}", layout_.checkpoint_file(), checkpoint.error().message);
+    co_return {};
+  }
+
+  if (checkpoint->segment_size != layout_.segment_size()) {
+    co_return wrong_size("segments", checkpoint->segment_size, "segment_size",
+                         layout_.segment_size());
+  }
+  if (checkpoint->entries_per_queue_file != layout_.entries_per_queue_file()) {
+    co_return wrong_size(
+        "queue files", checkpoint->entries_per_queue_file * Layout::queue_entry_bytes,
+        "queue_file_size", layout_.entries_per_queue_file() * Layout::queue_entry_bytes);
+  }
+  last_run.synced_end = std::max(last_run.synced_end, checkpoint->log_end);
+  last_run.checkpoint = std::move(*checkpoint);
+  co_return {};
 }
 
-/// The checkpoint comes before the first segment, so a log without one is not ours.
-Task<Result<Checkpoint>> Directory::create_store() {
-  const std::array directories{layout_.log_directory(), layout_.queues_directory(),
-                               layout_.config_directory(), layout_.own_directory()};
-  for (const std::string& path : {directories[0], directories[1]}) {
-    const auto names = co_await disk_.list(path);
-    if (!names && !is_missing(names.error())) co_return pass_on(names);
-    if (!names || std::ranges::count(*names, "lost+found") == std::ssize(*names)) continue;
-    co_return fail(std::errc::not_supported,
-                   "the store in {} has messages but no {}: either RocketMQ wrote it, and Ramjet "
-                   "cannot take over such a store, or that file is lost",
-                   layout_.root(), layout_.checkpoint_file());
+/// With no checkpoint, only the files can tell. A lone short one may be a crash's doing, and grows.
+Task<Result<void>> Directory::check_segment_size(const LastRun& last_run) {
+  if (last_run.checkpoint || last_run.segments.empty()) co_return {};
+  const auto first = co_await disk_.open(
+      layout_.log_directory() + "/" + file_name_at(last_run.segments.front()), OpenMode::read);
+  if (!first) co_return pass_on(first);
+  const auto size = co_await (*first)->size();
+  if (!size) co_return pass_on(size);
+  const auto is_in_place = [this](LogOffset start) {
+    return layout_.segment_start(start) == start;
+  };
+  if (std::cmp_less_equal(*size, layout_.segment_size()) &&
+      std::ranges::all_of(last_run.segments, is_in_place)) {
+    co_return {};
   }
+  co_return wrong_size("segments", *size, "segment_size", layout_.segment_size());
+}
 
-  const Checkpoint empty{.segment_size = layout_.segment_size()};
-  Result<void> done = co_await disk_.remove(layout_.synced_mark_file());
-  for (const std::string& path : directories) {
-    if (done) done = co_await disk_.make_directories(path);
-  }
-  if (done) done = co_await disk_.sync_directory(layout_.root());
-  if (done)
-    done = co_await replace_state_file(disk_, layout_.checkpoint_file(), encode_checkpoint(empty));
-  if (!done) co_return pass_on(done);
-  co_return empty;
+Failure Directory::wrong_size(std::string_view files, std::uint64_t size, std::string_view key,
+                              std::int64_t configured) const {
+  return fail(std::errc::invalid_argument, "the store in {} has {} of {} bytes, but store.{} is {}",
+              layout_.root(), files, size, key, configured);
 }
 
 }  // namespace ramjet::store

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "store/ids.h"
+#include "store/queue_files.h"
 
 namespace ramjet::store {
 
@@ -12,8 +12,9 @@ struct Dispatch {
   struct NewQueue {
     QueueId queue;
     std::string topic;
-    /// How many entries its files hold already.
-    QueueOffset end = 0;
+    /// What its files hold already: the entries of the records before `reach`.
+    QueueState state;
+    LogOffset reach = 0;
   };
   struct Arrival {
     QueueId queue;

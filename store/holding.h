@@ -1,7 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string_view>
+
+#include "runtime/clock.h"
 
 // A message that is not to be delivered yet waits in one of RocketMQ's internal topics. These are
 // the rules by which the store indexes it, and the record that later settles it.
@@ -33,7 +37,14 @@ constexpr std::int64_t timer_key(std::int64_t due_ms, bool is_recall = false) {
 }
 constexpr std::int64_t due_ms_of(std::int64_t timer_key) { return timer_key / 2; }
 
-/// For a record's queue entry. That of a delay level is the writer's to fill in.
+/// A level beyond the last counts as the last.
+inline std::int64_t level_due_ms(std::span<const Duration> delay_levels, std::int32_t queue_index,
+                                 std::int64_t store_time_ms) {
+  return store_time_ms +
+         delay_levels[std::min<std::size_t>(queue_index, delay_levels.size() - 1)] / 1ms;
+}
+
+/// For a record's queue entry. That of a delay level is level_due_ms() instead.
 std::int64_t tag_code_of(std::string_view topic, std::string_view properties);
 
 }  // namespace ramjet::store

@@ -38,6 +38,8 @@ class Layout {
   std::string own_directory() const { return root_ + "/ramjet"; }
   std::string checkpoint_file() const { return own_directory() + "/checkpoint"; }
   std::string synced_mark_file() const { return own_directory() + "/synced"; }
+  /// While it exists, a start rebuilds all queues.
+  std::string rebuild_file() const { return own_directory() + "/rebuild"; }
   std::string reserve_file() const { return own_directory() + "/reserve"; }
   /// The scheduler's and the transactions' state. Both refer to places in the queue of decisions.
   std::string schedule_file() const { return own_directory() + "/schedule"; }

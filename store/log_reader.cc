@@ -58,6 +58,11 @@ Task<Result<std::int64_t>> LogReader::store_time_of(QueueEntry entry) {
   co_return protocol::store_time_of(head->data());
 }
 
+void LogReader::forget_below(LogOffset start) {
+  start_ = start;
+  files_.forget(log_owner);
+}
+
 bool LogReader::copy_from_tail(LogOffset offset, std::span<char> into) const {
   if (offset < tail_.start || offset + std::ssize(into) > tail_.end()) return false;
   while (!into.empty()) {
@@ -74,6 +79,10 @@ Task<Result<void>> LogReader::read_files(std::span<Extent> extents) {
   const auto segment_size = static_cast<std::uint64_t>(layout_.segment_size());
   while (!extents.empty()) {
     const LogOffset start = layout_.segment_start(static_cast<LogOffset>(extents[0].offset));
+    if (start < start_) {
+      co_return fail(std::errc::result_out_of_range, "the message at log offset {} has expired",
+                     extents[0].offset);
+    }
     std::size_t count = 0;
     while (count < extents.size() && extents[count].offset - start < segment_size) {
       extents[count++].offset -= start;
@@ -82,6 +91,8 @@ Task<Result<void>> LogReader::read_files(std::span<Extent> extents) {
     const FileCache::Key key{log_owner, start};
     Result<std::shared_ptr<File>> file = files_.find(key);
     if (*file == nullptr) file = co_await files_.open(key, layout_.segment_file(start));
+    // Or the open file would keep its space from being freed.
+    if (start < start_) files_.forget(log_owner);
     if (!file) co_return pass_on(file);
     if (auto read = co_await (*file)->read_all(extents.first(count)); !read) co_return read;
     extents = extents.subspan(count);

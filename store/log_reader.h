@@ -8,6 +8,7 @@
 #include "runtime/units.h"
 #include "store/ids.h"
 #include "store/layout.h"
+#include "store/record_check.h"
 
 namespace ramjet::store {
 
@@ -34,7 +35,19 @@ class LogReader {
   /// Yields the first `size` bytes at each entry's offset, end to end.
   Task<Result<Buffer>> read(std::span<const QueueEntry> entries);
 
+  /// See check_record().
+  Result<protocol::RecordView> check(std::string_view bytes, const QueueEntry& entry) const {
+    return check_record(layout_, bytes, entry);
+  }
+
+  Failure damaged(const QueueEntry& entry, std::string_view flaw) const {
+    return log_is_damaged(layout_, entry.log_offset, flaw);
+  }
+
   Task<Result<std::int64_t>> store_time_of(QueueEntry entry);
+
+  /// Lets go of the segments before `start`. Reading them then fails with result_out_of_range.
+  void forget_below(LogOffset start);
 
   /// Once this returns, the reader has let go of the view before.
   void show_tail(TailView tail) { tail_ = std::move(tail); }
@@ -45,6 +58,7 @@ class LogReader {
 
   const Layout& layout_;
   FileCache& files_;
+  LogOffset start_ = 0;
   TailView tail_;
 };
 

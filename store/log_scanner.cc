@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "protocol/names.h"
-#include "protocol/properties.h"
 #include "runtime/units.h"
-#include "store/append_batch.h"
+#include "store/record_check.h"
 
 namespace ramjet::store {
 namespace {
@@ -14,21 +12,6 @@ constexpr std::size_t block_bytes = 1_MiB;
 
 /// No frame can carry a larger one.
 constexpr std::size_t max_record_bytes = 16_MiB;
-
-/// The checksum covers only the body, so the rest is checked for the marks of a torn write.
-std::string_view flaw_of(const protocol::RecordView& record, LogOffset position) {
-  if (!record.crc_matches()) return "a record's body does not match its checksum";
-  if (record.log_offset != position) return "a record belongs at another offset";
-  if (!protocol::check_topic_name(record.topic) || record.queue_id < 0 ||
-      record.queue_id >= max_queues_per_topic) {
-    return "a record names no valid queue";
-  }
-  if (!protocol::missing_separator(record.properties).empty() ||
-      has_zeroed_sector(record.properties)) {
-    return "a record's properties are torn";
-  }
-  return {};
-}
 
 }  // namespace
 
@@ -59,6 +42,9 @@ Task<Result<std::optional<protocol::RecordView>>> LogScanner::next() {
 std::optional<protocol::RecordView> LogScanner::take_record() {
   const auto record = protocol::parse_record(unread_);
   flaw_ = record ? flaw_of(*record, position_) : record.error().message;
+  if (flaw_.empty() && position_ >= synced_end_ && looks_torn(*record)) {
+    flaw_ = "a record's properties are torn";
+  }
   if (!flaw_.empty()) return std::nullopt;
   unread_.remove_prefix(record->bytes.size());
   position_ += std::ssize(record->bytes);

@@ -11,12 +11,12 @@
 
 namespace ramjet::store {
 
-/// Walks the log's files from a record's start to the first thing that is not a sound record. It
-/// syncs each segment that it enters, since a killed process leaves its last writes in memory.
+/// Walks the log's files from a record's start to the first thing that is not a sound record.
 class LogScanner {
  public:
-  /// Past `synced_end` it believes only the disk, and not the page cache.
-  LogScanner(Disk& disk, const Layout& layout, LogOffset start, LogOffset synced_end)
+  /// Past `synced_end` it looks for torn writes, and believes only the disk: it syncs each segment,
+  /// since a killed process leaves its last writes in memory, and reads past the page cache.
+  LogScanner(Disk& disk, const Layout& layout, LogOffset start, LogOffset synced_end = INT64_MAX)
       : disk_(disk), layout_(layout), synced_end_(synced_end), position_(start) {}
 
   /// Yields nothing at the end, and fails only if the disk does. The record lasts until the next

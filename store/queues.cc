@@ -1,5 +1,7 @@
 #include "store/queues.h"
 
+#include <algorithm>
+
 namespace ramjet::store {
 namespace {
 
@@ -9,10 +11,10 @@ Task<void> keep_failure(Task<Result<void>> task, Result<void>* outcome) {
 
 }  // namespace
 
-Queues::Queues(Disk& disk, const Layout& layout, PerCore<FileCache>& files)
+Queues::Queues(Disk& disk, const Layout& layout, PerCore<FileCache>& files, Mender& mender)
     : disk_(disk),
       layout_(layout),
-      shards_([&](CoreId core) { return QueueShard(layout, files.of(core)); }) {}
+      shards_([&](CoreId core) { return QueueShard(layout, files.of(core), mender); }) {}
 
 void Queues::dispatch(Dispatches dispatches) {
   for (CoreId core = 0; core < dispatches.size(); ++core) {
@@ -49,8 +51,45 @@ Task<Result<void>> Queues::write_tails(LogOffset log_end, Tails which) {
 
 Task<Result<void>> Queues::sync() {
   auto done = co_await on_every_shard(&QueueShard::sync);
+  if (done) done = co_await disk_.make_directories(layout_.queues_directory());
   if (done) done = co_await disk_.sync_directory(layout_.queues_directory());
   co_return done;
+}
+
+Task<void> Queues::describe(Checkpoint& checkpoint, const std::vector<TopicId>& topics) {
+  // The cores share the checkpoint, so they take turns.
+  for (CoreId core = 0; core < core_count(); ++core) {
+    co_await shards_.call(core, &QueueShard::describe, &checkpoint, &topics);
+  }
+}
+
+Task<Result<void>> Queues::expire_below(LogOffset start) {
+  co_return co_await on_every_shard(&QueueShard::expire_below, start);
+}
+
+Task<Result<void>> Queues::remove_expired_files() {
+  co_return co_await on_every_shard(&QueueShard::remove_expired_files);
+}
+
+Task<Result<void>> Queues::verify_all() {
+  co_return co_await on_every_shard(&QueueShard::verify_all);
+}
+
+Task<std::vector<DamagedQueue>> Queues::damaged_queues() {
+  std::vector<DamagedQueue> all;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    std::ranges::move(co_await shards_.call(core, &QueueShard::damaged_queues),
+                      std::back_inserter(all));
+  }
+  co_return std::move(all);
+}
+
+Task<Result<void>> Queues::accept_mended(QueueId queue, QueueOffset min) {
+  co_return co_await shards_.call(owner_of(queue), &QueueShard::accept_mended, queue, min);
+}
+
+Task<Result<void>> Queues::complete_for_rocketmq() {
+  co_return co_await on_every_shard(&QueueShard::complete_for_rocketmq);
 }
 
 }  // namespace ramjet::store

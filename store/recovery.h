@@ -24,7 +24,7 @@ class Recovery {
         queues_(queues) {}
 
   /// Above the synced mark, the first bad record ends the log. Below it, that is an error and the
-  /// log stays as it is.
+  /// log stays as it is. The last run must have a checkpoint.
   Task<Result<void>> run(const LastRun& last_run);
 
  private:
@@ -34,12 +34,11 @@ class Recovery {
     std::string flaw;
   };
 
-  Task<Result<void>> check_last_segment(LogOffset checkpointed_end);
-  Task<Result<void>> resume(LogOffset end);
+  Task<Result<void>> check_last_segment(const Checkpoint& checkpoint);
+  Task<Result<bool>> ends_at(LogOffset end);
   Task<Result<End>> replay(LogOffset start, LogOffset synced_end);
   bool sequence(const protocol::RecordView& record);
   Task<Result<void>> write_round(LogOffset log_end);
-  std::string place_of(LogOffset offset) const;
 
   Disk& disk_;
   const Layout& layout_;

@@ -7,21 +7,31 @@ Sequencer::Sequencer(std::vector<Duration> delay_levels)
 
 void Sequencer::restore(const Checkpoint& checkpoint) {
   store_time_ms_ = checkpoint.last_store_time_ms;
-  for (const Checkpoint::Topic& topic : checkpoint.topics) {
-    const TopicId id = open_topic(topic.name);
-    topics_.at(id) = topic;
-    for (QueueId queue{id, 0}; queue.index < std::ssize(topic.queue_ends); ++queue.index) {
-      const QueueOffset end = topic.queue_ends[queue.index];
-      if (end > 0) dispatches_[owner_of(queue)].new_queues.push_back({queue, topic.name, end});
+  for (const auto& [name, states] : checkpoint.topics) {
+    QueueId queue{open_topic(name), 0};
+    std::vector<QueueOffset>& ends = topics_.at(queue.topic).queue_ends;
+    for (const QueueState& state : states) {
+      ends.push_back(state.range.max);
+      if (state.range.max > 0)
+        dispatches_[owner_of(queue)].new_queues.push_back({queue, name, state, checkpoint.log_end});
+      ++queue.index;
     }
   }
 }
 
-void Sequencer::describe(Checkpoint& checkpoint) const {
+std::vector<TopicId> Sequencer::describe(Checkpoint& checkpoint) const {
   checkpoint.last_store_time_ms = store_time_ms_;
-  for (const auto& [id, topic] : topics_) {
-    if (!topic.queue_ends.empty()) checkpoint.topics.push_back(topic);
+  std::vector<TopicId> described;
+  for (const auto& [name, id] : ids_) {
+    const std::vector<QueueOffset>& ends = topics_.at(id).queue_ends;
+    if (ends.empty()) continue;
+    described.push_back(id);
+    std::vector<QueueState>& states =
+        checkpoint.topics.emplace_back(Checkpoint::Topic{.name = name}).queues;
+    states.reserve(ends.size());
+    for (const QueueOffset end : ends) states.push_back({.range = {.max = end}});
   }
+  return described;
 }
 
 TopicId Sequencer::open_topic(std::string_view name) {
@@ -49,16 +59,14 @@ QueueOffset Sequencer::next_offset(QueueId queue) const {
 }
 
 QueueOffset Sequencer::assign(QueueId queue, QueueEntry entry) {
-  if (queue.topic == levels_) {
-    const std::size_t level = std::min<std::size_t>(queue.index, delay_levels_.size() - 1);
-    entry.tag_code = store_time_ms_ + delay_levels_[level] / 1ms;
-  }
+  if (queue.topic == levels_)
+    entry.tag_code = level_due_ms(delay_levels_, queue.index, store_time_ms_);
   auto& [name, ends] = topics_.at(queue.topic);
   if (queue.index >= std::ssize(ends)) ends.resize(queue.index + 1);
   const QueueOffset offset = ends[queue.index]++;
 
   Dispatch& dispatch = dispatches_[owner_of(queue)];
-  if (offset == 0) dispatch.new_queues.push_back({queue, name});
+  if (offset == 0) dispatch.new_queues.push_back({.queue = queue, .topic = name});
   dispatch.arrivals.push_back({queue, entry});
   ++entries_assigned_;
   return offset;

@@ -23,7 +23,9 @@ class Sequencer {
 
   /// Call it first, if at all.
   void restore(const Checkpoint& checkpoint);
-  void describe(Checkpoint& checkpoint) const;
+
+  /// Adds the topics with only their queues' ends, and yields their ids.
+  std::vector<TopicId> describe(Checkpoint& checkpoint) const;
 
   /// Yields the id that the name has, or a new one.
   TopicId open_topic(std::string_view name);
@@ -44,6 +46,8 @@ class Sequencer {
     return store_time_ms_ = std::max(store_time_ms_, time_ms);
   }
 
+  std::int64_t last_store_time_ms() const { return store_time_ms_; }
+
   /// Since this process started.
   std::uint64_t entries_assigned() const { return entries_assigned_; }
 
@@ -53,7 +57,13 @@ class Sequencer {
   bool has_dropped_topics() const { return !dropped_topics_.empty(); }
 
  private:
-  absl::flat_hash_map<TopicId, Checkpoint::Topic> topics_;
+  struct Topic {
+    std::string name;
+    /// By queue index: the offset that its next message gets.
+    std::vector<QueueOffset> queue_ends;
+  };
+
+  absl::flat_hash_map<TopicId, Topic> topics_;
   std::map<std::string, TopicId, std::less<>> ids_;
   std::uint32_t topics_opened_ = 0;
   std::uint64_t entries_assigned_ = 0;

@@ -16,19 +16,25 @@
 
 namespace ramjet::store {
 
+class Parts;
+
 struct Statistics {
   LogOffset log_end = 0;
   LogOffset synced_end = 0;
   Duration writer_busy_time{};
+  /// Rewritten from the log because their files were damaged. A crash alone damages none.
+  std::uint64_t queues_mended = 0;
 };
 
 /// The log and the queues that index it. One core opens, closes and destroys it; any may use it.
 class Store {
  public:
   /// Locks the directory and recovers what is in it. `on_failure` runs on this core if the store
-  /// can no longer be written; close() then yields the cause.
-  static Task<Result<std::unique_ptr<Store>>> open(Disk& disk, Options options,
-                                                   std::function<void()> on_failure);
+  /// can no longer be written; close() then yields the cause. A store of RocketMQ's is taken over;
+  /// without `parse_topics`, that brings back the queues of topics that RocketMQ has deleted.
+  static Task<Result<std::unique_ptr<Store>>> open(
+      Disk& disk, Options options, std::function<void()> on_failure,
+      Result<std::vector<std::string>> (*parse_topics)(std::string_view) = nullptr);
   ~Store();
 
   /// Syncs everything and unlocks. No other call may be under way, or follow.
@@ -58,6 +64,9 @@ class Store {
   /// end_waits().
   Task<bool> wait_for_log_past(LogOffset offset, Instant deadline);
   Task<void> end_waits();
+
+  /// Call it when a stop begins. Reads that wait for a damaged queue to be rebuilt then fail.
+  Task<void> end_mending();
 
   /// Where the oldest segment starts. Any thread may ask.
   LogOffset log_start() const;
@@ -96,8 +105,6 @@ class Store {
   const Layout& layout() const;
 
  private:
-  class Parts;
-
   explicit Store(std::unique_ptr<Parts> parts);
 
   std::unique_ptr<Parts> parts_;

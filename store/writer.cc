@@ -16,12 +16,14 @@ constexpr Duration mark_interval = 400ms;
 }  // namespace
 
 Writer::Writer(const Options& options, CommitLog& log, Sequencer& sequencer, Queues& queues,
-               std::function<void()> on_failure)
+               const Reserve& reserve, std::function<void()> on_failure)
     : flush_(options.flush),
       flush_interval_(options.flush_interval),
+      headroom_(static_cast<std::int64_t>(options.segment_size / 16)),
       log_(log),
       sequencer_(sequencer),
       queues_(queues),
+      reserve_(reserve),
       on_failure_(std::move(on_failure)) {}
 
 void Writer::start(std::unique_ptr<File> synced_mark) {
@@ -128,21 +130,29 @@ Task<void> Writer::write_group() {
 
 Task<void> Writer::place(AppendBatch& batch) {
   const std::int64_t store_time_ms = sequencer_.advance_store_time(wall_time_ms());
+  const std::int64_t spare = batch.is_essential ? 0 : headroom_;
   for (AppendBatch::Run& run : batch.runs()) {
-    if (failure_) {
-      batch.fail(run, *failure_);
-    } else if (refusal_at_limit_ && is_at_limit()) {
-      batch.fail(run, *refusal_at_limit_);
+    if (const Error* refusal = refusal_of(batch)) {
+      batch.fail(run, *refusal);
     } else if (!sequencer_.is_open(run.queue.topic)) {
       run.outcome = Outcome::topic_dropped;
     } else if (run.bytes > log_.max_append_bytes()) {
       run.outcome = Outcome::larger_than_segment;
     } else {
       Result<void> room;
-      if (!log_.has_room_for(run.bytes)) room = co_await log_.make_room_for(run.bytes);
+      if (!log_.has_room_for(run.bytes, spare))
+        room = co_await log_.make_room_for(run.bytes, spare);
       room ? place_run(batch, run, store_time_ms) : batch.fail(run, room.error());
     }
   }
+}
+
+const Error* Writer::refusal_of(const AppendBatch& batch) const {
+  if (failure_) return &*failure_;
+  if (refusal_at_limit_ && is_at_limit()) return &*refusal_at_limit_;
+  if (batch.is_essential) return nullptr;
+  if (refusal_of_sends_) return &*refusal_of_sends_;
+  return reserve_.shortage() ? &*reserve_.shortage() : nullptr;
 }
 
 void Writer::place_run(AppendBatch& batch, AppendBatch::Run& run, std::int64_t store_time_ms) {

@@ -13,6 +13,7 @@
 #include "store/commit_log.h"
 #include "store/options.h"
 #include "store/queues.h"
+#include "store/reserve.h"
 #include "store/sequencer.h"
 
 namespace ramjet::store {
@@ -22,7 +23,7 @@ namespace ramjet::store {
 class Writer {
  public:
   Writer(const Options& options, CommitLog& log, Sequencer& sequencer, Queues& queues,
-         std::function<void()> on_failure);
+         const Reserve& reserve, std::function<void()> on_failure);
 
   /// Call it once the log has been recovered, and await stop() at the end.
   void start(std::unique_ptr<File> synced_mark);
@@ -53,6 +54,9 @@ class Writer {
   /// Until the next allow_entries(), appends at the limit fail instead of waiting.
   void refuse_at_limit(Error cause);
 
+  /// While there is a cause, only essential batches are stored.
+  void refuse_sends(std::optional<Error> cause) { refusal_of_sends_ = std::move(cause); }
+
   /// Stops acknowledging for good. A sync is never retried: the failure may have discarded the
   /// very pages that a second one would report as clean.
   void give_up(Error cause);
@@ -76,6 +80,7 @@ class Writer {
   Task<void> keep_writing();
   Task<void> write_group();
   Task<void> place(AppendBatch& batch);
+  const Error* refusal_of(const AppendBatch& batch) const;
   void place_run(AppendBatch& batch, AppendBatch::Run& run, std::int64_t store_time_ms);
   bool is_at_limit() const { return sequencer_.entries_assigned() >= entry_limit_; }
 
@@ -88,9 +93,12 @@ class Writer {
 
   const Flush flush_;
   const Duration flush_interval_;
+  /// The room at the log's end that only essential batches may use.
+  const std::int64_t headroom_;
   CommitLog& log_;
   Sequencer& sequencer_;
   Queues& queues_;
+  const Reserve& reserve_;
   const std::function<void()> on_failure_;
 
   std::deque<Append*> unplaced_;
@@ -102,6 +110,7 @@ class Writer {
 
   std::uint64_t entry_limit_ = 0;
   std::optional<Error> refusal_at_limit_;
+  std::optional<Error> refusal_of_sends_;
   std::optional<Error> failure_;
   bool stopping_ = false;
 

@@ -20,7 +20,7 @@ Task<Result<Buffer>> read_log(store::Store& store, store::LogOffset offset, std:
 
 Task<Result<FoundRecord>> find_record(store::Store& store, const CatalogView& catalog,
                                       protocol::Connection& connection, store::LogOffset offset) {
-  if (offset < 0 || offset >= store.confirmed_end()) co_return no_record_at(offset);
+  if (offset < store.log_start() || offset >= store.confirmed_end()) co_return no_record_at(offset);
   const auto head = co_await read_log(store, offset, protocol::record_head_bytes);
   if (!head) co_return pass_on(head);
   const auto size = load_big_endian<std::int32_t>(head->data());
@@ -39,10 +39,8 @@ Task<Result<FoundRecord>> find_record(store::Store& store, const CatalogView& ca
       co_await store.entries_of({topic->id, record->queue_id}, record->queue_offset, 1);
   if (!entries) co_return pass_on(entries);
   if (entries->empty() || entries->front().log_offset != offset) co_return no_record_at(offset);
-  if (!record->crc_matches()) {
-    co_return fail(protocol::ResponseCode::system_error, "the message at log offset {} is damaged",
-                   offset);
-  }
+  const auto sound = store::check_record(store.layout(), bytes->view(), entries->front());
+  if (!sound) co_return pass_on(sound);
   co_return FoundRecord{std::move(*bytes), *record, std::move(reservation)};
 }
 

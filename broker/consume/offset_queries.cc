@@ -105,10 +105,10 @@ Task<Result<store::QueueOffset>> OffsetQueries::first_since(Queue queue, std::in
 
 Task<Result<store::QueueEntry>> OffsetQueries::entry_at(store::QueueId queue,
                                                         store::QueueOffset offset) {
-  const CoreId owner = owner_of(queue);
-  const auto entries = co_await call_on(owner, store_.queues(owner), &store::QueueShard::read,
-                                        queue, offset, std::size_t{1});
+  const auto entries = co_await store_.entries_of(queue, offset, 1);
   if (!entries) co_return pass_on(entries);
+  if (entries->empty())
+    co_return fail(ResponseCode::system_error, "the messages have just expired: ask again");
   co_return entries->front();
 }
 

@@ -44,6 +44,30 @@ void refuse_unreadable(const Caller& caller, const PullRequest& pull, const Erro
   caller.refuse(error);
 }
 
+/// Cuts the records off at the first that is damaged, and yields the offset to go on from. So a
+/// consumer gets all before it and then stands, until someone decides what may be lost.
+Result<store::QueueOffset> keep_sound_records(const store::LogReader& log, const PullRequest& pull,
+                                              const Findings& findings, Buffer& records) {
+  std::size_t sound_bytes = 0;
+  store::QueueOffset next_offset = pull.queue_offset;
+  for (const store::QueueEntry& entry : findings.entries) {
+    auto record = log.check(records.view().substr(sound_bytes), entry);
+    if (record &&
+        (record->topic != pull.topic || record->queue_id != pull.queue_id ||
+         record->queue_offset < next_offset || record->queue_offset >= findings.next_offset)) {
+      record = log.damaged(entry, "a record is not the one that its queue has there");
+    }
+    if (!record && sound_bytes == 0) return pass_on(record);
+    if (!record) {
+      records.truncate(sound_bytes);
+      return next_offset;
+    }
+    sound_bytes += entry.size;
+    next_offset = record->queue_offset + 1;
+  }
+  return findings.next_offset;
+}
+
 }  // namespace
 
 void Pulls::register_with(protocol::Router& router) {
@@ -147,12 +171,11 @@ void Pulls::allow_to_wait(Scan& scan, const Caller& caller, const PullRequest& p
 Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, const Findings& findings) {
   const Topic* topic = catalog_.view().find_topic(pull.topic);
   const protocol::GroupConfig* group = catalog_.view().find_group(pull.group);
-  const protocol::PullResponse response{
-      .next_begin_offset = findings.next_offset,
-      .min_offset = findings.range.min,
-      .max_offset = findings.range.max,
-      .topic_sys_flag = topic != nullptr ? topic->config->sys_flag : 0,
-      .group_sys_flag = group != nullptr ? group->sys_flag : 0};
+  protocol::PullResponse response{.next_begin_offset = findings.next_offset,
+                                  .min_offset = findings.range.min,
+                                  .max_offset = findings.range.max,
+                                  .topic_sys_flag = topic != nullptr ? topic->config->sys_flag : 0,
+                                  .group_sys_flag = group != nullptr ? group->sys_flag : 0};
   const auto [code, remark] = verdict_on(findings, pull.queue_offset);
   if (findings.entries.empty()) co_return caller.reply(response, code, remark);
 
@@ -161,7 +184,15 @@ Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, const Fi
   Semaphore::Permit reservation = co_await caller.connection().reserve_body_bytes(bytes);
   if (caller.connection().is_aborted()) co_return;
   auto records = co_await log_.read(findings.entries);
+  if (!records && findings.entries.front().log_offset < store_.log_start()) {
+    // They have expired meanwhile, as the next pull will learn.
+    response.next_begin_offset = pull.queue_offset;
+    co_return caller.reply(response, ResponseCode::pull_retry_immediately, "MESSAGE_WAS_REMOVING");
+  }
   if (!records) co_return refuse_unreadable(caller, pull, records.error());
+  const auto next_offset = keep_sound_records(log_, pull, findings, *records);
+  if (!next_offset) co_return refuse_unreadable(caller, pull, next_offset.error());
+  response.next_begin_offset = *next_offset;
   caller.reply_with_body(response, remark, std::move(*records), std::move(reservation));
 }
 

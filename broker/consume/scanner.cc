@@ -61,13 +61,17 @@ Task<Result<Findings>> Scanner::look(const Scan& scan) {
       std::max(scan.max_messages, scan.filter.matches_all() ? 0 : Scan::filtered_reach);
   auto entries = co_await queues_.read(scan.queue, scan.offset, reach);
   if (!entries) co_return pass_on(entries);
+  // They have expired meanwhile.
+  if (entries->empty()) co_return *out_of_range(scan.offset, queues_.range(scan.queue));
 
   store::QueueOffset next_offset = scan.offset;
   std::size_t chosen = 0;
   std::size_t bytes = 0;
   for (const store::QueueEntry entry : *entries) {
     if (chosen == scan.max_messages) break;
-    if (scan.filter.matches(entry.tag_code)) {
+    // The sieve counts on candidates with no gap between them.
+    if (entry.is_void() && chosen > 0) break;
+    if (!entry.is_void() && scan.filter.matches(entry.tag_code)) {
       bytes += entry.size;
       if (chosen > 0 && bytes > scan.max_bytes) break;
       (*entries)[chosen++] = entry;

@@ -56,7 +56,8 @@ Task<Result<Findings>> Sieve::sift(const sql::Program& filter, const Scan& pull,
     std::string_view unread = records->view();
     Instant turn_ends = now() + longest_turn;
     for (const store::QueueEntry& entry : step.entries) {
-      const auto record = protocol::parse_record(unread.substr(0, entry.size));
+      const auto record = log_.check(unread, entry);
+      if (!record && matches.next_offset > pull.offset) co_return matches;
       if (!record) co_return pass_on(record);
       unread.remove_prefix(entry.size);
       if (filter.matches(record->properties)) {

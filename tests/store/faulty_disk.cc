@@ -15,6 +15,7 @@ class FaultyDisk::FaultyFile final : public File {
 
   Task<Result<void>> write_all(std::uint64_t offset,
                                std::span<const std::string_view> pieces) override {
+    if (disk_.is_full && !is_segment_) co_return fail_with_errno(ENOSPC, "cannot write");
     auto written = co_await disk_.unless_dead(file_->write_all(offset, pieces));
     if (is_segment_) ++disk_.log_writes_ended;
     co_return written;

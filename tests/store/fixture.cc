@@ -11,7 +11,8 @@
 namespace ramjet::test {
 
 Task<Result<void>> StoreFixture::try_open() {
-  auto opened = co_await store::Store::open(disk, options, [this] { ++failures_reported; });
+  auto opened =
+      co_await store::Store::open(disk, options, [this] { ++failures_reported; }, parse_topics);
   if (!opened) co_return pass_on(opened);
   store = std::move(*opened);
   co_return {};
@@ -67,29 +68,32 @@ Task<Run> StoreFixture::drop(std::string topic) {
 /// Also checks that each record and its entry agree.
 Task<Bodies> StoreFixture::read_all_of(Queue queue) {
   const store::QueueId id = co_await id_of(queue);
-  const CoreId owner = owner_of(id);
-  store::QueueShard& shard = store->queues(owner);
-  const store::QueueRange range = co_await call_on(owner, shard, &store::QueueShard::range, id);
+  auto [next, end] = co_await store->range_of(id);
 
   Bodies bodies;
-  while (std::ssize(bodies) < range.max) {
-    const auto entries = co_await call_on(owner, shard, &store::QueueShard::read, id,
-                                          std::ssize(bodies), std::size_t{7000});
-    REQUIRE(entries.has_value());
+  while (next < end) {
+    const auto entries = co_await store->entries_of(id, next, 7000);
+    if (!entries) FAIL(entries.error().message);
     const auto bytes = co_await store->reader(this_core()).read(*entries);
     REQUIRE(bytes.has_value());
     std::string_view rest = bytes->view();
     for (const store::QueueEntry& entry : *entries) {
       const auto record = protocol::parse_record(rest);
       REQUIRE((record && record->crc_matches() && record->topic == queue.topic &&
-               record->queue_id == queue.index && record->queue_offset == std::ssize(bodies) &&
-               record->log_offset == entry.log_offset &&
-               entry.tag_code == protocol::tag_code("red")));
-      bodies.emplace_back(record->body);
+               record->queue_id == queue.index && record->log_offset == entry.log_offset));
+      REQUIRE((entry.is_void() ||
+               (record->queue_offset == next && entry.tag_code == protocol::tag_code("red"))));
+      bodies.emplace_back(entry.is_void() ? "void" : record->body);
       rest.remove_prefix(entry.size);
+      ++next;
     }
   }
   co_return bodies;
+}
+
+Task<StoreFixture::Range> StoreFixture::range_of(Queue queue) {
+  const auto [min, max] = co_await store->range_of(co_await id_of(std::move(queue)));
+  co_return Range{min, max};
 }
 
 bool StoreFixture::has(const std::string& path) const {

@@ -18,6 +18,8 @@ using Run = store::AppendBatch::Run;
 
 inline const std::string first_segment = "commitlog/00000000000000000000";
 
+inline const std::string first_queue_file = "consumequeue/orders/0/00000000000000000000";
+
 /// A store in a scratch directory, with 1 MiB segments and one default queue.
 class StoreFixture {
  public:
@@ -38,10 +40,14 @@ class StoreFixture {
   Task<Run> append_to(Queue queue, Bodies bodies);
   Task<Run> drop(std::string topic);
 
+  /// From the queue's minimum on. A void entry reads as "void".
   Task<Bodies> read_all() { co_return co_await read_all_of({}); }
   Task<Bodies> read_all_of(Queue queue);
 
   Task<store::QueueId> id_of(Queue queue);
+
+  using Range = std::pair<store::QueueOffset, store::QueueOffset>;
+  Task<Range> range_of(Queue queue);
 
   // Paths are relative to the store.
   bool has(const std::string& path) const;
@@ -56,6 +62,7 @@ class StoreFixture {
   FaultyDisk disk;
   store::Options options{.dir = directory.path(), .segment_size = 1_MiB};
   std::string properties = "TAGS\x01red\x02";
+  Result<std::vector<std::string>> (*parse_topics)(std::string_view) = nullptr;
   std::unique_ptr<store::Store> store;
   int failures_reported = 0;
   Error last_failure;

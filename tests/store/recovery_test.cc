@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "protocol/properties.h"
+#include "store/checkpoint.h"
 #include "tests/store/fixture.h"
 
 namespace ramjet::test {
@@ -112,21 +113,6 @@ ASYNC_TEST_CASE("queues go on from the checkpoint after a clean stop, and after 
   co_await log.close();
 }
 
-ASYNC_TEST_CASE("queues that have been deleted are rebuilt from the log, at the same offsets") {
-  StoreFixture log;
-  co_await log.open();
-  co_await log.append({"a", "b"});
-  co_await log.append_to({"other", 1}, {"c"});
-  for (const char* lost : {"consumequeue/orders", "consumequeue"}) {
-    co_await log.close();
-    log.remove(lost);
-    co_await log.open();
-    CHECK(co_await log.read_all() == Bodies{"a", "b"});
-    CHECK(co_await log.read_all_of({"other", 1}) == Bodies{"c"});
-  }
-  co_await log.close();
-}
-
 ASYNC_TEST_CASE("a dropped topic stays dropped on replay, and its successor is whole") {
   StoreFixture log;
   co_await log.open();
@@ -161,7 +147,7 @@ ASYNC_TEST_CASE("a store that is in use is refused and left alone") {
 ASYNC_TEST_CASE("a store that cannot be served is refused with the cause") {
   StoreFixture log;
   co_await log.open();
-  const Run last = co_await log.append({"one"});
+  co_await log.append({"one"});
   co_await log.close();
   const std::string checkpoint = log.contents_of("ramjet/checkpoint");
 
@@ -169,19 +155,17 @@ ASYNC_TEST_CASE("a store that cannot be served is refused with the cause") {
   CHECK(fails_with(co_await log.try_open(), "store.segment_size"));
   log.options.segment_size = 1_MiB;
 
-  log.overwrite("abort", 0, "4711");
-  CHECK(fails_with(co_await log.try_open(), "RocketMQ has written"));
-  log.remove("abort");
+  log.options.queue_file_size = 2000;
+  CHECK(fails_with(co_await log.try_open(), "store.queue_file_size"));
+  log.options.queue_file_size = store::Options().queue_file_size;
 
-  const std::string record = log.contents_of(first_segment).substr(0, last.bytes);
-  log.overwrite(first_segment, std::ssize(record), record);
-  CHECK(fails_with(co_await log.try_open(), "RocketMQ has written"));
-  log.overwrite(first_segment, std::ssize(record), std::string(record.size(), '\0'));
+  log.remove("ramjet/checkpoint");
+  log.options.segment_size = 512_KiB;
+  CHECK(fails_with(co_await log.try_open(), "store.segment_size"));
+  log.options.segment_size = 1_MiB;
 
-  log.overwrite("ramjet/checkpoint", 10, "?");
-  CHECK(fails_with(co_await log.try_open(), "checkpoint: it is damaged"));
-  log.remove("ramjet");
-  CHECK(fails_with(co_await log.try_open(), "cannot take over"));
+  log.overwrite("ramjet/checkpoint", 0, store::with_checksum(Buffer("\0\0\0\x63 and more"s)));
+  CHECK(fails_with(co_await log.try_open(), "format version 99"));
   log.overwrite("ramjet/checkpoint", 0, checkpoint);
 
   co_await log.open();
@@ -189,6 +173,9 @@ ASYNC_TEST_CASE("a store that cannot be served is refused with the cause") {
   co_await log.close();
   log.remove(first_segment);
   CHECK(fails_with(co_await log.try_open(), "the log is damaged"));
+  log.remove("ramjet");
+  CHECK(fails_with(co_await log.try_open(), "has queues, but"));
+  CHECK(log.has(first_queue_file));
 }
 
 }  // namespace

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "protocol/record.h"
+#include "runtime/clock.h"
+#include "store/layout.h"
+
+// What makes a record sound, and what it means for the queues.
+
+namespace ramjet::store {
+
+/// Empty if the record is sound, and belongs at that offset.
+std::string_view flaw_of(const protocol::RecordView& record, LogOffset offset);
+
+/// No checksum covers the properties, so those that were never synced are searched for the zeros
+/// that a torn write leaves.
+bool looks_torn(const protocol::RecordView& record);
+
+/// Parses the record that `bytes` start with, which were read for `entry`. If it is not sound, the
+/// error names its file and byte.
+Result<protocol::RecordView> check_record(const Layout& layout, std::string_view bytes,
+                                          const QueueEntry& entry);
+
+Failure log_is_damaged(const Layout& layout, LogOffset offset, std::string_view flaw);
+
+/// False for a filler, and for RocketMQ's prepared and rolled-back records.
+bool is_queued(const protocol::RecordView& record);
+
+QueueEntry entry_of(const protocol::RecordView& record, std::span<const Duration> delay_levels);
+
+/// The topic that the record drops, or nothing.
+std::string_view topic_dropped_by(const protocol::RecordView& record);
+
+}  // namespace ramjet::store

@@ -1,0 +1,107 @@
+#include "store/survey.h"
+
+#include <charconv>
+
+#include "protocol/names.h"
+#include "runtime/units.h"
+#include "store/chores.h"
+#include "store/record_check.h"
+
+namespace ramjet::store {
+namespace {
+
+struct Folder {
+  const std::string* topic;
+  std::int32_t index;
+  SurveyedQueue* found;
+};
+
+/// A stray file where a folder should be is nobody's queue.
+Task<Result<std::vector<std::string>>> list_folder(Disk& disk, std::string path) {
+  auto names = co_await disk.list(std::move(path));
+  if (!names && (is_missing(names.error()) || names.error().code == std::errc::not_a_directory)) {
+    co_return std::vector<std::string>();
+  }
+  co_return std::move(names);
+}
+
+std::optional<std::int32_t> queue_index_in(std::string_view name) {
+  std::int32_t index = -1;
+  std::from_chars(name.begin(), name.end(), index);
+  if (index < 0 || index >= max_queues_per_topic || name != std::to_string(index))
+    return std::nullopt;
+  return index;
+}
+
+Task<Result<void>> look_into(Disk& disk, const Layout& layout, Folder folder, bool with_birth) {
+  QueueFiles files(disk, layout, *folder.topic, folder.index);
+  const auto last = co_await files.find_last();
+  if (!last) co_return pass_on(last);
+  folder.found->last = *last;
+  if (!with_birth) co_return {};
+
+  const auto first = co_await files.read(0, 1);
+  if (!first || !is_plausible(decode_entry(first->data()))) co_return {};
+  const LogOffset offset = decode_entry(first->data()).log_offset;
+  const auto record = co_await probe_record(disk, layout, offset);
+  if (!record) co_return pass_on(record);
+  if (*record && (*record)->is_sound && (*record)->topic == *folder.topic &&
+      (*record)->queue_id == folder.index && (*record)->queue_offset == 0) {
+    folder.found->birth = offset;
+  }
+  co_return {};
+}
+
+}  // namespace
+
+Task<Result<Survey>> survey_queues(Disk& disk, const Layout& layout, bool with_births) {
+  const auto topics = co_await list_folder(disk, layout.queues_directory());
+  if (!topics) co_return pass_on(topics);
+  Survey survey;
+  std::vector<Folder> folders;
+  for (const std::string& topic : *topics) {
+    if (!protocol::check_topic_name(topic)) continue;
+    const auto names = co_await list_folder(disk, layout.topic_directory(topic));
+    if (!names) co_return pass_on(names);
+    for (const std::string& name : *names) {
+      if (const auto index = queue_index_in(name))
+        folders.push_back({&topic, *index, &survey[topic][*index]});
+    }
+  }
+  const auto done = co_await work_through(
+      std::move(folders), concurrent_reads, [&](Folder folder) -> Task<Result<void>> {
+        co_return co_await look_into(disk, layout, folder, with_births);
+      });
+  if (!done) co_return pass_on(done);
+  co_return std::move(survey);
+}
+
+Task<Result<std::optional<Probed>>> probe_record(Disk& disk, const Layout& layout,
+                                                 LogOffset offset) {
+  const auto file = co_await disk.open(layout.segment_file(offset), OpenMode::read);
+  if (!file && is_missing(file.error())) co_return std::nullopt;
+  if (!file) co_return pass_on(file);
+  const auto file_size = co_await (*file)->size();
+  if (!file_size) co_return pass_on(file_size);
+  const std::uint64_t position = offset - layout.segment_start(offset);
+  if (position + protocol::record_fixed_bytes > *file_size) co_return std::nullopt;
+
+  Buffer bytes;
+  bytes.extend(sizeof(std::uint32_t));
+  if (const auto read = co_await (*file)->read(position, bytes.span()); !read)
+    co_return pass_on(read);
+  const auto size = load_big_endian<std::uint32_t>(bytes.data());
+  if (size <= protocol::record_fixed_bytes ||
+      size > std::min<std::uint64_t>(16_MiB, *file_size - position))
+    co_return std::nullopt;
+  bytes.extend(size - bytes.size());
+  if (const auto read = co_await (*file)->read(position, bytes.span()); !read)
+    co_return pass_on(read);
+
+  const auto record = protocol::parse_record(bytes.view());
+  if (!record) co_return std::nullopt;
+  co_return Probed{std::string(record->topic), record->queue_id, record->queue_offset,
+                   static_cast<std::int32_t>(size), flaw_of(*record, offset).empty()};
+}
+
+}  // namespace ramjet::store
