@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 
 #include "runtime/log.h"
@@ -43,16 +42,25 @@ Result<void> Builder::open() {
   return open_last_file();
 }
 
-Result<void> Builder::remove_other_files() const {
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(place_.directory(), error), end;
-       !error && entry != end; entry.increment(error)) {
-    const FileName name = std::strtoll(entry->path().filename().c_str(), nullptr, 10);
-    if (name == 0 || std::ranges::binary_search(note_.files, name, {}, &FileSummary::name))
-      continue;
-    if (std::filesystem::remove(entry->path(), error); error) break;
+Result<void> Builder::drop_files_below(LogOffset start) {
+  note_.drop_files_below(start);
+  if (note_.files.empty()) {
+    file_.reset();
+    slots_.reset();
+    next_to_load_ = 0;
   }
-  if (error) return fail_with_errno(error.value(), "cannot tidy " + place_.directory());
+  return remove_other_files();
+}
+
+Result<void> Builder::remove_other_files() const {
+  const auto names = place_.file_names();
+  if (!names) return pass_on(names);
+  for (const FileName name : *names) {
+    if (std::ranges::binary_search(note_.files, name, {}, &FileSummary::name)) continue;
+    std::error_code error;
+    std::filesystem::remove(place_.path_of(name), error);
+    if (error) return fail_with_errno(error.value(), "cannot remove " + place_.path_of(name));
+  }
   return {};
 }
 
@@ -123,6 +131,10 @@ Result<void> Builder::step(LogOffset log_end) {
   RAMJET_ASSERT(!must_seal());
   if (!is_loaded()) return load_slots();
 
+  if (const LogOffset start = place_.log_start(); note_.position.record < start) {
+    note_.position = {start};
+    return {};
+  }
   const auto reached = collect_keys(log_end);
   if (!reached) return pass_on(reached);
   std::size_t done = std::min<std::size_t>(note_.position.keys_done, keys_.size());
@@ -157,6 +169,7 @@ Result<LogOffset> Builder::collect_keys(LogOffset log_end) {
       offset += std::ssize((*record)->bytes);
       continue;
     }
+    if (offset < place_.log_start()) return place_.layout.segment_end(offset);
     if (!record && !is_damage(record.error())) return pass_on(record);
     // After damage too, these are the only places known to start a record.
     const LogOffset next = std::min(place_.layout.segment_end(offset), log_end);

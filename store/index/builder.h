@@ -25,6 +25,9 @@ class Builder {
   /// Call it first. Cuts the files back to what the note says, and fails if they hold less.
   Result<void> open();
 
+  /// Removes the files whose last entry is below `start`.
+  Result<void> drop_files_below(LogOffset start);
+
   /// Loads more of the last file's slots or, when that is done, indexes more of the log.
   Result<void> step(LogOffset log_end);
 

@@ -6,6 +6,7 @@
 #include "runtime/cross_core.h"
 #include "runtime/log.h"
 #include "runtime/state_file.h"
+#include "store/index/adoption.h"
 #include "store/index/builder.h"
 
 namespace ramjet::store::index {
@@ -20,28 +21,34 @@ constexpr EntryNumber checkpoint_every_entries = 4'000'000;
 
 constexpr Duration longest_catch_up_at_stop = 3s;
 constexpr Duration longest_retry_delay = 1min;
+constexpr Duration longest_retry_delay_when_full = 4s;
 constexpr Duration forever = std::chrono::years(100);
 
 EntryNumber next_entry_of(const Note& note) {
   return note.files.empty() ? 1 : note.files.back().header.next_entry;
 }
 
+FileName last_file_of(const Note& note) { return note.files.empty() ? 0 : note.files.back().name; }
+
 }  // namespace
 
 KeyIndex::KeyIndex(Store& store, Geometry geometry)
-    : store_(store), place_{store.layout(), geometry}, saved_{.geometry = geometry} {}
+    : store_(store),
+      place_{store.layout(), geometry, [&store] { return store.log_start(); }},
+      saved_{.geometry = geometry} {}
 
 KeyIndex::~KeyIndex() = default;
 
 Task<void> KeyIndex::start() {
   goal_ = store_.confirmed_end();
-  const auto bytes = co_await read_state_file(store_.disk(), place_.note_file());
+  const auto bytes = co_await read_state_file(store_.disk(), place_.layout.index_note_file());
   if (!bytes) {
     ask_for_rebuild(bytes.error().message);
   } else if (!bytes->has_value()) {
-    if (goal_ > 0) log::info("building the key index from the start of the log");
+    must_adopt_ = true;
   } else if (auto note = decode_note(**bytes); !note) {
-    ask_for_rebuild(fmt::format("cannot use {}: {}", place_.note_file(), note.error().message));
+    ask_for_rebuild(
+        fmt::format("cannot use {}: {}", place_.layout.index_note_file(), note.error().message));
   } else if (note->geometry != place_.geometry) {
     ask_for_rebuild("its files have another size");
   } else if (note->position.record > goal_) {
@@ -69,6 +76,7 @@ Task<Result<void>> KeyIndex::complete() {
 
 Task<void> KeyIndex::keep_following() {
   Duration retry_delay = 0s;
+  std::string last_warning;
   for (;;) {
     const Instant began = now();
     const bool is_last_try = stopping_.requested() && must_rebuild_;
@@ -80,13 +88,22 @@ Task<void> KeyIndex::keep_following() {
     if (!done && is_damage(done.error()) && !is_last_try) {
       ask_for_rebuild(done.error().message);
     } else if (!done) {
-      log::warn("the key index is behind the log: {}", done.error().message);
+      if (done.error().message != last_warning) {
+        log::warn("the key index is behind the log: {}", last_warning = done.error().message);
+      }
       failure_ = done.error();
       progress_.notify_all();
     }
 
-    if (now() - began > longest_retry_delay) retry_delay = 0s;
+    if (now() - began > longest_retry_delay) {
+      retry_delay = 0s;
+      last_warning.clear();
+    }
     if (stopping_.requested() && (!must_complete_ || !must_rebuild_ || failure_)) co_return;
+    if (!done && is_out_of_space(done.error())) {
+      co_await store_.spend_reserve(done.error());
+      retry_delay = std::min(retry_delay, longest_retry_delay_when_full);
+    }
     co_await stopping_.sleep_for(retry_delay);
     retry_delay = std::clamp<Duration>(2 * retry_delay, 1s, longest_retry_delay);
   }
@@ -97,8 +114,10 @@ Task<Result<void>> KeyIndex::follow() {
   Result<void> done = co_await open();
   while (done && !must_rebuild_) {
     if (stopping_.requested()) co_return co_await finish();
-    if (checkpoint_is_due()) {
-      done = co_await checkpoint();
+    if (builder_->note().has_files_below(store_.log_start())) {
+      done = co_await drop_expired();
+    } else if (checkpoint_is_due()) {
+      done = co_await checkpoint_if_space();
     } else if (builder_->has_reached(goal_)) {
       co_await rest();
     } else {
@@ -112,12 +131,38 @@ Task<Result<void>> KeyIndex::open() {
   failure_.reset();
   Result<void> done = co_await make_durable_directories(store_.disk(), place_.directory());
   if (done && must_rebuild_) done = co_await save({.geometry = place_.geometry});
+  if (done && must_adopt_) done = co_await adopt();
   if (!done) co_return done;
   must_rebuild_ = false;
-  ++openings_;
+  saved_.drop_files_below(store_.log_start());
+  ++cuts_;
   next_checkpoint_ = now() + checkpoint_interval;
   builder_ = std::make_unique<Builder>(place_, saved_);
   co_return co_await build([this] { return builder_->open(); });
+}
+
+/// A note that cannot be saved for lack of space is no loss: the next start finds the same.
+Task<Result<void>> KeyIndex::adopt() {
+  auto note = co_await run_blocking(
+      [this, end = store_.confirmed_end()] { return adopt_files(place_, end); });
+  if (!note) co_return pass_on(note);
+  if (!note->files.empty()) {
+    auto done = co_await store_.disk().sync_directory(place_.directory());
+    if (done) done = co_await store_.sync();
+    if (done) done = co_await save(*note);
+    if (!done && !is_out_of_space(done.error())) co_return done;
+  }
+  saved_ = std::move(*note);
+  must_adopt_ = false;
+  co_return {};
+}
+
+/// It needs no new note, and so no space: a start drops the same files from the old one.
+Task<Result<void>> KeyIndex::drop_expired() {
+  const LogOffset start = store_.log_start();
+  saved_.drop_files_below(start);
+  ++cuts_;
+  co_return co_await build([this, start] { return builder_->drop_files_below(start); });
 }
 
 Task<Result<void>> KeyIndex::advance() {
@@ -152,21 +197,36 @@ Task<Result<void>> KeyIndex::finish() {
   if (!builder_->has_reached(end)) {
     log::warn("the key index is not complete, and will be after the next start");
   }
-  co_return builder_->is_loaded() ? co_await seal() : Result<void>();
+  if (!builder_->is_loaded()) co_return {};
+
+  // Only RocketMQ needs the slots, and the rest of the store has better use for the last blocks.
+  const auto space = co_await store_.disk().space(place_.directory());
+  const bool is_tight =
+      space && space->available_bytes < 2 * Geometry::place_of_slot(place_.geometry.slots);
+  co_return is_tight && !must_complete_ ? co_await checkpoint_if_space() : co_await seal();
 }
 
 bool KeyIndex::checkpoint_is_due() const {
   const Note& note = builder_->note();
   if (note.position == saved_.position) return false;
-  const EntryNumber saved = note.files.size() == saved_.files.size() ? next_entry_of(saved_) : 1;
-  return now() >= next_checkpoint_ || next_entry_of(note) - saved >= checkpoint_every_entries;
+  const EntryNumber saved = last_file_of(note) == last_file_of(saved_) ? next_entry_of(saved_) : 1;
+  return now() >= next_checkpoint_ ||
+         (!lacks_space_ && next_entry_of(note) - saved >= checkpoint_every_entries);
+}
+
+/// Searches need no note, so they go on when a full disk has no room for one.
+Task<Result<void>> KeyIndex::checkpoint_if_space() {
+  const auto done = co_await checkpoint();
+  // A builder that has itself failed is still out of sight.
+  lacks_space_ = !done && is_out_of_space(done.error()) && !is_building_;
+  co_return lacks_space_ ? Result<void>() : done;
 }
 
 Task<Result<void>> KeyIndex::checkpoint() {
   next_checkpoint_ = now() + checkpoint_interval;
   if (builder_->note() == saved_) co_return {};
   auto done = co_await build([this] { return builder_->sync_entries(); });
-  if (done && builder_->note().files.size() != saved_.files.size()) {
+  if (done && last_file_of(builder_->note()) != last_file_of(saved_)) {
     done = co_await store_.disk().sync_directory(place_.directory());
   }
   if (done) done = co_await store_.sync();
@@ -183,7 +243,8 @@ Task<Result<void>> KeyIndex::seal() {
 }
 
 Task<Result<void>> KeyIndex::save(Note note) {
-  auto done = co_await replace_state_file(store_.disk(), place_.note_file(), encode_note(note));
+  auto done = co_await replace_state_file(store_.disk(), place_.layout.index_note_file(),
+                                          encode_note(note));
   if (done) saved_ = std::move(note);
   co_return done;
 }
@@ -217,10 +278,10 @@ Task<Result<Findings>> KeyIndex::find_here(Query query, LogOffset log_end) {
     if (!snapshot) co_return pass_on(snapshot);
     if (snapshot->files.empty()) co_return Findings();
 
-    const std::uint64_t openings = openings_;
+    const std::uint64_t cuts = cuts_;
     const Semaphore::Permit alone = co_await searching_.acquire();
     auto hits = co_await run_blocking([&] { return search(place_, *snapshot, query); });
-    if (must_rebuild_ || openings != openings_) continue;
+    if (must_rebuild_ || cuts != cuts_) continue;
     if (hits) {
       const Header& last = snapshot->files.back().header;
       co_return Findings{std::move(*hits), last.end_time_ms, last.end_offset};

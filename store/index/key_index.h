@@ -42,6 +42,9 @@ class KeyIndex {
   /// The same as stop(), however long catching up takes. After success RocketMQ can use the files.
   Task<Result<void>> complete();
 
+  /// Call it when the log's start has risen, so that the files below it go soon.
+  void note_expiry() { has_work_.notify_all(); }
+
   /// For any core. It sees every record that was confirmed before the call.
   Task<Result<Findings>> find(Query query);
 
@@ -49,11 +52,14 @@ class KeyIndex {
   Task<void> keep_following();
   Task<Result<void>> follow();
   Task<Result<void>> open();
+  Task<Result<void>> adopt();
+  Task<Result<void>> drop_expired();
   Task<Result<void>> advance();
   Task<void> rest();
   Task<void> watch_log(LogOffset offset);
   Task<Result<void>> finish();
   Task<Result<void>> checkpoint();
+  Task<Result<void>> checkpoint_if_space();
   Task<Result<void>> seal();
   Task<Result<void>> save(Note note);
   template <typename Work>
@@ -73,13 +79,15 @@ class KeyIndex {
   bool is_building_ = false;
   std::optional<Error> failure_;
   bool must_rebuild_ = false;
+  bool must_adopt_ = false;
   bool must_complete_ = false;
-  /// Opening cuts the files back, so a search that overlaps it starts over.
-  std::uint64_t openings_ = 0;
+  /// Counts the times that files were cut back or removed. A search that overlaps one starts over.
+  std::uint64_t cuts_ = 0;
 
-  /// As it is on disk.
+  /// As it is on disk, less the files that have expired.
   Note saved_;
   Instant next_checkpoint_;
+  bool lacks_space_ = false;
 
   /// The builder does not rest before it is here.
   LogOffset goal_ = 0;

@@ -100,6 +100,9 @@ std::uint32_t hash_of(std::string_view topic, KeyKind kind, std::string_view key
 }
 
 void add_keys_of(const protocol::RecordView& record, std::vector<HashedKey>& keys) {
+  namespace flag = protocol::sys_flag;
+  // Fillers are marked so too.
+  if ((record.sys_flag & flag::transaction_mask) == flag::transaction_rollback) return;
   if (is_bookkeeping(record.topic)) return;
   const KeyHasher hash(record.topic);
   visit_keys(record, [&](KeyKind kind, std::string_view key) {

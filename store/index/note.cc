@@ -9,6 +9,11 @@ constexpr std::int32_t format_version = 1;
 
 }  // namespace
 
+void Note::drop_files_below(LogOffset start) {
+  while (has_files_below(start)) files.erase(files.begin());
+  if (files.empty()) *this = {.geometry = geometry, .position = position};
+}
+
 std::string encode_note(const Note& note) {
   Buffer out;
   out.append_big_endian(format_version);

@@ -23,12 +23,18 @@ struct Position {
 struct Note {
   Geometry geometry;
   Position position;
-  /// Oldest first. All but the last are full and sealed.
+  /// Oldest first. All but the last are sealed.
   std::vector<FileSummary> files;
   /// The CRC-32 of the last file's entries.
   std::uint32_t entries_crc = 0;
   /// Whether the last file's slots and header are synced too.
   bool is_sealed = true;
+
+  bool has_files_below(LogOffset start) const {
+    return !files.empty() && files.front().header.end_offset < start;
+  }
+  /// Forgets the files whose last entry is below `start`.
+  void drop_files_below(LogOffset start);
 
   bool operator==(const Note&) const = default;
 };

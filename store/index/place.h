@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <vector>
 
 #include "runtime/result.h"
 #include "store/index/format.h"
@@ -12,10 +14,14 @@ namespace ramjet::store::index {
 struct Place {
   const Layout& layout;
   Geometry geometry;
+  /// It rises at any moment, and the segments below it then go.
+  std::function<LogOffset()> log_start;
 
   std::string directory() const { return layout.root() + "/index"; }
   std::string path_of(FileName name) const { return directory() + "/" + std::to_string(name); }
-  std::string note_file() const { return layout.own_directory() + "/index"; }
+
+  /// Oldest first. It blocks.
+  Result<std::vector<FileName>> file_names() const;
 };
 
 /// Whether a file is not what the index left there, which only a rebuild can mend.

@@ -22,6 +22,7 @@ class Search {
   Result<std::vector<Hit>> run() {
     for (const FileSummary& summary : std::views::reverse(snapshot_.files)) {
       if (is_satisfied() || summary.header.end_time_ms < query_.begin_time_ms) break;
+      if (summary.header.end_offset < place_.log_start()) break;
       if (summary.header.begin_time_ms > query_.end_time_ms) continue;
       if (const auto walked = walk(summary); !walked) return pass_on(walked);
     }
@@ -47,6 +48,8 @@ class Search {
           entry->log_offset < header.begin_offset || entry->log_offset > header.end_offset) {
         return broken(*file);
       }
+
+      if (entry->log_offset < place_.log_start()) break;
 
       // An entry knows only its second, and its record the rest.
       const std::int64_t second_ms =
@@ -86,6 +89,7 @@ class Search {
     if (std::exchange(last_examined_, offset) == offset) return {};
     if (now() >= query_.deadline) return out_of_time();
     const auto found = log_.record_at(offset, snapshot_.log_end);
+    if (offset < place_.log_start()) return {};
     if (!found) return pass_on(found, fmt::format("at offset {} of the log", offset));
     if (!found->has_value()) return fail(std::errc::bad_message, "an entry points at no record");
 

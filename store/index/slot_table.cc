@@ -34,6 +34,19 @@ Result<void> SlotTable::write_to(const BlockingFile& file) {
   return {};
 }
 
+Result<bool> SlotTable::is_same_as_in(const BlockingFile& file) const {
+  std::vector<EntryNumber> block;
+  for (std::size_t first = 0; first < slots_.size(); first += block.size()) {
+    block.resize(std::min(64 * slots_per_page, slots_.size() - first));
+    const auto read =
+        file.read(Geometry::place_of_slot(first),
+                  {reinterpret_cast<char*>(block.data()), std::span(block).size_bytes()});
+    if (!read) return pass_on(read);
+    if (!std::ranges::equal(block, slots_.subspan(first, block.size()))) return false;
+  }
+  return true;
+}
+
 void SlotTable::forget_changes() { std::ranges::fill(changed_pages_, 0); }
 
 }  // namespace ramjet::store::index

@@ -33,6 +33,8 @@ class SlotTable {
   Result<void> write_to(const BlockingFile& file);
   void forget_changes();
 
+  Result<bool> is_same_as_in(const BlockingFile& file) const;
+
  private:
   static constexpr std::size_t slots_per_page = 1024;
 

@@ -216,6 +216,77 @@ ASYNC_TEST_CASE("a missing or damaged index is rebuilt to the same bytes") {
   }
 }
 
+ASYNC_TEST_CASE("files that come without a note are kept for as long as they agree with the log") {
+  IndexFixture log;
+  co_await log.start();
+  const Offsets all = co_await log.put_many(11);
+  co_await log.stop();
+  const std::vector<std::string> intact = log.contents();
+  REQUIRE(intact.size() == 4);
+
+  std::vector<std::string> files;
+  const std::int64_t entry = static_cast<std::int64_t>(log.geometry.place_of_entry(2));
+  const std::vector<std::pair<int, std::function<void()>>> kept_after{
+      {4, [] {}},
+      {3, [&] { log.remove(files[3]); }},
+      {1, [&] { log.remove(files[1]); }},
+      {0, [&] { log.remove(files[0]); }},
+      {2, [&] { log.overwrite(files[2], entry, std::string(20, '\0')); }},
+      {2, [&] { log.overwrite(files[2], entry + 11, "?"); }},
+      {1, [&] { log.overwrite(files[1], 40, std::string(28, '\0')); }},
+      {1, [&] { log.overwrite(files[1], 8, bytes_of(std::int64_t{1})); }},
+      {3, [&] { log.overwrite(files[3], 36, bytes_of(3)); }},
+      {3, [&] { std::filesystem::resize_file(log.directory / files[3], 200); }}};
+  for (std::size_t i = 0; i < kept_after.size(); ++i) {
+    CAPTURE(i);
+    files = log.files();
+    log.remove("ramjet/index");
+    kept_after[i].second();
+    co_await log.start();
+    CHECK(co_await log.find("all") == all);
+    co_await log.stop();
+    CHECK(log.contents() == intact);
+    const std::vector<std::string> after = log.files();
+    CHECK(std::ranges::mismatch(files, after).in1 - files.begin() == kept_after[i].first);
+  }
+}
+
+ASYNC_TEST_CASE("expired records are not found, and their files go") {
+  IndexFixture log;
+  log.geometry.entries = 3;
+  co_await log.start();
+  Offsets all;
+  for (int i = 0; i < 9; ++i) all.push_back(co_await log.put("all", std::string(300_KiB, 'x')));
+  CHECK(co_await log.find("all") == all);
+
+  REQUIRE(co_await log.store->expire_below(1_MiB));
+  log.index->note_expiry();
+  const Offsets left(all.begin() + 3, all.end());
+  CHECK(co_await log.find("all") == left);
+  co_await until([&] { return log.files().size() == 4; });
+  const std::vector<std::string> files = log.files();
+
+  co_await log.kill();
+  for (const char* lost : {"nothing", "ramjet/index", "index"}) {
+    CAPTURE(lost);
+    log.remove(lost);
+    co_await log.start();
+    CHECK(co_await log.find("all") == left);
+    co_await log.stop();
+    CHECK((log.files().front() == files.front()) == (lost != std::string_view("index")));
+  }
+
+  co_await log.start();
+  log.properties.clear();
+  const store::LogOffset keyless = (co_await log.append({std::string(300_KiB, 'x')})).log_offset;
+  REQUIRE(co_await log.store->expire_below(keyless));
+  log.index->note_expiry();
+  co_await until([&] { return log.files().empty(); });
+  const Offsets anew{co_await log.put("all")};
+  CHECK(co_await log.find("all") == anew);
+  co_await log.stop();
+}
+
 ASYNC_TEST_CASE("entries of records that a crash tore from the log do not survive") {
   IndexFixture log;
   co_await log.start();
@@ -249,8 +320,9 @@ ASYNC_TEST_CASE("crashes at any fill of a file leave the index as a rebuild woul
   co_await log.stop();
   const std::vector<std::string> repaired = log.contents();
 
-  log.remove("ramjet/index");
+  log.remove("index");
   co_await log.start();
+  CHECK(co_await log.index->complete());
   co_await log.stop();
   CHECK(log.contents() == repaired);
 }
