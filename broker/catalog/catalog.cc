@@ -16,8 +16,9 @@ Topic topic_of(Entry<protocol::TopicConfig> config, store::TopicId id) {
 }  // namespace
 
 Task<Result<void>> Catalog::load() {
-  tables_.journal_end = co_await journal_.open();
-  const auto positions = co_await snapshots_.load();
+  const store::QueueRange journal = co_await journal_.open();
+  tables_.journal_end = journal.max;
+  const auto positions = co_await snapshots_.load(journal.min);
   if (!positions) co_return pass_on(positions);
   if (auto replayed = co_await replay(*positions); !replayed) co_return replayed;
   add_system_entries();
@@ -25,7 +26,7 @@ Task<Result<void>> Catalog::load() {
 
   // A record that settles another names it by its log offset, where 0 stands for none. So the log's
   // first record must not be a message.
-  if (tables_.journal_end == 0) {
+  if (store_.confirmed_end() == 0) {
     const auto& [name, group] = *tables_.groups.entries.begin();
     if (auto recorded = co_await record(GroupChange{name, group}, std::nullopt); !recorded)
       co_return recorded;
@@ -35,23 +36,38 @@ Task<Result<void>> Catalog::load() {
   const auto is_placed = [this](auto position) {
     return position && *position <= tables_.journal_end;
   };
-  if (!is_placed(positions->topics) || !is_placed(positions->groups)) {
-    co_return co_await snapshots_.save_now();
-  }
   snapshots_.note_change();
+  if (is_placed(positions->topics) && is_placed(positions->groups)) co_return {};
+  auto covered = co_await snapshots_.cover(tables_.journal_end);
+  if (covered || !is_out_of_space(covered.error())) co_return covered;
+  log::warn("topics and groups cannot change for now: {}", covered.error().message);
+  is_unplaced_ = true;
   co_return {};
+}
+
+Task<Result<void>> Catalog::let_go_below(store::LogOffset start) {
+  Semaphore::Permit alone = co_await changing_.acquire();
+  const auto first_kept = co_await journal_.first_offset_from(start);
+  const auto first = co_await journal_.first_offset_from(store_.log_start());
+  alone = {};
+  if (!first_kept || !first) co_return pass_on(first ? first_kept : first);
+  co_return *first_kept > *first ? co_await snapshots_.cover(*first_kept) : Result<void>();
 }
 
 Task<Result<void>> Catalog::replay(Snapshots::Positions positions) {
   const store::QueueOffset first_topic = positions.topics.value_or(tables_.journal_end);
   const store::QueueOffset first_group = positions.groups.value_or(tables_.journal_end);
-  store::QueueOffset offset = std::max<store::QueueOffset>(0, std::min(first_topic, first_group));
+  store::QueueOffset offset = std::min(first_topic, first_group);
   while (offset < tables_.journal_end) {
     const auto changes = co_await journal_.read(offset);
     if (!changes) co_return pass_on(changes);
-    for (const AnyChange& change : *changes) {
-      if (offset++ >= (std::holds_alternative<TopicChange>(change) ? first_topic : first_group)) {
-        std::visit([this](const auto& one) { tables_.apply(one); }, change);
+    for (const std::optional<AnyChange>& change : *changes) {
+      const store::QueueOffset its_offset = offset++;
+      if (!change) {
+        log::warn("a change to a topic or group was lost to a repair of the log");
+      } else if (its_offset >=
+                 (std::holds_alternative<TopicChange>(*change) ? first_topic : first_group)) {
+        std::visit([this](const auto& one) { tables_.apply(one); }, *change);
       }
     }
   }
@@ -84,6 +100,7 @@ Task<void> Catalog::publish_all() {
   for (const auto& [name, entry] : tables_.groups.entries) groups.push_back({name, entry});
   co_await views_.call_all(&CatalogView::put_topics, std::move(topics));
   co_await views_.call_all(&CatalogView::apply_to_groups, std::move(groups));
+  co_await views_.call_all(&CatalogView::forbid, tables_.forbidden);
 }
 
 void Catalog::on_topic_changed(std::function<void(const std::string&)> listener) {
@@ -144,6 +161,10 @@ Result<bool> Catalog::is_needed(const Table<Config>& table, const Change<Config>
 template <typename Config>
 Task<Result<void>> Catalog::record(const Change<Config>& change,
                                    std::optional<store::TopicId> drops) {
+  if (is_unplaced_) {
+    if (auto covered = co_await snapshots_.cover(tables_.journal_end); !covered) co_return covered;
+    is_unplaced_ = false;
+  }
   const auto offset = co_await journal_.append(change, drops);
   if (!offset) co_return pass_on(offset);
   tables_.apply(change);

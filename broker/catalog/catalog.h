@@ -29,6 +29,8 @@ class Catalog {
 
   Task<Result<void>> load();
   Task<Result<void>> stop() { co_return co_await snapshots_.stop(); }
+  /// Resumes when no start could need the journal's records below that place in the log.
+  Task<Result<void>> let_go_below(store::LogOffset start);
   const Tables& tables() const { return tables_; }
   void on_topic_changed(std::function<void(const std::string&)> listener);
 
@@ -72,6 +74,8 @@ class Catalog {
   Snapshots snapshots_{store_, tables_};
   PerCore<CatalogView> views_;
   Semaphore changing_{1};
+  /// A full disk has kept the snapshots from getting their place in the journal.
+  bool is_unplaced_ = false;
   std::vector<std::function<void(const std::string&)>> topic_listeners_;
 };
 

@@ -37,9 +37,13 @@ Result<AnyChange> decode_change(const protocol::RecordView& record) {
 
 }  // namespace
 
-Task<store::QueueOffset> Journal::open() {
+Task<store::QueueRange> Journal::open() {
   queue_ = {(co_await store_.open_topics({std::string(store::catalog_topic)})).front(), 0};
-  co_return (co_await store_.range_of(queue_)).max;
+  co_return co_await store_.range_of(queue_);
+}
+
+Task<Result<store::QueueOffset>> Journal::first_offset_from(store::LogOffset place) {
+  co_return co_await store_.first_offset_from(queue_, place);
 }
 
 Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
@@ -53,6 +57,7 @@ Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
   if (drops) protocol::append_property(properties, store::dropped_topic_property, body);
 
   store::AppendBatch batch;
+  batch.is_essential = true;
   const std::string_view properties_view = properties;
   batch.begin_run(queue_, drops);
   batch.add({.topic = store::catalog_topic,
@@ -69,22 +74,29 @@ Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
   co_return run.queue_offset;
 }
 
-Task<Result<std::vector<AnyChange>>> Journal::read(store::QueueOffset start) {
+Task<Result<std::vector<std::optional<AnyChange>>>> Journal::read(store::QueueOffset start) {
   const auto entries = co_await store_.entries_of(queue_, start, changes_per_read);
   if (!entries) co_return pass_on(entries);
-  const auto bytes = co_await store_.reader(this_core()).read(*entries);
+  RAMJET_ASSERT(!entries->empty());
+  std::vector<store::QueueEntry> present = *entries;
+  std::erase_if(present, std::mem_fn(&store::QueueEntry::is_void));
+  const auto bytes = co_await store_.reader(this_core()).read(present);
   if (!bytes) co_return pass_on(bytes);
 
-  std::vector<AnyChange> changes;
+  std::vector<std::optional<AnyChange>> changes;
   std::string_view rest = bytes->view();
   for (const store::QueueEntry& entry : *entries) {
+    if (entry.is_void()) {
+      changes.emplace_back();
+      continue;
+    }
     auto change = protocol::parse_record(rest).and_then(decode_change);
     if (!change) {
       co_return pass_on(change,
                         fmt::format("cannot read the change to a topic or group at log offset {}",
                                     entry.log_offset));
     }
-    changes.push_back(std::move(*change));
+    changes.emplace_back(std::move(*change));
     rest.remove_prefix(entry.size);
   }
   co_return std::move(changes);

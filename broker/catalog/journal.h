@@ -16,15 +16,19 @@ class Journal {
   Journal(store::Store& store, protocol::Host store_host)
       : store_(store), store_host_(store_host) {}
 
-  /// Await it first. Yields the offset that the next change will get.
-  Task<store::QueueOffset> open();
+  /// Await it first. Yields the offsets of the changes that have not expired.
+  Task<store::QueueRange> open();
+
+  /// The offset of the first change at or after a place in the log, or else the next one's.
+  Task<Result<store::QueueOffset>> first_offset_from(store::LogOffset place);
 
   /// Yields the change's offset. A topic's deletion takes its id, and drops its queues.
   Task<Result<store::QueueOffset>> append(const AnyChange& change,
                                           std::optional<store::TopicId> drops = std::nullopt);
 
-  /// Yields at least one change, from `start`, which must be below the end.
-  Task<Result<std::vector<AnyChange>>> read(store::QueueOffset start);
+  /// Yields at least one change, from `start`, which must be in range. One that a repair has cut
+  /// out is empty.
+  Task<Result<std::vector<std::optional<AnyChange>>>> read(store::QueueOffset start);
 
  private:
   store::Store& store_;

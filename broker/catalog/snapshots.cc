@@ -4,26 +4,28 @@
 
 #include "protocol/names.h"
 #include "runtime/blocking.h"
-#include "runtime/state_file.h"
 
 namespace ramjet::broker {
 namespace {
 
 /// A missing file is an empty table that lacks the whole journal.
 template <typename Body>
-Task<Result<Body>> load_file(Disk& disk, std::string path,
-                             Result<Body> (*parse)(std::string_view)) {
-  const auto text = co_await read_state_file(disk, path);
-  if (!text) co_return pass_on(text);
-  if (!text->has_value()) co_return Body{.catalog_offset = 0};
-  auto body = parse(**text);
-  if (!body) co_return pass_on(body, "cannot use " + path);
-  co_return std::move(body);
+Task<Result<Body>> load_file(ConfigFile& file, Result<Body> (*parse)(std::string_view),
+                             store::QueueOffset journal_start) {
+  auto loaded = co_await file.load(parse);
+  if (!loaded) co_return pass_on(loaded);
+  Body body = std::move(*loaded).value_or(Body{.catalog_offset = 0});
+  if (body.catalog_offset.value_or(journal_start) >= journal_start) co_return std::move(body);
+  co_return fail(std::errc::bad_message,
+                 "{} is missing or too old, and the changes that it lacks have expired from the "
+                 "log. Restore it; one without ramjetCatalogOffset is taken as it is",
+                 file.path());
 }
 
-template <typename Config>
-void fill(Table<Config>& table, protocol::DataVersion version, std::vector<Config> configs) {
-  table.version = version;
+template <typename Config, typename Body>
+void fill(Table<Config>& table, Body& body, std::vector<Config> configs) {
+  table.version = body.version;
+  table.other_members = std::move(body.other_members);
   for (Config& config : configs) {
     auto [name, entry] = change_to(std::move(config));
     table.entries.emplace_hint(table.entries.end(), std::move(name), std::move(entry));
@@ -48,30 +50,42 @@ std::vector<Config> copies_of(const std::vector<Entry<Config>>& entries) {
 
 }  // namespace
 
-Task<Result<Snapshots::Positions>> Snapshots::load() {
-  auto topics = co_await load_file(store_.disk(), topics_path(), protocol::parse_topic_table);
+Task<Result<Snapshots::Positions>> Snapshots::load(store::QueueOffset journal_start) {
+  auto topics = co_await load_file(topics_file_, protocol::parse_topic_table, journal_start);
   if (!topics) co_return pass_on(topics);
-  auto groups = co_await load_file(store_.disk(), groups_path(), protocol::parse_group_table);
+  auto groups = co_await load_file(groups_file_, protocol::parse_group_table, journal_start);
   if (!groups) co_return pass_on(groups);
   for (const protocol::TopicConfig& topic : topics->topics) {
     const auto named = protocol::check_topic_name(topic.name);
-    if (!named) co_return pass_on(named, "cannot use " + topics_path());
+    if (!named) co_return pass_on(named, "cannot use " + topics_file_.path());
     if (std::max(topic.read_queues, topic.write_queues) > store::max_queues_per_topic) {
       co_return fail(std::errc::invalid_argument, "cannot use {}: topic {} has more than {} queues",
-                     topics_path(), topic.name, store::max_queues_per_topic);
+                     topics_file_.path(), topic.name, store::max_queues_per_topic);
     }
   }
 
-  fill(tables_.topics, topics->version, std::move(topics->topics));
-  fill(tables_.groups, groups->version, std::move(groups->groups));
+  fill(tables_.topics, *topics, std::move(topics->topics));
+  fill(tables_.groups, *groups, std::move(groups->groups));
+  tables_.forbidden = std::move(groups->forbidden);
   co_return Positions{topics->catalog_offset, groups->catalog_offset};
 }
 
+Task<Result<void>> Snapshots::cover(store::QueueOffset offset) {
+  RAMJET_ASSERT(offset <= tables_.journal_end);
+  Result<void> done;
+  while (done && older_end_ < offset) done = co_await save_now();
+  co_return done;
+}
+
 Task<Result<void>> Snapshots::save() {
+  const store::QueueOffset end = tables_.journal_end;
   protocol::TopicTable topics{.version = tables_.topics.version,
-                              .catalog_offset = tables_.journal_end};
+                              .catalog_offset = end,
+                              .other_members = tables_.topics.other_members};
   protocol::GroupTable groups{.version = tables_.groups.version,
-                              .catalog_offset = tables_.journal_end};
+                              .forbidden = tables_.forbidden,
+                              .catalog_offset = end,
+                              .other_members = tables_.groups.other_members};
   const auto topic_entries = entries_of(tables_.topics);
   const auto group_entries = entries_of(tables_.groups);
   auto [topics_text, groups_text] = co_await run_blocking([&] {
@@ -82,19 +96,10 @@ Task<Result<void>> Snapshots::save() {
 
   // A snapshot must not know of changes that a power cut could take from the log.
   auto done = co_await store_.sync();
-  if (done)
-    done = co_await replace_state_file(store_.disk(), topics_path(), std::move(topics_text));
-  if (done)
-    done = co_await replace_state_file(store_.disk(), groups_path(), std::move(groups_text));
+  if (done) done = co_await topics_file_.save(std::move(topics_text));
+  if (done) done = co_await groups_file_.save(std::move(groups_text));
+  if (done) older_end_ = std::exchange(newer_end_, end);
   co_return done;
-}
-
-std::string Snapshots::topics_path() const {
-  return store_.layout().config_directory() + "/topics.json";
-}
-
-std::string Snapshots::groups_path() const {
-  return store_.layout().config_directory() + "/subscriptionGroup.json";
 }
 
 }  // namespace ramjet::broker

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
+#include "broker/catalog/config_file.h"
 #include "broker/catalog/tables.h"
 #include "runtime/lazy_saver.h"
 #include "store/store.h"
@@ -21,17 +21,23 @@ class Snapshots final : public LazySaver {
 
   Snapshots(store::Store& store, Tables& tables) : LazySaver(1s), store_(store), tables_(tables) {}
 
-  /// Fills the tables.
-  Task<Result<Positions>> load();
+  /// Fills the tables. Fails if they lack changes from before `journal_start`.
+  Task<Result<Positions>> load(store::QueueOffset journal_start);
+
+  /// Resumes when both copies of both files reflect the journal's records before `offset`, as the
+  /// tables must already.
+  Task<Result<void>> cover(store::QueueOffset offset);
 
  private:
   Task<Result<void>> save() override;
 
-  std::string topics_path() const;
-  std::string groups_path() const;
-
   store::Store& store_;
   Tables& tables_;
+  ConfigFile topics_file_{store_, "topics.json"};
+  ConfigFile groups_file_{store_, "subscriptionGroup.json"};
+  /// The least that the files reflect, and their older copies; -1 until this process saves them.
+  store::QueueOffset newer_end_ = -1;
+  store::QueueOffset older_end_ = -1;
 };
 
 }  // namespace ramjet::broker

@@ -19,6 +19,10 @@ void apply_to(Table<Config>& table, const Change<Config>& change) {
 }  // namespace
 
 void Tables::apply(const TopicChange& change) { apply_to(topics, change); }
-void Tables::apply(const GroupChange& change) { apply_to(groups, change); }
+
+void Tables::apply(const GroupChange& change) {
+  apply_to(groups, change);
+  if (change.entry == nullptr) forbidden.erase(change.name);
+}
 
 }  // namespace ramjet::broker

@@ -19,6 +19,8 @@ template <typename Config>
 struct Table {
   std::map<std::string, Entry<Config>, std::less<>> entries;
   protocol::DataVersion version;
+  /// Of its file, as RocketMQ wrote it.
+  protocol::OtherMembers other_members;
 };
 
 /// A topic's or a group's new state.
@@ -41,6 +43,8 @@ using AnyChange = std::variant<TopicChange, GroupChange>;
 struct Tables {
   Table<protocol::TopicConfig> topics;
   Table<protocol::GroupConfig> groups;
+  /// As RocketMQ left them. A group's go with it.
+  protocol::Prohibitions forbidden;
   /// They reflect the journal's records before this one.
   store::QueueOffset journal_end = 0;
 

@@ -10,6 +10,13 @@ const protocol::GroupConfig* CatalogView::find_group(std::string_view name) cons
   return found != groups_.end() ? found->second.get() : nullptr;
 }
 
+bool CatalogView::may_read(const std::string& group, const std::string& topic) const {
+  const auto topics = forbidden_.find(group);
+  if (topics == forbidden_.end()) return true;
+  const auto bits = topics->second.find(topic);
+  return bits == topics->second.end() || (bits->second & protocol::permission::read) == 0;
+}
+
 bool CatalogView::is_current(std::string_view name, store::TopicId id) const {
   const Topic* topic = find_topic(name);
   return topic != nullptr && topic->id == id;
@@ -36,6 +43,7 @@ void CatalogView::remove_topic(const std::string& name) {
 void CatalogView::apply_to_groups(const std::vector<GroupChange>& changes) {
   for (const auto& [name, entry] : changes) {
     groups_.erase(std::string_view(name));
+    if (entry == nullptr) forbidden_.erase(name);
     if (entry != nullptr) groups_.emplace(std::string_view(entry->name), entry);
   }
 }

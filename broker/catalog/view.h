@@ -27,6 +27,9 @@ class CatalogView {
   }
   const protocol::GroupConfig* find_group(std::string_view name) const;
 
+  /// Only an administrator of RocketMQ can have forbidden it, before a takeover.
+  bool may_read(const std::string& group, const std::string& topic) const;
+
   /// Whether the name still stands for that topic, and not for none or a later one.
   bool is_current(std::string_view name, store::TopicId id) const;
 
@@ -38,6 +41,7 @@ class CatalogView {
   void put_topics(const std::vector<Topic>& topics);
   void remove_topic(const std::string& name);
   void apply_to_groups(const std::vector<GroupChange>& changes);
+  void forbid(protocol::Prohibitions forbidden) { forbidden_ = std::move(forbidden); }
 
  private:
   /// Each key is a view of its own entry's name.
@@ -47,6 +51,7 @@ class CatalogView {
 
   ByName<Topic> topics_;
   ByName<Entry<protocol::GroupConfig>> groups_;
+  protocol::Prohibitions forbidden_;
   std::vector<std::function<void(store::TopicId)>> deletion_listeners_;
 };
 

@@ -3,9 +3,9 @@
 #include <map>
 #include <vector>
 
+#include "protocol/names.h"
 #include "runtime/blocking.h"
 #include "runtime/log.h"
-#include "runtime/state_file.h"
 
 namespace ramjet::broker {
 
@@ -23,15 +23,17 @@ class ConsumerOffsets::Shard {
   }
 
   /// A power cut may have taken the queue's end away. An offset beyond it would skip the messages
-  /// that come next. Yields how many were moved back.
+  /// that come next. Yields how many were moved back or dropped.
   std::size_t restore(const Commits& commits) {
-    std::size_t clamped = 0;
+    std::size_t changed = 0;
     for (const auto& [key, offset] : commits) {
       const QueueOffset end = whole_.store_.queues(this_core()).range(key.queue).max;
-      clamped += offset > end ? 1 : 0;
-      offsets_of(key)[key.queue.index] = std::min(offset, end);
+      // Messages can outlast their topic's place in RocketMQ's files, and it may be created again.
+      const bool is_deleted = end == 0 && view_.find_topic(key.topic) == nullptr;
+      changed += is_deleted || offset > end ? 1 : 0;
+      if (!is_deleted) offsets_of(key)[key.queue.index] = std::min(offset, end);
     }
-    return clamped;
+    return changed;
   }
 
   void commit(const Key& key, QueueOffset offset) {
@@ -66,8 +68,10 @@ class ConsumerOffsets::Shard {
     }
   }
 
-  std::vector<protocol::ConsumerOffsets> collect() {
-    change_is_noted_ = false;
+  /// Has the next change noted again.
+  void begin_save() { change_is_noted_ = false; }
+
+  std::vector<protocol::ConsumerOffsets> collect() const {
     std::vector<protocol::ConsumerOffsets> all;
     for (const auto& [topic, groups] : topics_) {
       for (const auto& [group, offsets] : groups) all.push_back(offsets);
@@ -102,12 +106,9 @@ class ConsumerOffsets::Shard {
 namespace {
 
 /// Joins the parts that different cores hold of one group's offsets in one topic.
-std::vector<protocol::ConsumerOffsets> merged(
-    std::vector<std::vector<protocol::ConsumerOffsets>> shards) {
+std::vector<protocol::ConsumerOffsets> merged(std::vector<protocol::ConsumerOffsets> parts) {
   std::map<std::pair<std::string, std::string>, std::map<std::int32_t, QueueOffset>> joined;
-  for (auto& shard : shards) {
-    for (auto& part : shard) joined[{part.topic, part.group}].merge(part.by_queue);
-  }
+  for (auto& part : parts) joined[{part.topic, part.group}].merge(part.by_queue);
   std::vector<protocol::ConsumerOffsets> entries;
   for (auto& [names, by_queue] : joined)
     entries.push_back({names.first, names.second, std::move(by_queue)});
@@ -125,34 +126,43 @@ ConsumerOffsets::ConsumerOffsets(Duration save_interval, Catalog& catalog, store
 ConsumerOffsets::~ConsumerOffsets() = default;
 
 Task<Result<void>> ConsumerOffsets::load() {
-  const auto text = co_await read_state_file(store_.disk(), path());
-  if (!text) co_return pass_on(text);
-  const auto table = text->has_value() ? protocol::parse_consumer_offset_table(**text)
-                                       : protocol::ConsumerOffsetTable{};
-  if (!table) co_return pass_on(table, "cannot use " + path());
-  version_ = table->version;
+  auto loaded = co_await file_.load(protocol::parse_consumer_offset_table);
+  if (!loaded) co_return pass_on(loaded);
+  if (!loaded->has_value()) {
+    if (!store_is_new_) log::warn("{} is missing, so no group has an offset", file_.path());
+    is_loaded_ = true;
+    note_change();
+    co_return {};
+  }
+  auto& [version, entries] = **loaded;
+  version_ = version;
+  std::size_t changed = std::erase_if(
+      entries, [](const auto& entry) { return !protocol::check_topic_name(entry.topic); });
 
-  bool is_stale = false;
+  std::vector<std::string> names;
+  for (const protocol::ConsumerOffsets& entry : entries) names.push_back(entry.topic);
+  const std::vector<store::TopicId> ids = co_await store_.open_topics(std::move(names));
   std::vector<Shard::Commits> commits(core_count());
-  for (const auto& [name, group, by_queue] : table->entries) {
-    const Topic* topic = catalog_.view().find_topic(name);
-    is_stale |= topic == nullptr;
-    if (topic == nullptr) continue;
-    for (const auto& [index, offset] : by_queue) {
-      const store::QueueId queue{topic->id, index};
-      commits[owner_of(queue)].emplace_back(Key{group, name, queue}, offset);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    for (const auto& [index, offset] : entries[i].by_queue) {
+      const store::QueueId queue{ids[i], index};
+      commits[owner_of(queue)].emplace_back(Key{entries[i].group, entries[i].topic, queue}, offset);
     }
   }
-  std::size_t clamped = 0;
   for (CoreId core = 0; core < core_count(); ++core) {
-    clamped += co_await shards_.call(core, &Shard::restore, std::move(commits[core]));
+    changed += co_await shards_.call(core, &Shard::restore, std::move(commits[core]));
   }
   is_loaded_ = true;
-  if (clamped > 0) log::warn("moved {} consumer offsets back to the ends of their queues", clamped);
+  if (changed == 0) co_return {};
+  log::warn(
+      "moved {} consumer offsets back to the ends of their queues, or dropped them with their "
+      "topics",
+      changed);
 
-  // The file must be right before new messages give its old offsets a meaning again.
-  if (is_stale || clamped > 0) co_return co_await save_now();
-  co_return {};
+  // The file must be right before new messages give its old offsets a meaning again. A full disk
+  // takes none, and the save is tried again.
+  const auto saved = co_await save_both_copies();
+  co_return saved || is_out_of_space(saved.error()) ? Result<void>() : saved;
 }
 
 Task<Result<void>> ConsumerOffsets::stop() {
@@ -176,7 +186,13 @@ Task<void> ConsumerOffsets::forget_group(std::string group) {
 }
 
 Task<Result<void>> ConsumerOffsets::save_at_once() {
-  co_return co_await call_on(catalog_core, static_cast<LazySaver&>(*this), &LazySaver::save_now);
+  co_return co_await call_on(catalog_core, *this, &ConsumerOffsets::save_both_copies);
+}
+
+Task<Result<void>> ConsumerOffsets::save_both_copies() {
+  auto saved = co_await save_now();
+  if (saved) saved = co_await save_now();
+  co_return saved;
 }
 
 void ConsumerOffsets::reset(const Key& key, QueueOffset target, ResetMarks::Connections audience) {
@@ -185,20 +201,23 @@ void ConsumerOffsets::reset(const Key& key, QueueOffset target, ResetMarks::Conn
 
 ResetMarks& ConsumerOffsets::marks(CoreId core) { return shards_.of(core).marks(); }
 
-Task<Result<void>> ConsumerOffsets::save() {
-  std::vector<std::vector<protocol::ConsumerOffsets>> parts;
+Task<std::vector<protocol::ConsumerOffsets>> ConsumerOffsets::collect() {
+  std::vector<protocol::ConsumerOffsets> all;
   for (CoreId core = 0; core < core_count(); ++core) {
-    parts.push_back(co_await shards_.call(core, &Shard::collect));
+    auto parts = co_await shards_.call(core, &Shard::collect);
+    std::ranges::move(parts, std::back_inserter(all));
   }
+  co_return all;
+}
+
+Task<Result<void>> ConsumerOffsets::save() {
+  co_await shards_.call_all(&Shard::begin_save);
+  std::vector<protocol::ConsumerOffsets> parts = co_await collect();
   version_ = {.counter = version_.counter + 1, .timestamp_ms = wall_time_ms()};
   std::string text = co_await run_blocking([&, version = version_] {
     return to_json(protocol::ConsumerOffsetTable{version, merged(std::move(parts))});
   });
-  co_return co_await replace_state_file(store_.disk(), path(), std::move(text));
-}
-
-std::string ConsumerOffsets::path() const {
-  return store_.layout().config_directory() + "/consumerOffset.json";
+  co_return co_await file_.save(std::move(text));
 }
 
 }  // namespace ramjet::broker

@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "broker/catalog/catalog.h"
+#include "broker/catalog/config_file.h"
 #include "broker/consume/reset_marks.h"
 #include "runtime/cross_core.h"
 #include "runtime/lazy_saver.h"
@@ -29,6 +31,9 @@ class ConsumerOffsets final : private LazySaver {
   Task<Result<void>> load();
   Task<Result<void>> stop();
 
+  /// One group's offsets in one topic may come in several parts.
+  Task<std::vector<protocol::ConsumerOffsets>> collect();
+
   // For any core. One core's calls take effect in order.
 
   /// A negative offset stands for none. It is ignored while a reset is under way.
@@ -50,10 +55,12 @@ class ConsumerOffsets final : private LazySaver {
   class Shard;
 
   Task<Result<void>> save() override;
-  std::string path() const;
+  Task<Result<void>> save_both_copies();
 
   Catalog& catalog_;
   store::Store& store_;
+  ConfigFile file_{store_, "consumerOffset.json"};
+  const bool store_is_new_ = store_.confirmed_end() == 0;
   PerCore<Shard> shards_;
   protocol::DataVersion version_;
   bool is_loaded_ = false;

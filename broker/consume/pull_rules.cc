@@ -9,7 +9,13 @@ using protocol::ResponseCode;
 using Refused = tl::unexpected<PullRefusal>;
 
 /// The numbers are RocketMQ's.
-enum class Forbidden : std::uint8_t { broker = 1, group = 2, topic = 3, broadcast = 4 };
+enum class Forbidden : std::uint8_t {
+  broker = 1,
+  group = 2,
+  topic = 3,
+  broadcast = 4,
+  subscription = 5
+};
 
 Refused refused(const Failure& failure) { return Refused({.error = failure.value()}); }
 
@@ -67,6 +73,10 @@ tl::expected<PullPlan, PullRefusal> plan_pull(const Options& options, const Cata
   if (topic == nullptr) return refused(no_such_topic(pull.topic));
   if ((topic->config->permission & protocol::permission::read) == 0) {
     return forbidden(Forbidden::topic, fmt::format("topic {} is not readable", pull.topic));
+  }
+  if (!catalog.may_read(pull.group, pull.topic)) {
+    return forbidden(Forbidden::subscription,
+                     fmt::format("group {} may not read topic {}", pull.group, pull.topic));
   }
   if (pull.queue_id < 0 || pull.queue_id >= topic->config->read_queues) {
     return refused(no_such_read_queue(*topic, pull.queue_id));

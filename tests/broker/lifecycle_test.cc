@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -199,6 +200,98 @@ TEST_CASE("topics, groups, their deletions and saved offsets survive kill -9") {
     CHECK(later.pull(later.from(0)).bodies() == Strings{"new"});
     CHECK(later.max_offset(1) == 0);
   }
+}
+
+TEST_CASE("a lost state file falls back to its last good copy, and two lost copies stop the start" *
+          doctest::test_suite("heavy")) {
+  Node node;
+  {
+    Peer peer(node.start());
+    peer.create_topic();
+    peer.create_group({.retry_max_times = 3});
+    peer.send(peer.message("x"));
+    peer.commit(1);
+    Peer name_server(node.name_server_port);
+    for (const char* key : {"kept", "last"}) name_server.call(PutSettingRequest{"n", key, "v"});
+    node.stop();
+    node.start();
+    node.stop();
+  }
+
+  for (const std::string name : {"config/topics.json", "config/subscriptionGroup.json",
+                                 "config/consumerOffset.json", "namesrv/kvConfig.json"}) {
+    CAPTURE(name);
+    const std::string path = node.directory / ("data/" + name);
+    const std::string older = contents_of(path + ".bak");
+    std::ofstream(path) << "{\"torn";
+    std::ofstream(path + ".bak") << "";
+    node.launch();
+    CHECK(node.process().wait_for_exit() == 1);
+    CHECK(contains(node.process().errors(), path + " is damaged"));
+
+    std::ofstream(path + ".bak") << older;
+    Peer peer(node.start());
+    CHECK(peer.topic_config(peer.topic).write_queues == 4);
+    CHECK(peer.group_config().retry_max_times == 3);
+    CHECK(peer.committed() == 1);
+    CHECK(Peer(node.name_server_port).call(GetSettingRequest{"n", "kept"}).value == "v");
+    node.stop();
+    CHECK(contains(node.process().errors(), "falling back to " + path + ".bak"));
+    CHECK(contents_of(path + ".damaged") == "{\"torn");
+    CHECK(contents_of(path + ".bak") == older);
+  }
+}
+
+TEST_CASE("RocketMQ's state files lose nothing on their way through" *
+          doctest::test_suite("heavy")) {
+  Node node;
+  {
+    Peer peer(node.start());
+    peer.topic = "unlisted";
+    peer.send(peer.message("outlasts its topic's entry"));
+    node.stop();
+  }
+  const std::string config = node.directory / "data/config/";
+  std::ofstream(config + "topics.json") << R"({"later":[1],"topicConfigTable":{
+      "a-b":{"attributes":{"message.type":"FIFO"},"newField":true},
+      "c":{"attributes":{"$ref":"$.topicConfigTable.a\\-b.attributes"}}}})";
+  std::ofstream(config + "subscriptionGroup.json")
+      << R"({"forbiddenTable":{"billing":{"c":4}},"subscriptionGroupTable":{"billing":{}}})";
+  std::ofstream(config + "consumerOffset.json") << R"({"offsetTable":{"unlisted@billing":{0:1},
+      "deleted@billing":{0:9},"RMQ_SYS_TRANS_HALF_TOPIC@CID_RMQ_SYS_TRANS":{0:0}}})";
+
+  Peer peer(node.start());
+  CHECK(peer.topic_config("c").attributes.at("message.type") == "FIFO");
+  peer.topic = "c";
+  CHECK(peer.refuses(peer.from(0), Code::no_permission, "may not read topic c"));
+  peer.topic = "unlisted";
+  peer.create_topic();
+  CHECK(peer.committed() == 1);
+  node.stop();
+
+  for (const char* copy : {".json", ".json.bak"}) {
+    const std::string topics = contents_of(config + "topics" + copy);
+    CHECK(contains(topics, R"("later":[1])"));
+    CHECK(contains(topics, R"("newField":true)"));
+    CHECK(contains(topics, "ramjetCatalogOffset"));
+    CHECK(contains(contents_of(config + "subscriptionGroup" + copy), R"({"billing":{"c":4}})"));
+    const std::string offsets = contents_of(config + "consumerOffset" + copy);
+    CHECK(contains(offsets, "@CID_RMQ_SYS_TRANS"));
+    CHECK_FALSE(contains(offsets, "deleted@"));
+  }
+}
+
+TEST_CASE("a RocketMQ store that cannot be served is refused by name, and left as it is" *
+          doctest::test_suite("heavy")) {
+  Node node({}, "broker");
+  const std::filesystem::path data = node.directory / "data";
+  std::filesystem::create_directories(data / "batchconsumequeue/orders/0");
+  std::ofstream(data / "batchconsumequeue/orders/0/00000000000000000000") << "entries";
+  std::ofstream(data / "checkpoint") << std::string(4096, '\0');
+  node.launch();
+  CHECK(node.process().wait_for_exit() == 1);
+  CHECK(contains(node.process().errors(), "batchconsumequeue"));
+  CHECK(std::distance(std::filesystem::directory_iterator(data), {}) == 2);
 }
 
 }  // namespace
