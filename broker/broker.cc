@@ -5,10 +5,12 @@
 #include "broker/admin/topic_admin.h"
 #include "broker/consume/consumption.h"
 #include "broker/identity.h"
+#include "broker/migration/obstacles.h"
 #include "broker/produce/sends.h"
 #include "broker/query/queries.h"
 #include "broker/registration/registration.h"
 #include "broker/reply/replies.h"
+#include "broker/retention/retention.h"
 #include "broker/schedule/recalls.h"
 #include "broker/schedule/scheduler.h"
 #include "broker/transaction/transactions.h"
@@ -43,6 +45,49 @@ Result<std::vector<std::string>> topic_names_in(std::string_view topics_json) {
   return names;
 }
 
+/// Each obstacle gets a line of its own in the log.
+Task<Result<void>> check_for_obstacles(const Options& options) {
+  const auto obstacles = co_await find_obstacles(host_disk(), options);
+  if (!obstacles) co_return pass_on(obstacles);
+  if (obstacles->empty()) co_return {};
+  for (const std::string& obstacle : *obstacles) log::error("{}", obstacle);
+  co_return fail(
+      std::errc::not_supported,
+      "cannot take over {} from RocketMQ, for the reasons above; nothing in it has changed",
+      options.store.dir);
+}
+
+class Dependants final : public Retention::Dependants {
+ public:
+  Dependants(Catalog& catalog, Scheduler& scheduler, Coordinator& coordinator, Queries& queries,
+             ConsumerOffsets& offsets)
+      : catalog_(catalog),
+        scheduler_(scheduler),
+        coordinator_(coordinator),
+        queries_(queries),
+        offsets_(offsets) {}
+
+  Task<Result<void>> let_go_below(store::LogOffset start) override {
+    auto done = co_await coordinator_.let_go_below(start);
+    if (done) done = co_await scheduler_.let_go_below(start);
+    if (done) done = co_await catalog_.let_go_below(start);
+    co_return done;
+  }
+
+  void note_expiry() override { queries_.note_expiry(); }
+
+  Task<std::vector<protocol::ConsumerOffsets>> consumer_offsets() override {
+    co_return co_await offsets_.collect();
+  }
+
+ private:
+  Catalog& catalog_;
+  Scheduler& scheduler_;
+  Coordinator& coordinator_;
+  Queries& queries_;
+  ConsumerOffsets& offsets_;
+};
+
 }  // namespace
 
 /// Builds each service, hands it the few others that it needs, and starts and stops them in order.
@@ -76,6 +121,8 @@ struct Broker::Parts {
   Transactions transactions{catalog, *store, coordinator};
   Queries queries{options, catalog, *store};
   Replies replies{options, identity.store_host, catalog, producers, *store, *server};
+  Dependants dependants{catalog, scheduler, coordinator, queries, consumption.offsets()};
+  Retention retention{options.store.retention, catalog, *store, dependants};
 
   TopicAdmin topic_admin{options, catalog, consumption.offsets(), registration};
   GroupAdmin group_admin{catalog, consumption.offsets()};
@@ -102,6 +149,7 @@ Task<Result<void>> Broker::Parts::start() {
   if (done) done = co_await queries.start();
   if (done) done = co_await coordinator.start();
   if (done) done = co_await scheduler.start();
+  if (done) co_await retention.start();
   if (done) done = server->listen();
   if (!done) co_return done;
   registration.start();
@@ -117,6 +165,7 @@ Task<Result<void>> Broker::Parts::stop() {
   co_await sends.call_all(&Sends::drain);
   co_await await_all_posts();
   co_await members.stop();
+  co_await retention.stop();
 
   Result<void> outcome;
   const auto note = [&outcome](Result<void> step) {
@@ -142,6 +191,7 @@ Task<Result<std::unique_ptr<Broker>>> Broker::start(Options options,
   // A taken port should not wait for a long recovery to be reported.
   auto server = co_await bind_ports(options);
   if (!server) co_return pass_on(server);
+  if (const auto clear = co_await check_for_obstacles(options); !clear) co_return pass_on(clear);
   auto store = co_await store::Store::open(host_disk(), options.store, std::move(on_failure),
                                            topic_names_in);
   if (!store) co_return pass_on(store);

@@ -4,6 +4,7 @@
 
 #include "broker/append/record_finder.h"
 #include "protocol/text.h"
+#include "store/record_check.h"
 
 namespace ramjet::broker {
 namespace {
@@ -47,25 +48,28 @@ Task<Result<void>> Queries::stop() {
   co_return {};
 }
 
+void Queries::note_expiry() {
+  if (index_) index_->note_expiry();
+}
+
 Task<void> Queries::handle(const Caller& caller, QueryMessageRequest request) {
   const auto findings = co_await look_up(request);
   if (!findings) co_return caller.refuse(findings.error());
   const auto entries = co_await choose(request.topic, findings->hits);
   if (!entries) co_return caller.refuse(entries.error());
 
-  if (entries->empty()) {
+  std::size_t bytes = 0;
+  for (const store::QueueEntry& entry : *entries) bytes += entry.size;
+  Semaphore::Permit reservation = co_await caller.connection().reserve_body_bytes(bytes);
+  if (caller.connection().is_aborted()) co_return;
+  auto records = co_await read_sound(*entries);
+  if (!records) co_return caller.refuse(records.error());
+  if (records->empty()) {
     co_return caller.reply(
         QueryMessageResponse{}, ResponseCode::query_not_found,
         fmt::format("topic {} has no message for {} in that time range",
                     protocol::excerpt(request.topic), protocol::excerpt(request.key)));
   }
-
-  std::size_t bytes = 0;
-  for (const store::QueueEntry& entry : *entries) bytes += entry.size;
-  Semaphore::Permit reservation = co_await caller.connection().reserve_body_bytes(bytes);
-  if (caller.connection().is_aborted()) co_return;
-  auto records = co_await store_.reader(this_core()).read(*entries);
-  if (!records) co_return caller.refuse(records.error());
   const QueryMessageResponse response{findings->last_store_time_ms, findings->last_log_offset};
   caller.reply_with_body(response, {}, std::move(*records), std::move(reservation));
 }
@@ -105,12 +109,32 @@ Task<Result<std::vector<store::QueueEntry>>> Queries::choose(
     if (bytes > max_reply_bytes && !chosen.empty()) break;
     const auto entries = co_await store_.entries_of({id, hit.queue_index}, hit.queue_offset, 1);
     if (!entries) co_return pass_on(entries);
-    // From here back, they belong to a deleted topic of the same name.
+    // From here back, they have expired or belong to a deleted topic of the same name.
     if (entries->empty() || entries->front().log_offset != hit.log_offset) break;
     chosen.push_back(entries->front());
   }
   std::ranges::reverse(chosen);
   co_return chosen;
+}
+
+/// Leaves out what expires meanwhile, and fails if any other record is damaged.
+Task<Result<Buffer>> Queries::read_sound(std::vector<store::QueueEntry> entries) {
+  const auto has_expired = [this](const store::QueueEntry& entry) {
+    return entry.log_offset < store_.log_start();
+  };
+  Result<Buffer> records;
+  do {
+    records = co_await store_.reader(this_core()).read(entries);
+  } while (std::erase_if(entries, has_expired) > 0);
+  if (!records) co_return pass_on(records);
+
+  std::string_view rest = records->view();
+  for (const store::QueueEntry& entry : entries) {
+    const auto checked = store::check_record(store_.layout(), rest, entry);
+    if (!checked) co_return fail(ResponseCode::system_error, "{}", checked.error().message);
+    rest.remove_prefix(entry.size);
+  }
+  co_return std::move(records);
 }
 
 Task<void> Queries::handle(const Caller& caller, protocol::ViewMessageRequest request) {

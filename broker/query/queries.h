@@ -22,6 +22,7 @@ class Queries {
   /// For the catalog's core. Await stop() at the end, even if start() failed or never ran.
   Task<Result<void>> start();
   Task<Result<void>> stop();
+  void note_expiry();
 
   Task<void> handle(const protocol::Caller& caller, protocol::QueryMessageRequest request);
   Task<void> handle(const protocol::Caller& caller, protocol::ViewMessageRequest request);
@@ -30,6 +31,7 @@ class Queries {
   Task<Result<store::index::Findings>> look_up(const protocol::QueryMessageRequest& request);
   Task<Result<std::vector<store::QueueEntry>>> choose(const std::string& topic_name,
                                                       const std::vector<store::index::Hit>& hits);
+  Task<Result<Buffer>> read_sound(std::vector<store::QueueEntry> entries);
 
   const Options& options_;
   Catalog& catalog_;

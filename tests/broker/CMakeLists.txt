@@ -1,4 +1,4 @@
-ramjet_test_program(broker)
+ramjet_test_program(broker ramjet_broker)
 ramjet_test_needs_program(broker)
 
 ramjet_test_everywhere(broker --test-suite-exclude=heavy,long)

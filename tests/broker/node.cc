@@ -15,7 +15,10 @@ Node::Node(Settings overrides, const std::string& role)
                    {"nameserver.listen", loopback(name_server_port)},
                    {"broker.listen", loopback(broker_port)},
                    {"store.dir", directory / "data"},
-                   {"store.segment_size", "8MiB"}});
+                   {"store.segment_size", "8MiB"},
+                   // However full the machine's disk is.
+                   {"store.force_clean", "false"},
+                   {"store.refuse_percent", "100"}});
 }
 
 std::uint16_t Node::start() {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "runtime/disk.h"
+#include "store/options.h"
+
+// What the retention settings make of a disk's usage and the log's size.
+
+namespace ramjet::broker {
+
+/// Rounded up, as df and RocketMQ have it.
+std::int32_t percent_used(Space space);
+
+/// What retention goes by.
+struct Usage {
+  Space disk;
+  /// Of all segments, including one that is reserved ahead.
+  std::int64_t log_bytes = 0;
+  std::int64_t segment_bytes = 0;
+};
+
+/// Space that must be freed, whatever has expired.
+struct Excess {
+  std::int64_t bytes = 0;
+  /// Names the setting.
+  std::string cause;
+};
+
+bool may_expire(const store::RetentionOptions& options, const Usage& usage, std::int32_t hour);
+std::optional<Excess> excess_of(const store::RetentionOptions& options, const Usage& usage);
+
+/// Why sends are refused, if they are. `space` is that of the path's disk.
+std::optional<Error> refusal_for(const store::RetentionOptions& options, Space space,
+                                 const std::string& path);
+
+}  // namespace ramjet::broker

@@ -1,0 +1,172 @@
+#include "broker/retention/retention.h"
+
+#include <algorithm>
+#include <ctime>
+
+#include "broker/retention/losses.h"
+#include "protocol/record.h"
+#include "runtime/blocking.h"
+
+namespace ramjet::broker {
+namespace {
+
+using store::LogOffset;
+
+/// Bounds what the dependants have to move before any space comes back.
+constexpr std::int64_t segments_per_cut = 10;
+
+constexpr Duration interval_while_refusing = 1s;
+constexpr Duration shortest_pause = 10ms;
+constexpr Duration longest_pause = 1min;
+
+/// It may read the time zone's file.
+std::int32_t local_hour() {
+  const std::time_t seconds = wall_time_ms() / 1000;
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  return local.tm_hour;
+}
+
+}  // namespace
+
+Task<void> Retention::start() {
+  co_await guard();
+  running_.spawn(keep_guarding());
+  running_.spawn(keep_cleaning());
+}
+
+Task<void> Retention::stop() {
+  stopping_.request();
+  co_await store_.end_waits();
+  co_await running_.drain();
+}
+
+/// The next segment is reserved when the last is half full, so both moments matter.
+Task<void> Retention::wait_for_growth(LogOffset end, Duration longest) {
+  const std::int64_t half = store_.layout().segment_size() / 2;
+  co_await store_.wait_for_log_past(end - end % half + half, now() + longest);
+}
+
+/// A loop of its own, since a writer can fill the disk during one cut.
+Task<void> Retention::keep_guarding() {
+  for (LogOffset end = store_.confirmed_end(); !stopping_.requested(); co_await guard()) {
+    co_await wait_for_growth(end, is_refusing_
+                                      ? std::min(options_.interval, interval_while_refusing)
+                                      : options_.interval);
+    end = store_.confirmed_end();
+  }
+}
+
+Task<void> Retention::guard() {
+  const Semaphore::Permit alone = co_await guarding_.acquire();
+  std::optional<Error> refusal;
+  for (const std::string& path :
+       {store_.layout().log_directory(), store_.layout().queues_directory()}) {
+    const auto space = co_await store_.disk().space(path);
+    if (!space && !is_missing(space.error())) co_return warnings_.warn("{}", space.error().message);
+    if (space && !refusal) refusal = refusal_for(options_, *space, path);
+  }
+
+  const bool was_refusing = std::exchange(is_refusing_, refusal.has_value());
+  if (refusal || was_refusing) co_await store_.refuse_sends(refusal);
+  if (refusal && !was_refusing) log::warn("refusing sends: {}", refusal->message);
+  if (!refusal && was_refusing) log::info("the disk is within store.refuse_percent again");
+}
+
+Task<void> Retention::keep_cleaning() {
+  while (!stopping_.requested()) {
+    const LogOffset end = store_.confirmed_end();
+    const auto cut = co_await plan();
+    const bool has_work = cut && cut->has_value() && !stopping_.requested();
+    const auto done = has_work ? co_await carry_out(**cut) : cut.map([](const auto&) {});
+    if (!done) warnings_.warn("cannot remove old messages: {}", done.error().message);
+    if (done && has_work) {
+      co_await guard();
+      co_await stopping_.sleep_for(pause_);
+    } else {
+      co_await wait_for_growth(end, options_.interval);
+    }
+  }
+}
+
+Task<Result<std::optional<Retention::Cut>>> Retention::plan() {
+  const store::Layout& layout = store_.layout();
+  const std::int64_t segment = layout.segment_size();
+  const LogOffset start = store_.log_start();
+  const LogOffset end = store_.confirmed_end();
+  const LogOffset limit =
+      std::min(layout.segment_start(end - 1), start + segments_per_cut * segment);
+  if (limit <= start) co_return std::nullopt;
+
+  const auto space = co_await store_.disk().space(layout.log_directory());
+  if (!space) co_return pass_on(space);
+  const Usage usage{*space, layout.segment_end(end + segment / 2) - start, segment};
+  std::optional<Excess> excess = excess_of(options_, usage);
+  if (excess || may_expire(options_, usage, co_await run_blocking(local_hour))) {
+    const LogOffset unexpired = co_await first_unexpired(limit);
+    if (unexpired > start) co_return Cut{.start = unexpired};
+  }
+  if (!excess) co_return std::nullopt;
+  co_return Cut{std::min(limit, layout.segment_end(start + excess->bytes - 1)), std::move(excess)};
+}
+
+/// No message in a segment is younger than the first in the next. Unlike a file's time, that
+/// survives a copy of the store.
+Task<LogOffset> Retention::first_unexpired(LogOffset limit) {
+  const std::int64_t segment = store_.layout().segment_size();
+  LogOffset first = store_.log_start();
+  for (LogOffset next = first + segment; next <= limit; next += segment) {
+    const auto time_ms = co_await first_store_time_in(next);
+    if (!time_ms) continue;
+    if (wall_time_ms() - *time_ms < options_.age / 1ms) break;
+    first = next;
+  }
+  co_return first;
+}
+
+/// Yields nothing where the log is damaged, since zeros would read as 1970.
+Task<std::optional<std::int64_t>> Retention::first_store_time_in(LogOffset segment) {
+  const store::QueueEntry extent{segment, protocol::record_head_bytes};
+  const auto head = co_await store_.reader(this_core()).read({&extent, 1});
+  if (!head) co_return std::nullopt;
+  const auto magic = load_big_endian<std::uint32_t>(head->data() + sizeof extent.size);
+  const std::int64_t time_ms = protocol::store_time_of(head->data());
+  const bool is_record = magic == protocol::record_magic_v1 || magic == protocol::record_magic_v2;
+  co_return is_record&& time_ms > 0 ? std::optional(time_ms) : std::nullopt;
+}
+
+Task<Result<void>> Retention::carry_out(const Cut& cut) {
+  const std::int64_t segments = (cut.start - store_.log_start()) / store_.layout().segment_size();
+  if (auto released = co_await release(cut.start); !released) co_return released;
+
+  Losses losses(store_);
+  if (cut.excess) {
+    co_await losses.note_positions(catalog_.view(), co_await dependants_.consumer_offsets());
+    log::warn("removing the oldest {} of the log's segments early: {}", segments,
+              cut.excess->cause);
+  } else {
+    log::info("removing the oldest {} of the log's segments: they have expired", segments);
+  }
+  auto done = co_await store_.expire_below(cut.start);
+  dependants_.note_expiry();
+  if (cut.excess) co_await losses.report();
+  co_return done;
+}
+
+Task<Result<void>> Retention::release(LogOffset start) {
+  const LogOffset end = store_.confirmed_end();
+  auto done = co_await dependants_.let_go_below(start);
+  if (!done && is_out_of_space(done.error())) {
+    co_await store_.spend_reserve(done.error());
+    done = co_await dependants_.let_go_below(start);
+  }
+
+  const bool gains_little = 2 * (store_.confirmed_end() - end) > start - store_.log_start();
+  pause_ = gains_little ? std::clamp(2 * pause_, shortest_pause, longest_pause) : Duration();
+  if (pause_ == longest_pause) {
+    warnings_.warn("retention frees little space: the log is mostly messages that are not yet due");
+  }
+  co_return done;
+}
+
+}  // namespace ramjet::broker

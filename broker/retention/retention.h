@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "broker/catalog/catalog.h"
+#include "broker/retention/policy.h"
+#include "runtime/gate.h"
+#include "runtime/log.h"
+#include "runtime/semaphore.h"
+#include "store/store.h"
+
+namespace ramjet::broker {
+
+/// Removes the log's oldest segments when the settings say so, and has sends refused while the disk
+/// is too full. It looks at every interval, and as the log grows. It is for the catalog's core.
+class Retention {
+ public:
+  /// All else in the broker that has a stake in old records.
+  class Dependants {
+   public:
+    /// Resumes when the records below `start` can go, even if a power cut follows.
+    virtual Task<Result<void>> let_go_below(store::LogOffset start) = 0;
+    virtual void note_expiry() = 0;
+    virtual Task<std::vector<protocol::ConsumerOffsets>> consumer_offsets() = 0;
+
+   protected:
+    ~Dependants() = default;
+  };
+
+  Retention(const store::RetentionOptions& options, Catalog& catalog, store::Store& store,
+            Dependants& dependants)
+      : options_(options), catalog_(catalog), store_(store), dependants_(dependants) {}
+
+  /// Await it after the dependants have started, and before the first send.
+  Task<void> start();
+
+  /// Await it before they stop, even if start() never ran. It calls Store::end_waits().
+  Task<void> stop();
+
+ private:
+  /// The log's new start.
+  struct Cut {
+    store::LogOffset start = 0;
+    /// Set if it takes what has not expired.
+    std::optional<Excess> excess;
+  };
+
+  Task<void> keep_guarding();
+  Task<void> guard();
+
+  Task<void> keep_cleaning();
+  Task<Result<std::optional<Cut>>> plan();
+  Task<store::LogOffset> first_unexpired(store::LogOffset limit);
+  Task<std::optional<std::int64_t>> first_store_time_in(store::LogOffset segment);
+  Task<Result<void>> carry_out(const Cut& cut);
+  Task<Result<void>> release(store::LogOffset start);
+
+  Task<void> wait_for_growth(store::LogOffset end, Duration longest);
+
+  const store::RetentionOptions& options_;
+  Catalog& catalog_;
+  store::Store& store_;
+  Dependants& dependants_;
+
+  bool is_refusing_ = false;
+  Semaphore guarding_{1};
+  /// Before the next cut. It grows while cuts only move held messages to the log's other end.
+  Duration pause_{};
+  log::Throttle warnings_;
+  Cancellation stopping_;
+  Gate running_;
+};
+
+}  // namespace ramjet::broker
