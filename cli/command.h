@@ -17,7 +17,15 @@
 namespace ramjet::cli {
 
 /// The process's exit status. An Error with one of these codes ends it so; any other is `failure`.
-enum class Exit { success = 0, failure = 1, usage = 2, unreachable = 3, no_such_topic = 4 };
+enum class Exit {
+  success = 0,
+  failure = 1,
+  usage = 2,
+  unreachable = 3,
+  no_such_topic = 4,
+  damaged = 5,
+  locked = 6,
+};
 
 std::error_code make_error_code(Exit exit);
 Exit exit_for(const Error& error);

@@ -73,35 +73,41 @@ std::optional<std::string_view> unless_empty(std::string_view text) {
 
 }  // namespace
 
+std::string shown(std::string_view bytes) { return printable(as_utf8(bytes)); }
+
 void print_body(const RecordView& record) {
   const Body body = body_of(record);
-  if (body.compression.empty()) return print(printable(as_utf8(body.bytes)) + "\n");
+  if (body.compression.empty()) return print(shown(body.bytes) + "\n");
   print(fmt::format("({} bytes of {}; --json has them)\n", body.bytes.size(), body.compression));
 }
 
-void print_message_json(std::string_view broker, const RecordView& record) {
+void write_message(JsonWriter& json, const RecordView& record) {
   const Properties properties(record.properties);
   std::map<std::string_view, std::string_view> by_name;
   for (const Property property : properties) by_name[property.name] = property.value;
   const Body body = body_of(record);
 
+  json.member("queue", record.queue_id);
+  json.member("offset", record.queue_offset);
+  json.member("id", unless_empty(properties.find(property::unique_key)));
+  json.member("tag", unless_empty(properties.find(property::tags)));
+  json.member("keys", unless_empty(properties.find(property::keys)));
+  json.member("born_time_ms", record.born_time_ms);
+  json.member("store_time_ms", record.store_time_ms);
+  json.member("properties", by_name);
+  json.member("compression", unless_empty(body.compression));
+  if (body.compression.empty() && as_utf8(body.bytes) == body.bytes) {
+    json.member("body", body.bytes);
+  } else {
+    json.member("body_base64", absl::Base64Escape(body.bytes));
+  }
+}
+
+void print_message_json(std::string_view broker, const RecordView& record) {
   print_json([&](JsonWriter& json) {
     json.member("topic", record.topic);
     json.member("broker", broker);
-    json.member("queue", record.queue_id);
-    json.member("offset", record.queue_offset);
-    json.member("id", unless_empty(properties.find(property::unique_key)));
-    json.member("tag", unless_empty(properties.find(property::tags)));
-    json.member("keys", unless_empty(properties.find(property::keys)));
-    json.member("born_time_ms", record.born_time_ms);
-    json.member("store_time_ms", record.store_time_ms);
-    json.member("properties", by_name);
-    json.member("compression", unless_empty(body.compression));
-    if (body.compression.empty() && as_utf8(body.bytes) == body.bytes) {
-      json.member("body", body.bytes);
-    } else {
-      json.member("body_base64", absl::Base64Escape(body.bytes));
-    }
+    write_message(json, record);
   });
 }
 
