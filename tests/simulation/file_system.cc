@@ -31,6 +31,14 @@ Node::Place FileSystem::place_of(std::string_view path) {
   return {find(path.substr(0, slash)), std::string(path.substr(slash + 1))};
 }
 
+std::optional<std::string> FileSystem::read(std::string_view path) {
+  const Node* node = find(path);
+  if (node == nullptr) return std::nullopt;
+  std::string bytes(node->contents.size(), '\0');
+  node->contents.read(0, bytes);
+  return bytes;
+}
+
 std::vector<std::string> FileSystem::files_under(const std::string& directory) {
   std::vector<std::string> paths;
   const Node* top = find(directory);
@@ -58,7 +66,7 @@ void FileSystem::move(Node& node, Node::Place place) {
 void FileSystem::sync(const Node& directory, Moment begun) {
   std::vector<Move> left;
   for (Move& move : unsynced_) {
-    if (move.moment < begun && (move.from == &directory || move.to.directory == &directory)) {
+    if (move.moment < begun && move.changes(directory)) {
       link(&Node::durable, *move.node, move.to);
       std::erase_if(left, [&](const Move& earlier) { return earlier.node == move.node; });
     } else {

@@ -49,6 +49,8 @@ class FileSystem {
   Node* find(std::string_view path);
   /// Has no directory if that is missing.
   Node::Place place_of(std::string_view path);
+  /// Nothing if it is missing.
+  std::optional<std::string> read(std::string_view path);
   /// The paths of all the files under a directory.
   std::vector<std::string> files_under(const std::string& directory);
 
@@ -60,8 +62,6 @@ class FileSystem {
   Moment moment() const { return moment_; }
   void sync(const Node& directory, Moment begun);
 
-  /// All of it survives any later power cut.
-  void sync_everything(Random& random) { cut_power({random, 100}, {random, 100}); }
   /// No file may be open.
   void cut_power(Luck of_entries, Luck of_contents);
 
@@ -74,6 +74,10 @@ class FileSystem {
     Node* node = nullptr;
     Node* from = nullptr;
     Node::Place to;
+
+    bool changes(const Node& directory) const {
+      return from == &directory || to.directory == &directory;
+    }
   };
 
   static void link(Node::Links Node::* view, Node& node, const Node::Place& place);

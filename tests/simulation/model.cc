@@ -39,11 +39,17 @@ Result<LogOffset> Model::enter(const store::AppendBatch& batch) {
   return acknowledged_end;
 }
 
-Result<void> Model::recover_to(LogOffset end, std::int64_t segment_size) {
+Result<void> Model::recover_to(LogOffset start, LogOffset end, std::int64_t segment_size) {
+  if (start < earliest_start_ || start > latest_start_) {
+    return violation("the log starts at {}, not in {} to {}", start, earliest_start_,
+                     latest_start_);
+  }
   if (end < promised_end()) {
     return violation("the log ends at {}, but was promised up to {}", end, promised_end());
   }
-  log_.erase(log_.lower_bound(end), log_.end());
+  for (auto cut = log_.lower_bound(end); cut != log_.end(); cut = log_.erase(cut)) {
+    cut_records_.emplace(cut->first, std::move(cut->second.bytes));
+  }
   const LogOffset last_end = log_.empty() ? 0 : end_of(log_.rbegin()->second.entry);
   const LogOffset after_blank = last_end - last_end % segment_size + segment_size;
   if (end != last_end && end != after_blank) {

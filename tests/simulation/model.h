@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <string_view>
@@ -46,12 +47,20 @@ class Model {
   void promise_durable(LogOffset end) { durable_end_ = std::max(durable_end_, end); }
   LogOffset promised_end() const { return std::max(written_end_, durable_end_); }
 
+  /// What lies before `start` may be gone from the first call on, and must be after the second.
+  void allow_expiry(LogOffset start) { latest_start_ = std::max(latest_start_, start); }
+  void promise_expiry(LogOffset start) { earliest_start_ = std::max(earliest_start_, start); }
+  LogOffset latest_start() const { return latest_start_; }
+
   /// After a power cut or a failed sync.
   void forgive_unsynced() { written_end_ = 0; }
 
-  /// A store has opened with its log ending there. What it has cut must never return, and what it
-  /// has kept is promised from now on.
-  Result<void> recover_to(LogOffset end, std::int64_t segment_size);
+  /// A store has opened with that stretch of the log. What it has cut must never return, and what
+  /// it has kept is promised from now on.
+  Result<void> recover_to(LogOffset start, LogOffset end, std::int64_t segment_size);
+
+  /// The bytes of each record that recovery has cut, by where it lay.
+  const std::multimap<LogOffset, std::string>& cut_records() const { return cut_records_; }
 
   /// Fails if a queue has a gap, or two messages at one offset. No append may be under way.
   Result<Queues> queues() const;
@@ -71,10 +80,18 @@ class Model {
   };
 
   std::map<LogOffset, Record> log_;
+  std::multimap<LogOffset, std::string> cut_records_;
+  LogOffset earliest_start_ = 0;
+  LogOffset latest_start_ = 0;
   LogOffset written_end_ = 0;
   LogOffset durable_end_ = 0;
 };
 
 inline LogOffset end_of(const QueueEntry& entry) { return entry.log_offset + entry.size; }
+
+/// The offset of the first entry at or after a place in the log.
+inline QueueOffset first_from(std::span<const QueueEntry> entries, LogOffset place) {
+  return std::ranges::lower_bound(entries, place, {}, &QueueEntry::log_offset) - entries.begin();
+}
 
 }  // namespace ramjet::simulation

@@ -1,6 +1,10 @@
 #include "tests/simulation/scenario.h"
 
+#include "store/checkpoint.h"
+#include "store/rebuild.h"
 #include "tests/simulation/audit.h"
+#include "tests/simulation/damage.h"
+#include "tests/simulation/rocketmq.h"
 #include "tests/simulation/state_files.h"
 #include "tests/simulation/workload.h"
 
@@ -13,11 +17,16 @@ constexpr int processes_per_seed = 8;
 void choose_setting(World& world) {
   Random& random = world.random();
   world.options = {.dir = "data",
-                   .flush = random.one_of({store::Flush::async, store::Flush::sync}),
-                   .segment_size = random.one_of({4_KiB, 8_KiB, 32_KiB}),
+                   .segment_size = random.one_of({4_KiB, 4_KiB, 8_KiB, 32_KiB}),
                    .queue_file_size = random.one_of({60U, 200U, 1200U}),
                    .delay_levels = {level_delay_ms * 1ms}};
   if (random.one_in(3)) world.record_bytes = random.one_of({256, 512});
+
+  world.expires = random.one_in(2);
+  world.hands_back = random.one_in(2);
+  world.loses_checkpoints = random.one_in(3);
+  // Once a queue's records have expired, only the checkpoint and its files know where it ends.
+  world.damages_queues = random.one_in(3) && !(world.expires && world.loses_checkpoints);
 
   world.queues = {{"orders", 0}};
   if (random.one_in(3)) return;
@@ -42,36 +51,86 @@ class Scenario {
  private:
   Hazards choose_hazards() {
     if (is_last_) return {};
-    return {.crash = random_.one_of({0U, 0U, 20U, 60U, 200U}),
-            .io_error = random_.one_of({0U, 0U, 0U, 50U})};
+    return {.crash = random_.one_of({0U, 0U, 0U, 20U, 60U, 200U}),
+            .io_error = random_.one_of({0U, 0U, 0U, 50U}),
+            .crash_before_sync = random_.one_of({0U, 0U, 0U, 6U})};
   }
 
   void run_process() {
-    if (!is_last_ && random_.one_in(2)) world_.options.flush = choose_flush();
+    world_.options.flush = random_.one_of({store::Flush::async, store::Flush::sync});
     if (is_last_ || random_.one_in(2)) disk_.make_room();
     const unsigned cores = random_.between(1U, 3);
     world_.simulator.trace("START on {} cores, with {} flush", cores,
                            world_.options.flush == store::Flush::sync ? "sync" : "async");
+    if (!may_rebuild_ && !world_.expect(check_no_rebuild_is_due())) return;
     disk_.start_process(choose_hazards());
     world_.simulator.run(cores, live());
 
     if (disk_.has_failed_a_sync()) world_.model.forgive_unsynced();
-    if (random_.percent(60)) {
-      world_.count("power cuts");
-      disk_.cut_power();
-      world_.model.forgive_unsynced();
-    } else if (disk_.has_crashed()) {
-      world_.count("kills");
+    may_mend_ |= disk_.has_given_error();
+    const bool stopped_cleanly = !disk_.has_failed() && has_opened_ && !has(layout_.abort_file());
+    const bool loses_power = random_.percent(55);
+    if (loses_power) cut_power();
+    if (stopped_cleanly && has(layout_.abort_file())) {
+      world_.expect<void>(violation("a clean stop has come undone"));
+    }
+    if (!loses_power && disk_.has_crashed()) world_.count("kills");
+
+    if (const auto ending = std::exchange(hand_back_, std::nullopt)) {
+      play_rocketmq(world_, *ending);
+      if (random_.one_in(4)) cut_power();
+    } else if (loses_power && !(may_rebuild_ && world_.expires)) {  // See choose_setting().
+      may_rebuild_ |= do_damage(world_);
     }
   }
 
-  store::Flush choose_flush() { return random_.one_of({store::Flush::async, store::Flush::sync}); }
+  bool has(const std::string& path) { return disk_.files().find(path) != nullptr; }
+
+  /// The store heals itself by reading its whole log, which would hide a missing sync.
+  Result<void> check_no_rebuild_is_due() {
+    const std::string checkpoint = disk_.files().read(layout_.checkpoint_file()).value_or("");
+    if (store::decode_checkpoint(checkpoint) && !has(layout_.rebuild_file()) &&
+        !has(layout_.rocketmq_checkpoint_file())) {
+      return {};
+    }
+    return violation("a crash has cost a rebuild of all queues");
+  }
+
+  /// Such a record is harmless only until the log happens to end right in front of it.
+  Result<void> check_nothing_has_come_back() {
+    for (const auto& [offset, bytes] : world_.model.cut_records()) {
+      const std::string segment = disk_.files().read(layout_.segment_file(offset)).value_or("");
+      if (segment.find(bytes) == std::string::npos) continue;
+      return violation("the record that recovery cut at {} is on the disk again", offset);
+    }
+    return {};
+  }
+
+  Task<void> check_nothing_was_mended(store::Store& store) {
+    if ((co_await store.statistics()).queues_mended == 0) co_return;
+    world_.count("mended queues");
+    if (may_mend_ || disk_.has_failed()) co_return;
+    world_.expect<void>(violation("a crash has damaged a queue's files"));
+  }
+
+  void cut_power() {
+    world_.count("power cuts");
+    disk_.cut_power();
+    world_.expect(check_nothing_has_come_back());
+    world_.model.forgive_unsynced();
+  }
 
   Task<void> live() {
+    has_opened_ = false;
     if (uses_state_files_) {
       co_await state_files_.load();
       for (int saves = random_.between(0, 3); saves > 0; --saves) co_await state_files_.save_one();
       if (disk_.has_crashed()) co_return;
+    }
+
+    if (world_.loses_checkpoints && !may_rebuild_ && random_.one_in(8)) {
+      may_rebuild_ = true;
+      world_.found_space(co_await store::ask_for_rebuild(disk_, layout_), "ask to rebuild");
     }
 
     const auto opened = co_await store::Store::open(disk_, world_.options, [this] {
@@ -79,14 +138,20 @@ class Scenario {
     });
     if (disk_.has_failed_a_sync()) world_.model.forgive_unsynced();
     if (!opened && disk_.has_crashed()) world_.count("crashes during recovery");
-    if (!world_.found_space(opened, "open the store")) co_return;
+    if (!opened && may_rebuild_ && is_out_of_space(opened.error())) co_return;
+    if (!world_.succeeded(opened, "open the store")) co_return;
+    if (disk_.is_filled()) world_.count("starts on a full disk");
+    has_opened_ = true;
+    may_rebuild_ = false;
     store::Store& store = **opened;
 
-    world_.simulator.trace("OPEN, and the log ends at {}", store.confirmed_end());
-    const auto segment_size = static_cast<std::int64_t>(world_.options.segment_size);
-    world_.expect(world_.model.recover_to(store.confirmed_end(), segment_size));
+    world_.simulator.trace("OPEN, with the log from {} to {}", store.log_start(),
+                           store.confirmed_end());
+    world_.expect(world_.model.recover_to(store.log_start(), store.confirmed_end(),
+                                          store.layout().segment_size()));
     disk_.set_hazards(choose_hazards());
     if (is_last_ || random_.one_in(2)) co_await audit(world_, store);
+    co_await check_nothing_was_mended(store);
     if (!is_last_) co_await work(store);
     co_await stop(store);
   }
@@ -98,13 +163,23 @@ class Scenario {
       co_await workload.make_room();
     }
     if (!disk_.has_failed() && random_.one_in(6)) co_await audit(world_, store);
-    if (random_.percent(60)) disk_.crash();
+    if (random_.percent(world_.hands_back ? 30 : 60)) disk_.crash();
   }
 
   Task<void> stop(store::Store& store) {
-    world_.simulator.trace("STOP");
-    if (!world_.found_space(co_await store.close(), "close the store")) co_return;
-    world_.count("clean stops");
+    if (world_.hands_back && !disk_.has_crashed() && random_.one_in(2)) {
+      world_.simulator.trace("HAND BACK");
+      may_rebuild_ = true;
+      hand_back_ = {.log_start = world_.model.latest_start(), .log_end = store.confirmed_end()};
+      hand_back_->has_succeeded =
+          world_.found_space(co_await store.close_for_rocketmq(), "hand the store back");
+      may_mend_ |= !hand_back_->has_succeeded;
+      if (!hand_back_->has_succeeded) co_return;
+    } else {
+      world_.simulator.trace("STOP");
+      if (!world_.succeeded(co_await store.close(), "close the store")) co_return;
+      world_.count("clean stops");
+    }
     world_.model.promise_durable(world_.model.promised_end());
   }
 
@@ -113,14 +188,21 @@ class Scenario {
   Random& random_;
   StateFiles state_files_{world_};
   const bool uses_state_files_ = random_.one_in(4);
+  const store::Layout layout_ = world_.layout();
   bool is_last_ = false;
+  bool has_opened_ = false;
+  /// Queues are mended after damage, an error of the disk, or a hand-back that was cut short.
+  bool may_mend_ = world_.damages_queues;
+  /// Only a start that builds the queues anew may need space.
+  bool may_rebuild_ = true;
+  std::optional<HandBack> hand_back_;
 };
 
 }  // namespace
 
 Verdict play(const Plan& plan, Census& census) {
   Simulator simulator(plan.seed, plan.prints_trace);
-  SimulatedDisk disk(simulator, census, plan.ignored_sync);
+  SimulatedDisk disk(simulator, census, plan.sabotage);
   World world{.simulator = simulator, .census = census, .disk = disk};
   choose_setting(world);
   Scenario(world).play();

@@ -10,8 +10,7 @@ namespace ramjet::simulation {
 
 struct Plan {
   std::uint64_t seed = 0;
-  /// One of Census::syncs, which the disk will only pretend to do.
-  std::string ignored_sync;
+  Sabotage sabotage;
   bool prints_trace = false;
 };
 

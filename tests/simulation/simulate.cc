@@ -17,6 +17,7 @@ Runs the store on a simulated disk, through crashes, power cuts, errors and full
   --trace         print every step
   --census        at the end, print the crashes and errors at each kind of step, and the syncs
   --ignore SYNC   have the disk skip one kind of sync, as --census names it
+  --crash-at STEP crash at the first step of one kind, likewise
 )";
 
 struct Command {
@@ -26,17 +27,19 @@ struct Command {
 };
 
 std::optional<Command> parse(int count, char** words) {
-  const std::array<option, 5> options{{{"seeds", required_argument, nullptr, 's'},
+  const std::array<option, 6> options{{{"seeds", required_argument, nullptr, 's'},
                                        {"trace", no_argument, nullptr, 't'},
                                        {"census", no_argument, nullptr, 'c'},
-                                       {"ignore", required_argument, nullptr, 'i'}}};
+                                       {"ignore", required_argument, nullptr, 'i'},
+                                       {"crash-at", required_argument, nullptr, 'a'}}};
   Command command;
   bool has_seeds = false;
   for (int found = 0; (found = getopt_long(count, words, "", options.data(), nullptr)) != -1;) {
     if (found == '?') return std::nullopt;
     if (found == 't') command.plan.prints_trace = true;
     if (found == 'c') command.prints_census = true;
-    if (found == 'i') command.plan.ignored_sync = optarg;
+    if (found == 'i') command.plan.sabotage.ignored_sync = optarg;
+    if (found == 'a') command.plan.sabotage.fatal_step = optarg;
     if (found != 's') continue;
     char* rest = nullptr;
     command.plan.seed = command.last_seed = std::strtoull(optarg, &rest, 10);
@@ -82,8 +85,8 @@ int run(Command command) {
 
   if (command.prints_census) print(census);
   fmt::print("{} seeds, {} failed, trace hash {:016x}\n", seeds, failures, hash);
-  if (!plan.ignored_sync.empty() && !census.syncs.contains(plan.ignored_sync)) {
-    fmt::print(stderr, "no seed came to a sync called '{}'\n", plan.ignored_sync);
+  if (!plan.sabotage.ignored_sync.empty() && !census.syncs.contains(plan.sabotage.ignored_sync)) {
+    fmt::print(stderr, "no seed came to a sync called '{}'\n", plan.sabotage.ignored_sync);
     return 2;
   }
   return failures == 0 ? 0 : 1;

@@ -18,33 +18,23 @@ constexpr std::uint64_t ample_sectors = 1_GiB / sector_bytes;
 template <typename Effect>
 Task<Result<void>> SimulatedDisk::call(std::string_view verb, const std::string& path,
                                        Effect effect) {
-  Random& random = simulator_.random();
   co_await sleep_for(latency());
   int error_number = EIO;
   if (!has_crashed_) {
-    Census::Step& step = census_.steps[fmt::format("{} {}", verb, kind_of_file(path))];
-    ++step.taken;
-    const std::uint64_t times = ++times_taken_[&step];
-    const bool crashes = random.one_in(hazards_.crash * times);
-    const bool fails = !crashes && random.one_in(hazards_.io_error * times);
-    // A crash comes before the call, during it or after it.
-    const int progress = crashes ? random.between(0, 2) : fails ? 1 : 2;
-    if (progress > 0) error_number = effect(progress == 1 ? Fate::cut_short : Fate::whole);
-    if (progress < 2) error_number = EIO;
+    const Fault fault = choose_fault(verb, path);
+    if (fault == Fault::none || fault == Fault::crash_after) error_number = effect(Fate::whole);
+    if (fault == Fault::error || fault == Fault::crash_during) effect(Fate::cut_short);
     simulator_.trace("core {}: {} {}: {}", this_core(), verb, path,
                      error_number == 0 ? "done" : std::strerror(error_number));
-    if (crashes) {
-      ++step.crashes;
-      crash();
-    } else if (fails) {
-      ++step.errors;
+    if (error_number == ENOSPC) ++census_.events["calls that found the disk full"];
+    if (fault == Fault::error) {
       has_given_error_ = true;
       has_failed_a_sync_ |= verb == "sync";
-    } else if (error_number == ENOSPC) {
-      ++census_.events["calls that found the disk full"];
+    } else if (fault != Fault::none) {
+      crash();
     }
   }
-  if (random.one_in(4)) co_await sleep_for(latency());
+  if (simulator_.random().one_in(4)) co_await sleep_for(latency());
   if (has_crashed_) error_number = EIO;
   if (error_number == 0) co_return {};
   co_return fail_with_errno(error_number, fmt::format("cannot {} {}", verb, path));
@@ -266,6 +256,28 @@ Task<Result<Space>> SimulatedDisk::space(std::string path) {
   co_return Space{(ample_sectors - free) * sector_bytes, free * sector_bytes};
 }
 
+SimulatedDisk::Fault SimulatedDisk::choose_fault(std::string_view verb, const std::string& path) {
+  Random& random = simulator_.random();
+  const std::string kind = fmt::format("{} {}", verb, kind_of_file(path));
+  Census::Step& step = census_.steps[kind];
+  if (step.taken++ == 0) step.first_seed = simulator_.seed();
+  const std::uint64_t times = ++times_taken_[&step];
+
+  if (verb.starts_with("sync") && random.one_in(hazards_.crash_before_sync * times)) {
+    ++step.crashes;
+    return Fault::crash_before;
+  }
+  const bool is_fatal = kind == sabotage_.fatal_step;
+  if (is_fatal || random.one_in(hazards_.crash * times)) {
+    if (is_fatal) sabotage_.fatal_step.clear();
+    ++step.crashes;
+    return random.one_of({Fault::crash_before, Fault::crash_during, Fault::crash_after});
+  }
+  if (!random.one_in(hazards_.io_error * times)) return Fault::none;
+  ++step.errors;
+  return Fault::error;
+}
+
 Duration SimulatedDisk::latency() {
   Random& random = simulator_.random();
   return random.up_to(random.one_in(30) ? longest_call / 2 : random.one_in(5) ? 5ms : 100us);
@@ -273,7 +285,7 @@ Duration SimulatedDisk::latency() {
 
 bool SimulatedDisk::ignores_sync(void* caller, const std::string& path) {
   const auto kind = census_.syncs.insert(function_at(caller) + " " + kind_of_file(path)).first;
-  return *kind == ignored_sync_;
+  return *kind == sabotage_.ignored_sync;
 }
 
 Task<Result<void>> SimulatedDisk::sync_entries(std::string path, bool is_ignored) {

@@ -18,6 +18,7 @@ struct Census {
     std::uint64_t taken = 0;
     std::uint64_t crashes = 0;
     std::uint64_t errors = 0;
+    std::uint64_t first_seed = 0;
   };
 
   std::map<std::string, Step> steps;
@@ -32,6 +33,16 @@ struct Census {
 struct Hazards {
   std::uint64_t crash = 0;
   std::uint64_t io_error = 0;
+  /// Leaves what the next process will see, and may take for durable.
+  std::uint64_t crash_before_sync = 0;
+};
+
+/// Faults that do not come from the seed. Either may be empty.
+struct Sabotage {
+  /// A kind of sync, for which the disk reports success and does nothing.
+  std::string ignored_sync;
+  /// A kind of step, at the first of which the process crashes.
+  std::string fatal_step;
 };
 
 /// A Disk in memory that keeps its contract and no more. Calls take seeded times, and so end in any
@@ -41,9 +52,8 @@ class SimulatedDisk final : public Disk {
   /// No call takes longer, stalls of its core apart.
   static constexpr Duration longest_call = 200ms;
 
-  /// It reports success for each sync of the kind `ignored_sync`, and does nothing.
-  SimulatedDisk(Simulator& simulator, Census& census, std::string ignored_sync = {})
-      : simulator_(simulator), census_(census), ignored_sync_(std::move(ignored_sync)) {}
+  SimulatedDisk(Simulator& simulator, Census& census, Sabotage sabotage = {})
+      : simulator_(simulator), census_(census), sabotage_(std::move(sabotage)) {}
 
   /// For a new process. The cache is as the last one left it.
   void start_process(Hazards hazards);
@@ -76,6 +86,8 @@ class SimulatedDisk final : public Disk {
  private:
   class OpenFile;
 
+  enum class Fault { none, error, crash_before, crash_during, crash_after };
+
   /// How much of a call takes effect.
   enum class Fate { whole, cut_short };
 
@@ -83,6 +95,7 @@ class SimulatedDisk final : public Disk {
   template <typename Effect>
   Task<Result<void>> call(std::string_view verb, const std::string& path, Effect effect);
 
+  Fault choose_fault(std::string_view verb, const std::string& path);
   Duration latency();
   bool ignores_sync(void* caller, const std::string& path);
   Task<Result<void>> sync_entries(std::string path, bool is_ignored);
@@ -92,7 +105,7 @@ class SimulatedDisk final : public Disk {
 
   Simulator& simulator_;
   Census& census_;
-  const std::string ignored_sync_;
+  Sabotage sabotage_;
   FileSystem files_;
   std::optional<std::uint64_t> capacity_sectors_;
 

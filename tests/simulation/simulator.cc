@@ -52,7 +52,7 @@ std::chrono::system_clock::time_point wall_time() {
 }
 
 Simulator::Simulator(std::uint64_t seed, bool prints_trace)
-    : random_(Random(seed).next()), prints_trace_(prints_trace) {
+    : seed_(seed), random_(Random(seed).next()), prints_trace_(prints_trace) {
   elapsed = {};
   log::divert_to(this);
 }
@@ -90,8 +90,12 @@ void Simulator::run(unsigned cores, Task<void> main) {
   }
 }
 
-void Simulator::take(std::string_view line) {
+void Simulator::record(std::string_view line) {
   trace_hash_ = Random(trace_hash_ ^ std::hash<std::string_view>()(line)).next() + elapsed.count();
+  take(line);
+}
+
+void Simulator::take(std::string_view line) {
   if (prints_trace_) fmt::print("{:11.6f}  {}\n", elapsed / 1.0s, line);
 }
 

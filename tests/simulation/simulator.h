@@ -23,20 +23,24 @@ class Simulator final : private log::Sink {
   /// Runs `main` on core 0 of a fresh machine, to its end. Aborts if it hangs.
   void run(unsigned cores, Task<void> main);
 
+  std::uint64_t seed() const { return seed_; }
   Random& random() { return random_; }
 
-  /// Adds a line to the trace, which also gets all that is logged.
+  /// Adds a line to the trace.
   template <typename... Args>
   void trace(fmt::format_string<Args...> format, Args&&... args) {
-    take(fmt::vformat(format, fmt::make_format_args(args...)));
+    record(fmt::vformat(format, fmt::make_format_args(args...)));
   }
 
   /// Of every line, and of its time.
   std::uint64_t trace_hash() const { return trace_hash_; }
 
  private:
+  void record(std::string_view line);
+  /// What is logged is printed but not hashed, since a throttle may remember an earlier seed.
   void take(std::string_view line) override;
 
+  const std::uint64_t seed_;
   Random random_;
   const bool prints_trace_;
   std::uint64_t trace_hash_ = 0;

@@ -7,6 +7,36 @@ namespace ramjet::simulation {
 
 using Outcome = store::AppendBatch::Outcome;
 
+void add_record(World& world, store::AppendBatch& batch, const Queue& queue, bool settles) {
+  Random& random = world.random();
+  std::string text;
+  if (queue.topic == store::timer_topic) {
+    protocol::append_property(text, protocol::property::timer_due_ms,
+                              std::to_string(random.between(10, 99)));
+  } else if (!random.one_in(4)) {
+    protocol::append_property(text, protocol::property::tags, random.one_of({"red", "blue"}));
+  }
+  // No checksum covers the properties, and these span a whole sector.
+  if (!world.record_bytes && random.one_in(12)) {
+    protocol::append_property(text, protocol::property::keys, std::string(1100, 'k'));
+  }
+  const std::string_view properties = text;
+
+  protocol::NewRecord record{
+      .topic = queue.topic,
+      .queue_id = queue.index,
+      .sys_flag = settles && random.one_in(2) ? protocol::sys_flag::transaction_commit : 0,
+      .born_time_ms = random.between(std::int64_t{1}, INT64_MAX),
+      .prepared_transaction_offset = settles ? random.between(1, 1'000'000) : 0,
+      .properties = {&properties, 1}};
+  const std::size_t body_bytes = world.record_bytes
+                                     ? *world.record_bytes - protocol::record_size(record)
+                                     : random.between(1, random.one_in(6) ? 1200 : 60);
+  const std::string body(body_bytes, random.between('a', 'z'));
+  record.body = body;
+  batch.add(record, store::tag_code_of(queue.topic, properties));
+}
+
 Task<void> Workload::run() {
   Random& random = world_.random();
   Gate clients;
@@ -27,7 +57,7 @@ Task<void> Workload::make_room() {
   const Queue queue{std::string(store::catalog_topic)};
   store::AppendBatch batch;
   batch.begin_run(co_await id_of(queue));
-  add_record(batch, queue, false);
+  add_record(world_, batch, queue, false);
   if (co_await append(batch)) co_return world_.count("full disks that passed");
   world_.succeeded<void>(Failure(batch.failure()), "send, though there is room again");
 }
@@ -36,17 +66,19 @@ Task<void> Workload::act(unsigned times) {
   Random& random = world_.random();
   for (; times > 0 && !world_.disk.has_crashed(); --times) {
     const int dice = random.between(0, 99);
-    if (dice < 55) {
+    if (dice < 50) {
       co_await produce();
-    } else if (dice < 67) {
+    } else if (dice < 58) {
+      co_await expire();
+    } else if (dice < 68) {
       co_await consume();
     } else if (dice < 73) {
       co_await drop_topic();
     } else if (dice < 79) {
       co_await sync();
-    } else if (dice < 97) {
+    } else if (dice < 93) {
       co_await pause();
-    } else if (dice < 98) {
+    } else if (dice < 95) {
       world_.disk.fill(random.one_of({0, 0, 600, 3000}));
     } else {
       world_.disk.crash();
@@ -63,7 +95,7 @@ Task<void> Workload::produce() {
     batch.begin_run(co_await id_of(queue));
     const bool settles = random.one_in(5);
     for (int records = settles ? 1 : random.one_of({1, 1, 2, 4}); records > 0; --records) {
-      add_record(batch, queue, settles);
+      add_record(world_, batch, queue, settles);
     }
   }
   co_await append(batch);
@@ -93,10 +125,12 @@ Task<void> Workload::consume() {
       world_.random().one_in(2) ? range.max - 1 : world_.random().between(range.min, range.max - 1);
 
   const auto entries = co_await store_.entries_of(id, offset, 1);
-  if (!entries && entries.error().code == std::errc::identifier_removed) co_return;
-  if (!world_.succeeded(entries, "read " + queue.name()) || entries->empty()) co_return;
+  const bool was_dropped = !entries && co_await id_of(queue) != id;
+  if (was_dropped) co_return;
+  if (!world_.could_read(entries, queue) || entries->empty()) co_return;
   const QueueEntry entry = entries->front();
   const auto bytes = co_await store_.reader(this_core()).read({&entry, 1});
+  if (!bytes && entry.log_offset < store_.log_start()) co_return;
   if (!world_.succeeded(bytes, "read the log")) co_return;
 
   const auto record = protocol::parse_record(bytes->view());
@@ -124,34 +158,18 @@ Task<void> Workload::pause() {
   if (!world_.disk.has_failed()) world_.model.promise_durable(end);
 }
 
-void Workload::add_record(store::AppendBatch& batch, const Queue& queue, bool settles) {
-  Random& random = world_.random();
-  std::string text;
-  if (queue.topic == store::timer_topic) {
-    protocol::append_property(text, protocol::property::timer_due_ms,
-                              std::to_string(random.between(10, 99)));
-  } else if (!random.one_in(4)) {
-    protocol::append_property(text, protocol::property::tags, random.one_of({"red", "blue"}));
+Task<void> Workload::expire() {
+  if (!world_.expires || store_.confirmed_end() <= store_.log_start()) co_return;
+  const LogOffset start = store_.layout().segment_start(
+      world_.random().between(store_.log_start(), store_.confirmed_end() - 1));
+  if (start == store_.log_start() || std::exchange(is_expiring_, true)) co_return;
+  world_.simulator.trace("expiring below {}", start);
+  world_.model.allow_expiry(start);
+  if (world_.found_space(co_await store_.expire_below(start), "expire")) {
+    world_.count("expiries");
+    world_.model.promise_expiry(start);
   }
-  // No checksum covers the properties, and these span a whole sector.
-  if (!world_.record_bytes && random.one_in(12)) {
-    protocol::append_property(text, protocol::property::keys, std::string(1100, 'k'));
-  }
-  const std::string_view properties = text;
-
-  protocol::NewRecord record{
-      .topic = queue.topic,
-      .queue_id = queue.index,
-      .sys_flag = settles && random.one_in(2) ? protocol::sys_flag::transaction_commit : 0,
-      .born_time_ms = random.between(std::int64_t{1}, INT64_MAX),
-      .prepared_transaction_offset = settles ? random.between(1, 1'000'000) : 0,
-      .properties = {&properties, 1}};
-  const std::size_t body_bytes = world_.record_bytes
-                                     ? *world_.record_bytes - protocol::record_size(record)
-                                     : random.between(1, random.one_in(6) ? 1200 : 60);
-  const std::string body(body_bytes, random.between('a', 'z'));
-  record.body = body;
-  batch.add(record, store::tag_code_of(queue.topic, properties));
+  is_expiring_ = false;
 }
 
 Task<bool> Workload::append(store::AppendBatch& batch) {

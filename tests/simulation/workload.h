@@ -8,6 +8,9 @@
 
 namespace ramjet::simulation {
 
+/// Adds a seeded record to the last run.
+void add_record(World& world, store::AppendBatch& batch, const Queue& queue, bool settles);
+
 /// Does to one open store what a broker does, from several cores at once, and tells the model what
 /// has been promised.
 class Workload {
@@ -33,8 +36,8 @@ class Workload {
   Task<void> consume();
   Task<void> sync();
   Task<void> pause();
+  Task<void> expire();
 
-  void add_record(store::AppendBatch& batch, const Queue& queue, bool settles);
   /// Yields whether all was stored.
   Task<bool> append(store::AppendBatch& batch);
   Task<store::QueueId> id_of(const Queue& queue);
@@ -43,6 +46,7 @@ class Workload {
   World& world_;
   store::Store& store_;
   std::vector<Sighting> sightings_;
+  bool is_expiring_ = false;
 };
 
 }  // namespace ramjet::simulation

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "store/layout.h"
 #include "store/options.h"
 #include "tests/simulation/model.h"
 #include "tests/simulation/simulated_disk.h"
@@ -44,11 +45,28 @@ struct World {
     return (result || !is_out_of_space(result.error())) && succeeded(result, action);
   }
 
+  /// A full disk stops a read only if a queue has to be mended first.
+  template <typename T>
+  bool could_read(const Result<T>& result, const Queue& queue) {
+    const std::string action = "read " + queue.name();
+    return damages_queues ? found_space(result, action) : succeeded(result, action);
+  }
+
   Simulator& simulator;
   Census& census;
   SimulatedDisk& disk;
   Model model;
   store::Options options;
+
+  store::Layout layout() const {
+    return {options.dir, options.segment_size, options.queue_file_size};
+  }
+
+  // What this seed does, besides sending and crashing.
+  bool expires = false;
+  bool hands_back = false;
+  bool loses_checkpoints = false;
+  bool damages_queues = false;
 
   /// Where producers send.
   std::vector<Queue> queues;
