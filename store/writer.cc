@@ -134,7 +134,9 @@ Task<void> Writer::place(AppendBatch& batch) {
   for (AppendBatch::Run& run : batch.runs()) {
     if (const Error* refusal = refusal_of(batch)) {
       batch.fail(run, *refusal);
-    } else if (!sequencer_.is_open(run.queue.topic)) {
+    } else if (!sequencer_.is_open(run.queue.topic) ||
+               (run.drops && !sequencer_.is_open(*run.drops))) {
+      // Replay goes by the name, so a second drop would take the topic's successor.
       run.outcome = Outcome::topic_dropped;
     } else if (run.bytes > log_.max_append_bytes()) {
       run.outcome = Outcome::larger_than_segment;
