@@ -1,12 +1,14 @@
 """Ramjet and RocketMQ behind one interface, so that the same work can run on either."""
 
+import json
 import signal
+import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tools import peers
 from tools.process import Server, free_port
@@ -40,6 +42,11 @@ class Site:
     @property
     def store(self) -> Path:
         return self.folder / "store"
+
+    @property
+    def rocketmq_conf(self) -> Path:
+        """The whole broker.conf with which RocketMQ last started here."""
+        return self.folder / "rocketmq-broker/broker.conf"
 
 
 def _write_conf(path: Path, settings: Settings) -> Path:
@@ -81,6 +88,16 @@ class Ramjet(Implementation):
         with self._start("serve", site, settings) as server:
             yield server
 
+    def take_over(self, site: Site, settings: Settings) -> Server:
+        """Starts a broker on nothing but RocketMQ's broker.conf and `settings`."""
+        return self._start_on(site.rocketmq_conf, "broker", site, settings)
+
+    def hand_back(self, site: Site) -> Any:
+        """Returns the command's report."""
+        command: list[str | Path] = [self.program, "store", "hand-back", site.store, "--json"]
+        command += ["--config", site.rocketmq_conf]
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
     @staticmethod
     def _nameserver_settings(site: Site) -> dict[str, object]:
         return {"nameserver.listen": site.nameserver, "nameserver.kv_file": site.folder / "kv.json"}
@@ -97,9 +114,14 @@ class Ramjet(Implementation):
         }
 
     def _start(self, role: str, site: Site, settings: Settings) -> Server:
+        has_conf = site.broker_conf and role != "nameserver"
+        conf = _write_conf(site.folder / "broker.conf", site.broker_conf) if has_conf else None
+        return self._start_on(conf, role, site, settings)
+
+    def _start_on(self, conf: Path | None, role: str, site: Site, settings: Settings) -> Server:
         command: list[str | Path] = [self.program, role]
-        if site.broker_conf and role != "nameserver":
-            command += ["--config", _write_conf(site.folder / "broker.conf", site.broker_conf)]
+        if conf:
+            command += ["--config", conf]
         for key, value in {**settings, **self.extra_settings}.items():
             command += ["--set", f"{key}={value}"]
         return Server(command, ready="is ready", log=site.folder / f"ramjet-{role}.log")

@@ -17,6 +17,11 @@ constexpr std::size_t room_to_grow_bytes = 384;
 
 }  // namespace
 
+protocol::Host host_of(const protocol::HostView& host) {
+  const bool is_ipv4 = host.address.size() == sizeof(std::uint32_t);
+  return {is_ipv4 ? load_big_endian<std::uint32_t>(host.address.data()) : 0, host.port};
+}
+
 Draft::Draft(const protocol::NewRecord& its_record, store::TopicId topic,
              std::string_view properties)
     : record(its_record), topic_(topic) {
@@ -25,13 +30,10 @@ Draft::Draft(const protocol::NewRecord& its_record, store::TopicId topic,
 }
 
 Draft Draft::copy_of(const protocol::RecordView& original, protocol::Host store_host) {
-  const bool is_ipv4 = original.born_host.address.size() == sizeof(std::uint32_t);
-  const std::uint32_t born_address =
-      is_ipv4 ? load_big_endian<std::uint32_t>(original.born_host.address.data()) : 0;
   return {{.flag = original.flag,
            .sys_flag = original.sys_flag & ~protocol::sys_flag::transaction_mask,
            .born_time_ms = original.born_time_ms,
-           .born_host = {born_address, original.born_host.port},
+           .born_host = host_of(original.born_host),
            .store_host = store_host,
            .reconsume_times = original.reconsume_times,
            .body = original.body},

@@ -13,6 +13,9 @@ namespace ramjet::broker {
 /// Marks a waiting timer whose TIMER_OUT_MS is its due time. RocketMQ's are rounded down.
 inline constexpr std::string_view exact_timer_property = "TIMER_EXACT";
 
+/// An IPv6 address becomes 0.
+protocol::Host host_of(const protocol::HostView& host);
+
 /// A message that the broker changes on its way into the log. Its topic and body are borrowed.
 class Draft {
  public:

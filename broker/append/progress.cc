@@ -60,7 +60,12 @@ Task<Progress::Sealed> Progress::seal(Buffer state) {
 Task<Result<void>> Progress::save(Sealed sealed) {
   // The file must not know of records that a power cut could take from the log.
   auto done = co_await store_.sync();
-  if (done) done = co_await replace_state_file(store_.disk(), path_, std::move(sealed.contents));
+  if (!done) co_return done;
+  done = co_await replace_state_file(store_.disk(), path_, sealed.contents);
+  if (!done && is_out_of_space(done.error())) {
+    co_await store_.spend_reserve(done.error());
+    done = co_await replace_state_file(store_.disk(), path_, std::move(sealed.contents));
+  }
   if (done) saved_changes_ = sealed.changes;
   co_return done;
 }

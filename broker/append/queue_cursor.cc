@@ -12,11 +12,9 @@ Task<bool> QueueCursor::seek(store::Store& store, store::QueueOffset offset) {
 }
 
 Task<Result<void>> QueueCursor::seek_in_log(store::Store& store, store::LogOffset place) {
-  co_await seek(store, 0);
-  while (may_have_more) {
-    if (const auto passed = co_await read(store, place); !passed) co_return pass_on(passed);
-  }
-  may_have_more = true;
+  const auto first = co_await store.first_offset_from(queue, place);
+  if (!first) co_return pass_on(first);
+  co_await seek(store, *first);
   co_return {};
 }
 

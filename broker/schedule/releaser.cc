@@ -26,15 +26,17 @@ Task<Result<void>> Releaser::settle(std::vector<Alarm>& alarms, Purpose purpose)
   std::vector<Alarm> copied;
   batch_.clear();
   batch_.is_essential = purpose != Purpose::release;
+  auto record = step.records().begin();
   const auto settle_with = [&](const Alarm& alarm, Draft draft) {
+    // A hand-back need not know the broker's address, which is part of a message's id.
+    if (purpose == Purpose::hand_back) draft.record.store_host = host_of((*record)->store_host);
     draft.record.prepared_transaction_offset = settling(alarm.log_offset);
     batch_.begin_run(draft.queue());
     draft.add_to(batch_);
     copied.push_back(alarm);
   };
-  auto record = step.records().begin();
   for (const Alarm& alarm : std::exchange(alarms, {})) {
-    const Result<protocol::RecordView>& held = *record++;
+    const Result<protocol::RecordView>& held = *record;
     const std::int64_t due_ms = store::due_ms_of(alarm.key);
     if (!held) {
       log::error("{}, and cannot be delivered", held.error().message);
@@ -50,6 +52,7 @@ Task<Result<void>> Releaser::settle(std::vector<Alarm>& alarms, Purpose purpose)
     } else {
       settle_with(alarm, carried(*held, due_ms));
     }
+    ++record;
   }
   if (!copied.empty()) co_await store_.append(batch_);
 

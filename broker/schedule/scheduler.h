@@ -20,6 +20,8 @@ class Scheduler final : private LazySaver {
   /// On success nothing that is pending lies below `start` in the log, even after a power cut.
   /// One call at a time, between start() and stop().
   Task<Result<void>> let_go_below(store::LogOffset start);
+  /// Makes that call fail soon, so that a stop need not wait for it.
+  void end_letting_go() { may_let_go_ = false; }
 
  private:
   Task<Result<void>> save() override;
@@ -29,6 +31,8 @@ class Scheduler final : private LazySaver {
   Task<Result<void>> step();
 
   Timetable timetable_;
+
+  bool may_let_go_ = true;
 
   /// Held during a step, so that a save sees none half done.
   Semaphore stepping_{1};

@@ -132,8 +132,7 @@ Task<Result<std::vector<Alarm>>> TimerIndex::take(std::int64_t max_key, std::siz
                                                   std::size_t max_bytes) {
   std::vector<Alarm> taken;
   std::size_t bytes = 0;
-  while (taken.size() < max_count && bytes < max_bytes &&
-         lowest_key().value_or(INT64_MAX) <= max_key) {
+  while (taken.size() < max_count && bytes < max_bytes && lowest_key() && lowest_key() <= max_key) {
     const bool is_in_heap =
         runs_.empty() || (!heap_.empty() && heap_.front() < runs_.front().head());
     if (!is_in_heap && runs_.front().block.empty()) {

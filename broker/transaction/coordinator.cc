@@ -88,6 +88,7 @@ Task<Result<void>> Coordinator::let_go_below(store::LogOffset start) {
   for (bool is_done = false; !is_done;) {
     // Answers get their turn between these steps.
     co_await next_turn();
+    if (!may_let_go_) co_return fail(std::errc::operation_canceled, "the broker is stopping");
     const Semaphore::Permit alone = co_await stepping_.acquire();
     const auto carried = co_await halves_.carry_some_below(start);
     if (!halves_.is_saved()) note_change();

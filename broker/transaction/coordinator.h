@@ -34,6 +34,8 @@ class Coordinator final : private LazySaver {
   /// On success no open half lies below `start` in the log, even after a power cut. One call at a
   /// time, between start() and stop().
   Task<Result<void>> let_go_below(store::LogOffset start);
+  /// Makes that call fail soon, so that a stop need not wait for it.
+  void end_letting_go() { may_let_go_ = false; }
 
  private:
   struct Ending {
@@ -70,6 +72,8 @@ class Coordinator final : private LazySaver {
   /// When to go on with the round of checks, and from which half. Nothing while none is open.
   std::optional<Instant> next_check_;
   store::LogOffset check_cursor_ = 0;
+
+  bool may_let_go_ = true;
 
   /// Held during a step, so that a save sees none half done.
   Semaphore stepping_{1};

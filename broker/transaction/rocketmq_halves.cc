@@ -6,12 +6,11 @@
 #include <algorithm>
 #include <map>
 
+#include "broker/catalog/config_file.h"
 #include "broker/transaction/open_halves.h"
 #include "protocol/bodies/catalog.h"
 #include "protocol/properties.h"
 #include "protocol/text.h"
-#include "runtime/backed_file.h"
-#include "runtime/state_file.h"
 
 namespace ramjet::broker {
 namespace {
@@ -19,20 +18,12 @@ namespace {
 namespace property = protocol::property;
 
 constexpr std::string_view checking_group = "CID_RMQ_SYS_TRANS";
+constexpr std::string_view offsets_file = "consumerOffset.json";
 
-std::string offsets_file(const store::Store& store) {
-  return store.layout().config_directory() + "/consumerOffset.json";
-}
-
-Task<Result<protocol::ConsumerOffsetTable>> read_offsets(store::Store& store) {
-  protocol::ConsumerOffsetTable table;
-  const auto parse = [&table](std::string_view text) {
-    return protocol::parse_consumer_offset_table(text).map(
-        [&table](protocol::ConsumerOffsetTable parsed) { table = std::move(parsed); });
-  };
-  const auto read = co_await BackedFile(store.disk(), offsets_file(store)).load(parse);
-  if (!read) co_return pass_on(read);
-  co_return std::move(table);
+Task<Result<protocol::ConsumerOffsetTable>> read_offsets(ConfigFile& file) {
+  auto table = co_await file.load(protocol::parse_consumer_offset_table);
+  if (!table) co_return pass_on(table);
+  co_return std::move(*table).value_or(protocol::ConsumerOffsetTable());
 }
 
 /// One that is missing is added, as 0.
@@ -49,7 +40,8 @@ store::QueueOffset& checking_offset(protocol::ConsumerOffsetTable& table, std::s
 /// Open is what RocketMQ had not closed when it last had the store, or has come since, and that
 /// neither a decision nor an op record names.
 Task<Result<void>> OpenHalves::rebuild() {
-  auto offsets = co_await read_offsets(store_);
+  ConfigFile file(store_, offsets_file);
+  auto offsets = co_await read_offsets(file);
   if (!offsets) co_return pass_on(offsets);
   co_await followed_.seek(store_, checking_offset(*offsets, store::half_topic));
   const auto first = co_await store_.entries_of(followed_.queue, followed_.next, 1);
@@ -130,13 +122,14 @@ Task<Result<void>> OpenHalves::hand_back() {
     done = co_await ops.seek_in_log(store_, table_.empty() ? INT64_MAX : table_.begin()->first);
   if (!done) co_return done;
 
-  auto offsets = co_await read_offsets(store_);
+  ConfigFile file(store_, offsets_file);
+  auto offsets = co_await read_offsets(file);
   if (!offsets) co_return pass_on(offsets);
   checking_offset(*offsets, store::half_topic) =
       table_.empty() ? followed_.next : table_.begin()->second.queue_offset;
   checking_offset(*offsets, store::op_topic) = ops.next;
   offsets->version = {.counter = offsets->version.counter + 1, .timestamp_ms = wall_time_ms()};
-  co_return co_await replace_state_file(store_.disk(), offsets_file(store_), to_json(*offsets));
+  co_return co_await file.save(to_json(*offsets));
 }
 
 }  // namespace ramjet::broker

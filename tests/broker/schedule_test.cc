@@ -2,10 +2,12 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <numeric>
 #include <random>
 
 #include "tests/broker/held.h"
+#include "tests/support/eventually.h"
 
 namespace ramjet::test {
 namespace {
@@ -323,8 +325,12 @@ TEST_CASE_FIXTURE(Holder, "more timers than memory holds outlast restarts, and e
   restart(Stop::by_kill);
   restart(Stop::cleanly);
   await(std::ssize(expected) / 2);
-  restart(Stop::by_kill);
+  node().crash();
+  std::filesystem::resize_file(node().directory / "data/ramjet/timers/00000000000000000000", 100);
+  node().start();
+  reconnect();
   outwait(soon_ms + 2000);
+  node().process().wait_for_errors("rebuilding the timers' index");
 
   std::vector<std::int64_t> delivered;
   for (const std::int64_t end = max_offset(); std::ssize(delivered) < end;) {
@@ -337,6 +343,24 @@ TEST_CASE_FIXTURE(Holder, "more timers than memory holds outlast restarts, and e
   std::ranges::sort(delivered);
   CHECK(delivered.size() == expected.size());
   CHECK((delivered == expected));
+
+  // The oldest segment holds only far timers, which are in a run. Each gets one copy, in order.
+  const std::int64_t copies = on_topic("rmq_sys_wheel_timer").max_offset();
+  const std::filesystem::directory_iterator segments(node().directory / "data/commitlog");
+  const auto fewer = std::ranges::distance(segments) - 1;
+  node().settings["store.max_size"] = fmt::format("{}MiB", 8 * fewer);
+  restart(Stop::cleanly);
+  REQUIRE(eventually(
+      [&] { return on_topic("rmq_sys_wheel_timer").await(copies).fields.min_offset > 0; }));
+  node().settings.erase("store.max_size");
+  restart(Stop::cleanly);
+  Peer timers = on_topic("rmq_sys_wheel_timer");
+  const std::int64_t expired = timers.await(copies).fields.min_offset;
+  const Pulled kept = timers.await(expired);
+  const Pulled last_copy = timers.await(copies + expired - 1);
+  const std::int64_t source = last_copy.records.at(0).prepared_transaction_offset;
+  CHECK(source < kept.records.at(0).log_offset);
+  CHECK(source > kept.records.at(0).log_offset - 1000);
   node().stop();
 }
 

@@ -74,9 +74,20 @@ class Producer(Client):
         (receipt,) = self._call("send_transaction", topic=topic, messages=fields, verdict=verdict)
         return Receipt(**receipt)
 
+    def begin_transaction(self, topic: str, message: Message) -> None:
+        """Its verdict is sent only at end_transaction(). A producer can do this once."""
+        self._call("begin_transaction", topic=topic, message=asdict(message))
+
+    def end_transaction(self, verdict: Verdict) -> None:
+        self._call("end_transaction", verdict=verdict)
+
     def announce(self, topic: str) -> None:
         """Sends a heartbeat to the topic's broker, which can then call this producer."""
         self._call("announce", topic=topic)
+
+    def queue_count(self, topic: str) -> int:
+        """By the name server, and 0 if it has no route. Quicker than mqadmin."""
+        return int(self._call("queue_count", topic=topic))
 
     def answer_next_check(self, verdict: Verdict) -> None:
         """Every other check gets UNKNOW."""

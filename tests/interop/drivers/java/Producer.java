@@ -54,8 +54,23 @@ final class Producer implements Driver.Client {
         instance.sendHeartbeatToAllBrokerWithLock();
         return null;
       }
+      case "queue_count" -> {
+        try {
+          return producer.fetchPublishMessageQueues(topic).size();
+        } catch (MQClientException noRoute) {
+          return 0;
+        }
+      }
       case "answer_next_check" -> {
         transactions.answerNextCheck(verdict(request));
+        return null;
+      }
+      case "begin_transaction" -> {
+        transactions.begin(producer, message(topic, request.getJSONObject("message")));
+        return null;
+      }
+      case "end_transaction" -> {
+        transactions.end(verdict(request));
         return null;
       }
       case "checks" -> {

@@ -1,0 +1,115 @@
+#include "broker/migration/hand_back.h"
+
+#include <algorithm>
+
+#include "broker/catalog/catalog.h"
+#include "broker/consume/consumer_offsets.h"
+#include "broker/identity.h"
+#include "broker/schedule/timetable.h"
+#include "broker/transaction/open_halves.h"
+#include "runtime/state_file.h"
+#include "store/checkpoint.h"
+#include "store/index/key_index.h"
+
+namespace ramjet::broker {
+namespace {
+
+/// Yields whether the store is RocketMQ's.
+Task<Result<bool>> is_rocketmqs(Disk& disk, const store::Layout& layout) {
+  const auto names = co_await disk.list(layout.root());
+  if (!names) co_return pass_on(names);
+  const auto has = [&](const std::string& path) {
+    return std::ranges::binary_search(*names, path.substr(layout.root().size() + 1));
+  };
+  if (has(layout.rocketmq_checkpoint_file())) co_return true;
+  if (has(layout.own_directory()) && has(layout.log_directory())) co_return false;
+  co_return fail(std::errc::no_such_file_or_directory, "{} holds no store", layout.root());
+}
+
+/// Without a sound checkpoint the options must be right, and opening the store tells if not.
+Task<void> take_file_sizes(Disk& disk, const store::Layout& layout, store::Options& options) {
+  const auto file = co_await read_state_file(disk, layout.checkpoint_file());
+  const auto checkpoint = store::decode_checkpoint(file.value_or("").value_or(""));
+  if (!checkpoint) co_return;
+  options.segment_size = checkpoint->segment_size;
+  options.queue_file_size = checkpoint->entries_per_queue_file * store::Layout::queue_entry_bytes;
+}
+
+/// The options may be mere defaults, so the catalog must add no topic on their account. RocketMQ
+/// adds its own.
+void add_no_topics(Options& options) {
+  constexpr std::string_view in_no_topics_name = ".";
+  options.cluster = options.name = in_no_topics_name;
+  options.auto_create_topics = options.trace_topic = false;
+}
+
+/// Loading the offsets moves them back to their queues' ends, and forgets those of deleted topics.
+Task<Result<void>> tidy_offsets(const Options& options, Catalog& catalog, store::Store& store) {
+  ConsumerOffsets offsets(options.offset_save_interval, catalog, store);
+  const auto loaded = co_await offsets.load();
+  co_await await_all_posts();
+  const auto saved = co_await offsets.stop();
+  co_return loaded ? saved : loaded;
+}
+
+Task<Result<HandBackReport>> hand_held_messages_back(const Options& options, Catalog& catalog,
+                                                     store::Store& store,
+                                                     protocol::Host store_host) {
+  Timetable timetable(options, catalog.view(), store, store_host);
+  if (const auto opened = co_await timetable.open(); !opened) co_return pass_on(opened);
+  const auto handed = co_await timetable.hand_back();
+  if (!handed) co_return pass_on(handed);
+
+  OpenHalves halves(store, catalog.view(), store_host);
+  auto done = co_await halves.open();
+  if (done) done = co_await halves.hand_back();
+  if (!done) co_return pass_on(done);
+  co_return HandBackReport{.delayed_messages = handed->delayed,
+                           .timers = handed->timers,
+                           .open_transactions = std::ssize(halves.table())};
+}
+
+Task<Result<HandBackReport>> prepare(const Options& options, store::Store& store) {
+  const protocol::Host store_host = (co_await find_identity(options)).store_host;
+  std::optional<store::index::KeyIndex> index;
+  if (options.store.key_index) co_await index.emplace(store).start();
+
+  Catalog catalog(options, store, store_host);
+  auto loaded = co_await catalog.load();
+  if (loaded) loaded = co_await tidy_offsets(options, catalog, store);
+  auto report = loaded ? co_await hand_held_messages_back(options, catalog, store, store_host)
+                       : pass_on(loaded);
+
+  const auto saved = co_await catalog.stop();
+  if (report && !saved) report = pass_on(saved);
+  if (index && !report) co_await index->stop();
+  if (index && report) {
+    const auto completed = co_await index->complete();
+    if (!completed) report = pass_on(completed, "cannot complete the key index");
+  }
+  co_return report;
+}
+
+}  // namespace
+
+Task<Result<HandBackReport>> hand_back(Disk& disk, Options options) {
+  const store::Layout layout(options.store.dir, options.store.segment_size,
+                             options.store.queue_file_size);
+  const auto was_rocketmqs = co_await is_rocketmqs(disk, layout);
+  if (!was_rocketmqs) co_return pass_on(was_rocketmqs);
+  if (*was_rocketmqs) co_return HandBackReport{.was_rocketmqs = true};
+
+  co_await take_file_sizes(disk, layout, options.store);
+  add_no_topics(options);
+  // Each step that needs a sync asks for one.
+  options.store.flush = store::Flush::async;
+  const auto store = co_await store::Store::open(disk, options.store, [] {});
+  if (!store) co_return pass_on(store);
+
+  const auto report = co_await prepare(options, **store);
+  const auto closed = co_await (report ? (*store)->close_for_rocketmq() : (*store)->close());
+  co_await await_all_posts();
+  co_return closed ? report : pass_on(closed);
+}
+
+}  // namespace ramjet::broker
