@@ -228,14 +228,15 @@ def spread_sends(rig: Rig, queues: int) -> Values:
 
 
 def fit_a_container(
-    rig: Rig, size: int, *, cores: int = 0, clients: int = 4, body_bytes: int = BODY_BYTES
+    rig: Rig, size: int, *, cores: int, clients: int, window: int, body_bytes: int
 ) -> Values:
     shape = {"topic": TOPIC, "size": body_bytes, "queues": max(FEW_QUEUES, clients)}
     with (
         with_memory(rig.program, rig.directory, CONTAINER_MIB << 20) as launcher,
         rig.session(launcher, {"runtime.cores": cores}) as session,
     ):
-        written = session.load(messages=size // body_bytes, connections=clients, **shape)
+        messages = size // body_bytes
+        written = session.load(messages=messages, connections=clients, window=window, **shape)
         banner = session.server.log.read_text()
         require(f" {CONTAINER_MIB} MiB of memory" in banner, f"it missed the limit:\n{banner}")
         read = session.load(connections=0, consumers=clients, verify=True, **shape)
@@ -398,7 +399,7 @@ TRIALS = [
     Trial(
         "memory",
         "5 GB written and read back in 512 MiB",
-        fit_a_container,
+        partial(fit_a_container, cores=0, clients=4, window=64, body_bytes=BODY_BYTES),
         5 * GB,
         [
             MEMORY,
@@ -410,9 +411,9 @@ TRIALS = [
     Trial(
         "crowd",
         "The same with 32 cores and 500 connections",
-        partial(fit_a_container, cores=32, clients=500, body_bytes=16 * BODY_BYTES),
+        partial(fit_a_container, cores=32, clients=500, window=32, body_bytes=16 * BODY_BYTES),
         5 * GB,
-        # This many senders are meant to overload it.
+        # This many senders may overload it.
         [MEMORY, replace(FAILED_SENDS, title="sends refused", target=None)],
     ),
     Trial(

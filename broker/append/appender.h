@@ -5,6 +5,7 @@
 
 #include "runtime/core.h"
 #include "runtime/gate.h"
+#include "runtime/memory.h"
 #include "runtime/units.h"
 #include "store/store.h"
 
@@ -34,7 +35,6 @@ class Appender {
     std::vector<Receipt> receipts;
   };
 
-  static constexpr std::size_t max_spare_loads = 8;
   static constexpr std::size_t max_spare_load_bytes = 1_MiB;
 
   Task<void> make_trip() {
@@ -53,7 +53,7 @@ class Appender {
 
     load->receipts.clear();
     load->batch.clear();
-    if (spare_loads_.size() < max_spare_loads &&
+    if (spare_loads_.size() < max_spare_loads_ &&
         load->batch.capacity_bytes() <= max_spare_load_bytes) {
       spare_loads_.push_back(std::move(load));
     }
@@ -61,6 +61,8 @@ class Appender {
 
   store::Store& store_;
   Owner& owner_;
+  const std::size_t max_spare_loads_ =
+      memory_share(std::size_t{16} * core_count(), 1_MiB, 8_MiB) / max_spare_load_bytes;
   Load* loading_ = nullptr;
   std::vector<std::unique_ptr<Load>> spare_loads_;
   Gate trips_;
