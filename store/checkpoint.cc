@@ -96,7 +96,9 @@ std::string encode_synced_mark(LogOffset synced_end) {
 }
 
 std::optional<LogOffset> decode_synced_mark(std::string_view bytes) {
-  const auto contents = without_checksum(bytes);
+  // Writes in place never shorten a file that something else has made longer.
+  const auto contents =
+      without_checksum(bytes.substr(0, sizeof(LogOffset) + sizeof(std::uint32_t)));
   if (!contents || contents->size() != sizeof(LogOffset)) return std::nullopt;
   return load_big_endian<LogOffset>(contents->data());
 }

@@ -27,7 +27,6 @@ Result<AnyChange> decode_change(const protocol::RecordView& record) {
   const auto as_change = [](auto config) { return AnyChange(change_to(std::move(config))); };
   const std::string_view tag =
       protocol::Properties(record.properties).find(protocol::property::tags);
-  if (!record.crc_matches()) return fail(std::errc::bad_message, "its checksum does not match");
   if (tag == topic_tag) return protocol::parse_topic_config(record.body).map(as_change);
   if (tag == group_tag) return protocol::parse_group_config(record.body).map(as_change);
   if (tag == deleted_topic_tag) return TopicChange{std::string(record.body)};
@@ -90,11 +89,12 @@ Task<Result<std::vector<std::optional<AnyChange>>>> Journal::read(store::QueueOf
       changes.emplace_back();
       continue;
     }
-    auto change = protocol::parse_record(rest).and_then(decode_change);
+    const auto record = store_.reader(this_core()).check(rest, entry);
+    if (!record) co_return pass_on(record, "cannot read a change to a topic or group");
+    auto change = decode_change(*record);
     if (!change) {
-      co_return pass_on(change,
-                        fmt::format("cannot read the change to a topic or group at log offset {}",
-                                    entry.log_offset));
+      co_return pass_on(change, fmt::format("cannot read the change to a topic or group at {}",
+                                            store_.layout().place_of(entry.log_offset)));
     }
     changes.emplace_back(std::move(*change));
     rest.remove_prefix(entry.size);

@@ -4,6 +4,7 @@
 
 #include "protocol/names.h"
 #include "runtime/blocking.h"
+#include "runtime/log.h"
 
 namespace ramjet::broker {
 namespace {
@@ -11,9 +12,12 @@ namespace {
 /// A missing file is an empty table that lacks the whole journal.
 template <typename Body>
 Task<Result<Body>> load_file(ConfigFile& file, Result<Body> (*parse)(std::string_view),
-                             store::QueueOffset journal_start) {
+                             store::QueueOffset journal_start, bool store_is_new) {
   auto loaded = co_await file.load(parse);
   if (!loaded) co_return pass_on(loaded);
+  if (!loaded->has_value() && !store_is_new && journal_start == 0) {
+    log::warn("{} is missing, so it gets only what Ramjet has written to the log", file.path());
+  }
   Body body = std::move(*loaded).value_or(Body{.catalog_offset = 0});
   if (body.catalog_offset.value_or(journal_start) >= journal_start) co_return std::move(body);
   co_return fail(std::errc::bad_message,
@@ -51,9 +55,12 @@ std::vector<Config> copies_of(const std::vector<Entry<Config>>& entries) {
 }  // namespace
 
 Task<Result<Snapshots::Positions>> Snapshots::load(store::QueueOffset journal_start) {
-  auto topics = co_await load_file(topics_file_, protocol::parse_topic_table, journal_start);
+  const bool is_new = store_.confirmed_end() == 0;
+  auto topics =
+      co_await load_file(topics_file_, protocol::parse_topic_table, journal_start, is_new);
   if (!topics) co_return pass_on(topics);
-  auto groups = co_await load_file(groups_file_, protocol::parse_group_table, journal_start);
+  auto groups =
+      co_await load_file(groups_file_, protocol::parse_group_table, journal_start, is_new);
   if (!groups) co_return pass_on(groups);
   for (const protocol::TopicConfig& topic : topics->topics) {
     const auto named = protocol::check_topic_name(topic.name);

@@ -1,11 +1,11 @@
 #include "broker/consume/offset_queries.h"
 
 #include <absl/strings/match.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "protocol/text.h"
+#include "runtime/memory.h"
 
 namespace ramjet::broker {
 
@@ -16,7 +16,7 @@ OffsetQueries::OffsetQueries(Catalog& catalog, ConsumerOffsets& offsets, store::
     : catalog_(catalog),
       offsets_(offsets),
       store_(store),
-      young_bytes_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 100 * 40) {}
+      young_bytes_(static_cast<std::int64_t>(memory_limit() / 100 * 40)) {}
 
 void OffsetQueries::register_with(protocol::Router& router) {
   router.add<protocol::QueryConsumerOffsetRequest>(*this);

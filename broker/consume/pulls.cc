@@ -49,21 +49,19 @@ void refuse_unreadable(const Caller& caller, const PullRequest& pull, const Erro
 Result<store::QueueOffset> keep_sound_records(const store::LogReader& log, const PullRequest& pull,
                                               const Findings& findings, Buffer& records) {
   std::size_t sound_bytes = 0;
-  store::QueueOffset next_offset = pull.queue_offset;
-  for (const store::QueueEntry& entry : findings.entries) {
+  for (std::size_t i = 0; i < findings.entries.size(); ++i) {
+    const store::QueueEntry& entry = findings.entries[i];
     auto record = log.check(records.view().substr(sound_bytes), entry);
-    if (record &&
-        (record->topic != pull.topic || record->queue_id != pull.queue_id ||
-         record->queue_offset < next_offset || record->queue_offset >= findings.next_offset)) {
+    if (record && (record->topic != pull.topic || record->queue_id != pull.queue_id ||
+                   record->queue_offset != findings.offsets[i])) {
       record = log.damaged(entry, "a record is not the one that its queue has there");
     }
-    if (!record && sound_bytes == 0) return pass_on(record);
+    if (!record && i == 0) return pass_on(record);
     if (!record) {
       records.truncate(sound_bytes);
-      return next_offset;
+      return findings.offsets[i];
     }
     sound_bytes += entry.size;
-    next_offset = record->queue_offset + 1;
   }
   return findings.next_offset;
 }

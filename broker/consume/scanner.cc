@@ -65,6 +65,8 @@ Task<Result<Findings>> Scanner::look(const Scan& scan) {
   if (entries->empty()) co_return *out_of_range(scan.offset, queues_.range(scan.queue));
 
   store::QueueOffset next_offset = scan.offset;
+  std::vector<store::QueueOffset> offsets;
+  offsets.reserve(std::min(entries->size(), scan.max_messages));
   std::size_t chosen = 0;
   std::size_t bytes = 0;
   for (const store::QueueEntry entry : *entries) {
@@ -75,12 +77,13 @@ Task<Result<Findings>> Scanner::look(const Scan& scan) {
       bytes += entry.size;
       if (chosen > 0 && bytes > scan.max_bytes) break;
       (*entries)[chosen++] = entry;
+      offsets.push_back(next_offset);
     }
     ++next_offset;
   }
   entries->resize(chosen);
   co_return Findings{chosen > 0 ? Status::found : Status::no_match, range, next_offset,
-                     std::move(*entries)};
+                     std::move(*entries), std::move(offsets)};
 }
 
 /// Arrivals that do not match are passed over, and the pull stays parked.

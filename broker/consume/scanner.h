@@ -43,6 +43,8 @@ struct Findings {
   store::QueueRange range;
   store::QueueOffset next_offset = 0;
   std::vector<store::QueueEntry> entries{};
+  /// Of each entry. No checksum covers the offset that a record has for itself.
+  std::vector<store::QueueOffset> offsets{};
   /// It waited, and was not dismissed.
   bool has_waited = false;
 };

@@ -64,6 +64,7 @@ Task<Result<Findings>> Sieve::sift(const sql::Program& filter, const Scan& pull,
         matched_bytes += entry.size;
         if (!matches.entries.empty() && matched_bytes > pull.max_bytes) co_return matches;
         matches.entries.push_back(entry);
+        matches.offsets.push_back(matches.next_offset);
         matches.status = Findings::Status::found;
       }
       ++matches.next_offset;

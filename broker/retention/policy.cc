@@ -36,7 +36,8 @@ std::optional<Excess> excess_of(const store::RetentionOptions& options, const Us
       limit > 0 && usage.log_bytes > limit) {
     return Excess{
         usage.log_bytes - limit,
-        fmt::format("the log takes {} bytes, above store.max_size ({})", usage.log_bytes, limit)};
+        fmt::format("the log takes {} bytes, above store.max_size ({})", usage.log_bytes, limit),
+        false};
   }
   if (!options.force) return std::nullopt;
   if (const std::int64_t bytes = bytes_above(options.force_percent, usage.disk); bytes > 0) {
@@ -47,6 +48,12 @@ std::optional<Excess> excess_of(const store::RetentionOptions& options, const Us
     return Excess{bytes, "the disk has no room for another segment, and store.force_clean is on"};
   }
   return std::nullopt;
+}
+
+bool has_freed_space(const Usage& before, const Usage& after) {
+  const auto freed = static_cast<std::int64_t>(before.disk.used_bytes - after.disk.used_bytes);
+  const std::int64_t removed = before.log_bytes - after.log_bytes;
+  return removed <= 0 || 2 * freed >= removed;
 }
 
 std::optional<Error> refusal_for(const store::RetentionOptions& options, Space space,

@@ -27,10 +27,14 @@ struct Excess {
   std::int64_t bytes = 0;
   /// Names the setting.
   std::string cause;
+  bool is_of_disk = true;
 };
 
 bool may_expire(const store::RetentionOptions& options, const Usage& usage, std::int32_t hour);
 std::optional<Excess> excess_of(const store::RetentionOptions& options, const Usage& usage);
+
+/// Whether the disk has got back at least half of what the log has shrunk by.
+bool has_freed_space(const Usage& before, const Usage& after);
 
 /// Why sends are refused, if they are. `space` is that of the path's disk.
 std::optional<Error> refusal_for(const store::RetentionOptions& options, Space space,

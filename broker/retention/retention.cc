@@ -16,6 +16,7 @@ using store::LogOffset;
 constexpr std::int64_t segments_per_cut = 10;
 
 constexpr Duration interval_while_refusing = 1s;
+constexpr Duration longest_wait_for_space = 10s;
 constexpr Duration shortest_pause = 10ms;
 constexpr Duration longest_pause = 1min;
 
@@ -82,11 +83,21 @@ Task<void> Retention::keep_cleaning() {
     if (!done) warnings_.warn("cannot remove old messages: {}", done.error().message);
     if (done && has_work) {
       co_await guard();
+      const Cut& made = **cut;
+      if (made.excess && made.excess->is_of_disk) co_await wait_for_freed_space(made.before);
       co_await stopping_.sleep_for(pause_);
     } else {
       co_await wait_for_growth(end, options_.interval);
     }
   }
+}
+
+Task<Result<Usage>> Retention::measure() {
+  const store::Layout& layout = store_.layout();
+  const auto space = co_await store_.disk().space(layout.log_directory());
+  if (!space) co_return pass_on(space);
+  const LogOffset end = layout.segment_end(store_.confirmed_end() + layout.segment_size() / 2);
+  co_return Usage{*space, end - store_.log_start(), layout.segment_size()};
 }
 
 Task<Result<std::optional<Retention::Cut>>> Retention::plan() {
@@ -98,16 +109,16 @@ Task<Result<std::optional<Retention::Cut>>> Retention::plan() {
       std::min(layout.segment_start(end - 1), start + segments_per_cut * segment);
   if (limit <= start) co_return std::nullopt;
 
-  const auto space = co_await store_.disk().space(layout.log_directory());
-  if (!space) co_return pass_on(space);
-  const Usage usage{*space, layout.segment_end(end + segment / 2) - start, segment};
-  std::optional<Excess> excess = excess_of(options_, usage);
-  if (excess || may_expire(options_, usage, co_await run_blocking(local_hour))) {
+  const auto usage = co_await measure();
+  if (!usage) co_return pass_on(usage);
+  std::optional<Excess> excess = excess_of(options_, *usage);
+  if (excess || may_expire(options_, *usage, co_await run_blocking(local_hour))) {
     const LogOffset unexpired = co_await first_unexpired(limit);
     if (unexpired > start) co_return Cut{.start = unexpired};
   }
   if (!excess) co_return std::nullopt;
-  co_return Cut{std::min(limit, layout.segment_end(start + excess->bytes - 1)), std::move(excess)};
+  co_return Cut{std::min(limit, layout.segment_end(start + excess->bytes - 1)), std::move(excess),
+                *usage};
 }
 
 /// No message in a segment is younger than the first in the next. Unlike a file's time, that
@@ -167,6 +178,16 @@ Task<Result<void>> Retention::release(LogOffset start) {
     warnings_.warn("retention frees little space: the log is mostly messages that are not yet due");
   }
   co_return done;
+}
+
+/// Some file systems count freed space late, and a snapshot or a hard link keeps it. Cutting again
+/// at once would take the whole log within moments.
+Task<void> Retention::wait_for_freed_space(const Usage& before) {
+  const LogOffset end = store_.confirmed_end();
+  const auto after = co_await measure();
+  if (!after || has_freed_space(before, *after)) co_return;
+  warnings_.warn("removing segments has not freed their space: does a snapshot or a link hold it?");
+  co_await wait_for_growth(end, std::min(options_.interval, longest_wait_for_space));
 }
 
 }  // namespace ramjet::broker

@@ -44,17 +44,20 @@ class Retention {
     store::LogOffset start = 0;
     /// Set if it takes what has not expired.
     std::optional<Excess> excess;
+    Usage before;
   };
 
   Task<void> keep_guarding();
   Task<void> guard();
 
   Task<void> keep_cleaning();
+  Task<Result<Usage>> measure();
   Task<Result<std::optional<Cut>>> plan();
   Task<store::LogOffset> first_unexpired(store::LogOffset limit);
   Task<std::optional<std::int64_t>> first_store_time_in(store::LogOffset segment);
   Task<Result<void>> carry_out(const Cut& cut);
   Task<Result<void>> release(store::LogOffset start);
+  Task<void> wait_for_freed_space(const Usage& before);
 
   Task<void> wait_for_growth(store::LogOffset end, Duration longest);
 

@@ -8,6 +8,7 @@
 
 #include "runtime/log.h"
 #include "runtime/units.h"
+#include "store/record_check.h"
 
 namespace ramjet::store::index {
 namespace {
@@ -170,13 +171,14 @@ Result<LogOffset> Builder::collect_keys(LogOffset log_end) {
       continue;
     }
     if (offset < place_.log_start()) return place_.layout.segment_end(offset);
-    if (!record && !is_damage(record.error())) return pass_on(record);
-    // After damage too, these are the only places known to start a record.
-    const LogOffset next = std::min(place_.layout.segment_end(offset), log_end);
-    if (!record) {
-      log::error("the log is damaged at offset {}, so the key index skips to {}: {}", offset, next,
-                 record.error().message);
-    }
+    if (record) return std::min(place_.layout.segment_end(offset), log_end);
+    if (!is_damage(record.error())) return pass_on(record);
+
+    const auto found = log_.next_record_after(offset, log_end);
+    if (!found && !is_damage(found.error())) return found;
+    const LogOffset next = found.value_or(std::min(place_.layout.segment_end(offset), log_end));
+    log::error("the key index skips {} bytes: {}", next - offset,
+               log_is_damaged(place_.layout, offset, record.error().message).value().message);
     return next;
   }
   return offset;

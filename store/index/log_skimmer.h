@@ -21,6 +21,14 @@ class LogSkimmer {
   /// starts there. Reads nothing from `end` on. The record lasts until the next call.
   Result<std::optional<protocol::RecordView>> record_at(LogOffset offset, LogOffset end);
 
+  // Both are for a place where record_at() has found damage.
+
+  /// Whether a record's magic number or its own offset is still there.
+  Result<bool> has_trace_of_record(LogOffset offset, LogOffset end);
+
+  /// The next place that has both; or else the segment's end, or `end` if that comes first.
+  Result<LogOffset> next_record_after(LogOffset offset, LogOffset end);
+
  private:
   std::string_view loaded_from(LogOffset offset) const;
   Result<void> load(LogOffset offset, std::size_t bytes, LogOffset end);

@@ -7,6 +7,7 @@
 #include "runtime/units.h"
 #include "store/index/blocking_file.h"
 #include "store/index/log_skimmer.h"
+#include "store/record_check.h"
 
 namespace ramjet::store::index {
 namespace {
@@ -90,7 +91,7 @@ class Search {
     if (now() >= query_.deadline) return out_of_time();
     const auto found = log_.record_at(offset, snapshot_.log_end);
     if (offset < place_.log_start()) return {};
-    if (!found) return pass_on(found, fmt::format("at offset {} of the log", offset));
+    if (!found) return blame(offset, found.error());
     if (!found->has_value()) return fail(std::errc::bad_message, "an entry points at no record");
 
     const protocol::RecordView& record = **found;
@@ -101,6 +102,17 @@ class Search {
                        record.queue_offset});
     }
     return {};
+  }
+
+  /// If the entry is right and the log is wrong, a rebuild would only hide the loss.
+  Failure blame(LogOffset offset, const Error& cause) {
+    if (!is_damage(cause)) return Failure(cause);
+    if (!log_.has_trace_of_record(offset, snapshot_.log_end).value_or(true)) {
+      return fail(std::errc::bad_message, "an entry points at no record, at {}",
+                  place_.layout.place_of(offset));
+    }
+    return fail(std::errc::io_error, "{}",
+                log_is_damaged(place_.layout, offset, cause.message).value().message);
   }
 
   bool is_satisfied() const { return hits_.size() >= query_.max_hits; }
