@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/configuration.h"
 #include "cli/output.h"
+#include "cli/store_job.h"
 #include "runtime/printable.h"
 #include "runtime/runtime.h"
 
@@ -37,8 +38,14 @@ void show(const Arguments& arguments, const broker::HandBackReport& report) {
   }
 }
 
-Result<void> hand_back(Arguments& arguments) {
-  arguments.sources.overrides.push_back("store.dir=" + arguments.directory);
+Task<Result<broker::HandBackReport>> open_and_hand_back(std::string directory,
+                                                        broker::Options options) {
+  auto store = co_await open_store(std::move(directory), store::offline::Access::read, 0);
+  if (!store) co_return pass_on(store);
+  co_return co_await broker::hand_back(std::move(*store), std::move(options));
+}
+
+Result<void> hand_back(const Arguments& arguments) {
   auto configuration = load_configuration(arguments.sources);
   if (!configuration) return pass_on(configuration);
   config::Settings& settings = configuration->settings;
@@ -47,7 +54,7 @@ Result<void> hand_back(Arguments& arguments) {
   const auto runtime = Runtime::create(settings.runtime);
   if (!runtime) return pass_on(runtime);
   return (*runtime)
-      ->run(broker::hand_back(host_disk(), settings.broker))
+      ->run(open_and_hand_back(arguments.directory, settings.broker))
       .map([&](const broker::HandBackReport& report) { show(arguments, report); });
 }
 
@@ -63,6 +70,8 @@ Command store_hand_back_command() {
           .footer =
               "It is safe to interrupt and to repeat. Give it the broker's configuration if\n"
               "that changes the delay levels, the timers' precision or the key index.\n\n"
+              "The exit status is 0 if RocketMQ can now start, 6 if the store is in use, and 2 if\n"
+              "DIR is no store.\n\n"
               "Example:\n"
               "  ramjet store hand-back ~/store --config broker.conf",
           .flags = std::move(flags),

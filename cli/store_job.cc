@@ -10,17 +10,25 @@ namespace ramjet::cli {
 namespace {
 
 Task<Result<void>> open_and_run(StoreJob& job) {
-  auto store = co_await store::offline::open_stopped_store(host_disk(), job.directory, job.access(),
-                                                           job.segment_size);
-  if (store) co_return co_await job.run(*store);
+  auto store = co_await open_store(job.directory, job.access(), job.segment_size);
+  if (!store) co_return pass_on(store);
+  co_return co_await job.run(*store);
+}
+
+}  // namespace
+
+Task<Result<store::offline::StoppedStore>> open_store(std::string directory,
+                                                      store::offline::Access access,
+                                                      std::int64_t segment_size) {
+  auto store = co_await store::offline::open_stopped_store(host_disk(), std::move(directory),
+                                                           access, segment_size);
+  if (store) co_return std::move(store);
   const std::error_code code = store.error().code;
   if (code == std::errc::device_or_resource_busy) co_return pass_on_as(Exit::locked, store);
   const bool is_no_store = code == std::errc::invalid_argument || is_missing(store.error()) ||
                            code == std::errc::not_a_directory;
   co_return pass_on_as(is_no_store ? Exit::usage : Exit::failure, store);
 }
-
-}  // namespace
 
 Command store_job_command(std::shared_ptr<StoreJob> job, Command command) {
   const auto accept_size = [job](std::string_view text) {

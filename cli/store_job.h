@@ -24,6 +24,11 @@ class StoreJob {
   bool json = false;
 };
 
+/// open_stopped_store(), with the exit statuses that all `store` commands share.
+Task<Result<store::offline::StoppedStore>> open_store(std::string directory,
+                                                      store::offline::Access access,
+                                                      std::int64_t segment_size);
+
 /// Adds the flags that all such commands have, and has the command lock the store and run the job.
 Command store_job_command(std::shared_ptr<StoreJob> job, Command command);
 

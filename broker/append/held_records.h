@@ -22,10 +22,13 @@ class HeldRecords {
   /// Await it once, after the last add().
   Task<Result<void>> read(store::Store& store);
 
-  /// One for each add(): the record, or that it is damaged.
+  /// One for each add(): the record, or that it is damaged or has gone with its segment.
   const std::vector<Result<protocol::RecordView>>& records() const { return records_; }
 
  private:
+  /// Yields which of them have gone. The buffer gets the others.
+  Task<Result<std::vector<bool>>> read_bytes(store::LogReader& reader);
+
   std::vector<store::QueueEntry> entries_;
   std::size_t bytes_ = 0;
   Buffer buffer_;

@@ -1,36 +1,26 @@
 #include "broker/migration/hand_back.h"
 
-#include <algorithm>
-
 #include "broker/catalog/catalog.h"
 #include "broker/consume/consumer_offsets.h"
 #include "broker/identity.h"
 #include "broker/schedule/timetable.h"
 #include "broker/transaction/open_halves.h"
-#include "runtime/state_file.h"
-#include "store/checkpoint.h"
 #include "store/index/key_index.h"
 
 namespace ramjet::broker {
 namespace {
 
-/// Yields whether the store is RocketMQ's.
-Task<Result<bool>> is_rocketmqs(Disk& disk, const store::Layout& layout) {
-  const auto names = co_await disk.list(layout.root());
-  if (!names) co_return pass_on(names);
-  const auto has = [&](const std::string& path) {
-    return std::ranges::binary_search(*names, path.substr(layout.root().size() + 1));
-  };
-  if (has(layout.rocketmq_checkpoint_file())) co_return true;
-  if (has(layout.own_directory()) && has(layout.log_directory())) co_return false;
-  co_return fail(std::errc::no_such_file_or_directory, "{} holds no store", layout.root());
+/// RocketMQ's checkpoint says so, or that Ramjet has never had it.
+Task<bool> is_rocketmqs(const store::offline::StoppedStore& store) {
+  if (store.last_run.rocketmq) co_return true;
+  const auto own_files = co_await store.disk.list(store.layout.own_directory());
+  co_return !own_files && is_missing(own_files.error());
 }
 
 /// Without a sound checkpoint the options must be right, and opening the store tells if not.
-Task<void> take_file_sizes(Disk& disk, const store::Layout& layout, store::Options& options) {
-  const auto file = co_await read_state_file(disk, layout.checkpoint_file());
-  const auto checkpoint = store::decode_checkpoint(file.value_or("").value_or(""));
-  if (!checkpoint) co_return;
+void take_file_sizes(const store::offline::StoppedStore& store, store::Options& options) {
+  const std::optional<store::Checkpoint>& checkpoint = store.last_run.checkpoint;
+  if (!checkpoint) return;
   options.segment_size = checkpoint->segment_size;
   options.queue_file_size = checkpoint->entries_per_queue_file * store::Layout::queue_entry_bytes;
 }
@@ -92,18 +82,22 @@ Task<Result<HandBackReport>> prepare(const Options& options, store::Store& store
 
 }  // namespace
 
-Task<Result<HandBackReport>> hand_back(Disk& disk, Options options) {
-  const store::Layout layout(options.store.dir, options.store.segment_size,
-                             options.store.queue_file_size);
-  const auto was_rocketmqs = co_await is_rocketmqs(disk, layout);
-  if (!was_rocketmqs) co_return pass_on(was_rocketmqs);
-  if (*was_rocketmqs) co_return HandBackReport{.was_rocketmqs = true};
+Task<Result<HandBackReport>> hand_back(store::offline::StoppedStore stopped, Options options) {
+  if (co_await is_rocketmqs(stopped)) {
+    if (!stopped.last_run.asked_for_rebuild) co_return HandBackReport{.was_rocketmqs = true};
+    co_return fail(std::errc::operation_not_permitted,
+                   "the store in {} has been repaired, and its queues are not fit for RocketMQ: "
+                   "start Ramjet on it once, then hand it back",
+                   stopped.layout.root());
+  }
 
-  co_await take_file_sizes(disk, layout, options.store);
+  options.store.dir = stopped.layout.root();
+  take_file_sizes(stopped, options.store);
   add_no_topics(options);
   // Each step that needs a sync asks for one.
   options.store.flush = store::Flush::async;
-  const auto store = co_await store::Store::open(disk, options.store, [] {});
+  stopped.lock = {};
+  const auto store = co_await store::Store::open(stopped.disk, options.store, [] {});
   if (!store) co_return pass_on(store);
 
   const auto report = co_await prepare(options, **store);

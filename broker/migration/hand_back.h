@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "broker/options.h"
-#include "runtime/disk.h"
+#include "store/offline/stopped_store.h"
 
 namespace ramjet::broker {
 
@@ -19,6 +19,6 @@ struct HandBackReport {
 /// Makes the store of a Ramjet that has stopped, cleanly or not, one that RocketMQ can open. Until
 /// the last step the store is still Ramjet's, with the same messages pending. The sizes of its
 /// files come from the store, not from `options`. It is for the catalog's core.
-Task<Result<HandBackReport>> hand_back(Disk& disk, Options options);
+Task<Result<HandBackReport>> hand_back(store::offline::StoppedStore stopped, Options options);
 
 }  // namespace ramjet::broker

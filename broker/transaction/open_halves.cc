@@ -46,7 +46,9 @@ Task<Result<void>> OpenHalves::open() {
     protocol::ByteReader state((*saved)->state);
     if (co_await followed_.seek(store_, state.number<store::QueueOffset>())) {
       restore(state);
-      co_return co_await catch_up((*saved)->decisions, std::nullopt);
+      auto caught_up = co_await catch_up((*saved)->decisions, std::nullopt);
+      if (caught_up) give_up_below(store_.log_start());
+      co_return caught_up;
     }
     if (auto gone = co_await progress_.discard("it is ahead of the log"); !gone) co_return gone;
   }
@@ -69,6 +71,16 @@ void OpenHalves::restore(protocol::ByteReader& state) {
     table_[log_offset] = {state.number<store::QueueOffset>(), state.number<std::int32_t>(),
                           state.number<std::int32_t>()};
   }
+}
+
+/// Only a segment that was removed by hand takes open halves with it.
+void OpenHalves::give_up_below(store::LogOffset start) {
+  const std::size_t before = table_.size();
+  table_.erase(table_.begin(), table_.lower_bound(start));
+  if (table_.size() == before) return;
+  log::error("transactions that cannot be committed, since their segments have gone: {}",
+             before - table_.size());
+  progress_.note_change();
 }
 
 /// Goes through the queues together, in the log's order, so that only what was open at one time

@@ -91,6 +91,7 @@ class OpenHalves {
   static constexpr std::string_view rocketmq_origin_property = "TRAN_PREPARED_QUEUE_OFFSET";
 
   void restore(protocol::ByteReader& state);
+  void give_up_below(store::LogOffset start);
   Task<Result<std::vector<QueueCursor::Entry>>> follow_some();
   Task<Result<void>> catch_up(QueueCursor decisions, std::optional<QueueCursor> ops);
   Task<Result<void>> apply_decisions(QueueCursor& decisions, store::LogOffset below);

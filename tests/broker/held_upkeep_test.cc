@@ -99,6 +99,30 @@ TEST_CASE_FIXTURE(Keeper, "held messages outlast their segment, and are settled 
   CHECK(contains(hand_back().output, R"("timers":1,)"));
 }
 
+TEST_CASE_FIXTURE(Keeper, "held messages in a segment that was removed by hand hold up no others") {
+  const Receipt lost_half = send_half("lost", {"UNIQ_KEY", "H0"});
+  send_with("lost", {"TIMER_DELAY_SEC", "3600"});
+  flood();
+  send_with("kept", {"TIMER_DELAY_SEC", "3600"});
+  restart(Stop::cleanly);
+  const fs::path first_segment = store / "commitlog/00000000000000000000";
+
+  SUBCASE("while the broker is stopped") {
+    node().stop();
+    fs::remove(first_segment);
+    start_again();
+    node().process().wait_for_errors("since their segments have gone: 1");
+  }
+  SUBCASE("while it runs") { fs::remove(first_segment); }
+
+  CHECK(end(lost_half, Answer::commit) == Code::system_error);
+  settle_each_kind();
+  node().stop();
+  const Finished handed = hand_back();
+  CHECK(contains(handed.errors, "has gone with its segment"));
+  CHECK(contains(handed.output, R"("timers":1,"open_transactions":0})"));
+}
+
 TEST_CASE_FIXTURE(Keeper, "damaged state of timers and transactions is rebuilt, with a warning") {
   hold_each_kind();
   settle_each_kind();
@@ -155,20 +179,6 @@ TEST_CASE_FIXTURE(Keeper, "a hand-back may stop at any of its files, and be repe
   audit();
   node().stop();
   CHECK(contains(hand_back().output, R"("delayed_messages":0,"timers":1,"open_transactions":0})"));
-}
-
-TEST_CASE("a hand-back makes no store, and leaves one that is in use") {
-  const ScratchDirectory empty;
-  for (const std::string& directory : {empty.path(), empty / "missing"}) {
-    const Finished refused = run_program({.arguments = {"store", "hand-back", directory}});
-    CHECK(refused.status == 1);
-    CHECK(contains(refused.errors, directory));
-    CHECK(fs::is_empty(empty.path()));
-  }
-
-  const Keeper running;
-  CHECK(contains(running.hand_back().errors, "locked"));
-  CHECK(!fs::exists(running.store / "checkpoint"));
 }
 
 }  // namespace

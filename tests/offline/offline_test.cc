@@ -10,6 +10,7 @@
 
 #include "runtime/big_endian.h"
 #include "store/layout.h"
+#include "store/offline/lock.h"
 #include "tests/offline/specimen.h"
 
 namespace ramjet::test {
@@ -89,7 +90,8 @@ TEST_CASE("the commands refuse a store in use and a directory that is no store")
   Specimen store;
   const ScratchDirectory other;
   write_file(other / "notes.txt", "mine");
-  for (const Strings& words : {Strings{"verify"}, {"inspect"}, {"repair"}, {"repair", "--yes"}}) {
+  for (const Strings& words :
+       {Strings{"verify"}, {"inspect"}, {"repair"}, {"repair", "--yes"}, {"hand-back"}}) {
     CAPTURE(words.front());
     const Finished locked = store.run(words.front(), {words.begin() + 1, words.end()});
     CHECK(locked.status == 6);
@@ -103,8 +105,9 @@ TEST_CASE("the commands refuse a store in use and a directory that is no store")
       CHECK(contains(refused.errors, path));
     }
     CHECK(contains(run_program({.arguments = {"store", words.front(), "--help"}}).output,
-                   "Examples:\n  ramjet store " + words.front()));
+                   ":\n  ramjet store " + words.front()));
   }
+  CHECK(!fs::exists(store.path("checkpoint")));
   CHECK(std::distance(fs::directory_iterator(other.path()), {}) == 1);
 }
 
@@ -447,6 +450,25 @@ TEST_CASE("a repair makes a store of RocketMQ's fit for takeover") {
   store.node.launch();
   CHECK(store.node.process().wait_for_exit() != 0);
   store.check_repair_loses(lost);
+}
+
+TEST_CASE("a hand-back does not call a store RocketMQ's while it is in use or half repaired") {
+  Specimen store(30);
+  store.give_to_rocketmq();
+  {
+    const auto takeover = store::offline::lock_store(store.root, store::offline::Access::write);
+    REQUIRE(takeover);
+    CHECK(store.run("hand-back").status == 6);
+  }
+  CHECK(contains(store.run("hand-back").output, "RocketMQ's already"));
+
+  store.flip(store.place(10) + body_field);
+  REQUIRE(store.run("repair", {"--yes"}).status == 0);
+  const Finished refused = store.run("hand-back");
+  CHECK(refused.status == 1);
+  CHECK(contains(refused.errors, "start Ramjet on it once"));
+  store.check_serves_all_but({10});
+  CHECK(contains(store.run("hand-back").output, "RocketMQ can now start"));
 }
 
 TEST_CASE("the size of a lone short segment is asked for, and never guessed") {
