@@ -7,10 +7,52 @@
 
 #include "runtime/clock.h"
 #include "runtime/endpoint.h"
+#include "runtime/network.h"
 #include "runtime/units.h"
 #include "store/options.h"
 
 namespace ramjet::broker {
+
+enum class ReplicationRole : std::uint8_t { async_master, sync_master, slave, elected };
+
+struct EtcdOptions {
+  /// Such as "https://10.0.0.1:2379".
+  std::vector<std::string> endpoints;
+  /// A group's key is this, then its cluster, a slash and its name.
+  std::string prefix = "/ramjet/";
+  std::string user;
+  std::string password;
+  /// PEM files. Without the first, the system's authorities are trusted.
+  std::string authority;
+  std::string certificate;
+  std::string key;
+};
+
+struct ReplicationOptions {
+  ReplicationRole role = ReplicationRole::async_master;
+  /// 0: one above the client port.
+  std::uint16_t port = 0;
+  /// Who may connect to that port. None: anyone.
+  std::vector<Network> allow;
+  /// A slave's master, at its replication port. By default the name servers tell.
+  std::optional<Endpoint> master;
+  /// How many brokers, the master among them, hold a message that a sync or elected master
+  /// acknowledges.
+  std::int32_t min_in_sync = 2;
+  /// How long a sync master waits for them.
+  Duration timeout = 3s;
+  /// How long an elected master may be silent before it is replaced. A replica is removed from the
+  /// in-sync set in half that time.
+  Duration failover_timeout = 2s;
+  EtcdOptions etcd;
+
+  bool follows() const {
+    return role == ReplicationRole::slave || role == ReplicationRole::elected;
+  }
+  bool waits_for_replicas() const {
+    return role == ReplicationRole::sync_master || role == ReplicationRole::elected;
+  }
+};
 
 struct Options {
   /// The VIP channel listens two ports lower.
@@ -19,6 +61,8 @@ struct Options {
   std::optional<Endpoint> advertise;
   std::string cluster = "DefaultCluster";
   std::string name = "broker-a";
+  /// 0 for a master; from 1 for a slave, and for every member of an elected group.
+  std::int64_t id = 0;
   std::vector<Endpoint> nameservers;
   Duration register_interval = 30s;
 
@@ -71,6 +115,11 @@ struct Options {
   bool store_replies = true;
 
   store::Options store;
+  ReplicationOptions replication;
+
+  std::uint16_t replication_port() const {
+    return replication.port != 0 ? replication.port : static_cast<std::uint16_t>(listen.port + 1);
+  }
 };
 
 }  // namespace ramjet::broker

@@ -35,7 +35,11 @@ enum class RequestCode : std::int32_t {
   notify_consumer_ids_changed = 40,
   lock_batch_mq = 41,
   unlock_batch_mq = 42,
+  get_all_consumer_offset = 43,
+  get_all_delay_offset = 45,
   check_client_config = 46,
+  get_timer_checkpoint = 60,
+  get_timer_metrics = 61,
   put_kv_config = 100,
   get_kv_config = 101,
   delete_kv_config = 102,
@@ -73,8 +77,14 @@ enum class RequestCode : std::int32_t {
   get_subscription_group_config = 352,
   lite_pull_message = 361,
   recall_message = 370,
+  get_all_message_request_mode = 402,
   get_broker_member_group = 901,
   broker_heartbeat = 904,
+
+  // Ramjet's own.
+  get_replication_status = 27001,
+  promote = 27002,
+  get_spent_queues = 27003,
 };
 
 /// Open: a peer may send any number.

@@ -23,6 +23,9 @@ inline constexpr std::string_view dropped_topic_property = "DROPPED_TOPIC";
 /// covers them. So they must have no such run, and must end in their separator unless empty.
 bool has_zeroed_sector(std::string_view properties);
 
+/// Why a stored record is on fewer replicas than its producer was promised.
+enum class Shortfall : std::uint8_t { none, no_replica, timeout };
+
 /// Records on their way into the log, and afterwards what became of them. Clearing it keeps its
 /// memory.
 class AppendBatch {
@@ -50,6 +53,7 @@ class AppendBatch {
 
     // The writer's answer. The offsets are the first record's.
     Outcome outcome = Outcome::failed;
+    Shortfall shortfall = Shortfall::none;
     QueueOffset queue_offset = 0;
     LogOffset log_offset = 0;
   };
@@ -81,6 +85,9 @@ class AppendBatch {
   /// For the broker's own upkeep, on which reads or the freeing of space depend. Such a batch is
   /// stored while sends are refused, in room that they may not use. Clearing does not change it.
   bool is_essential = false;
+  /// For clients' sends, on whose outcome nothing in the broker depends. Such a batch may fail while
+  /// it waits for replicas, and still be confirmed later.
+  bool may_be_dismissed = false;
 
  private:
   Buffer bytes_;

@@ -53,6 +53,13 @@ struct Options {
   /// Whether messages can be found by key.
   bool key_index = true;
   RetentionOptions retention;
+
+  // See ReplicatedLog.
+
+  /// Whether the log is opened as a copy of another.
+  bool follows = false;
+  /// Whether a record counts only once it is known to be on enough replicas.
+  bool waits_for_replicas = false;
 };
 
 }  // namespace ramjet::store

@@ -17,6 +17,7 @@
 namespace ramjet::store {
 
 class Parts;
+class ReplicatedLog;
 
 struct Statistics {
   LogOffset log_end = 0;
@@ -96,6 +97,12 @@ class Store {
 
   /// From now on, `listener` runs on this core after each arrival in one of the topic's queues.
   Task<void> watch(TopicId topic, std::function<void(std::int32_t index)> listener);
+
+  /// Whether it takes appends. Any thread may ask.
+  bool is_leading() const;
+
+  /// Only the writer's core may use it.
+  ReplicatedLog& replicated_log();
 
   /// Only `core` may use what these yield.
   QueueShard& queues(CoreId core);

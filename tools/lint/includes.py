@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tools.workspace import ROOT
 
-FOUNDATIONS = {f"broker/{name}" for name in ("append", "catalog", "filter", "members")}
+FOUNDATIONS = {f"broker/{name}" for name in ("append", "catalog", "filter", "members", "role")}
 CAPABILITIES = {
     f"broker/{name}"
     for name in (

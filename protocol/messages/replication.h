@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+
+#include "protocol/fields.h"
+
+// Ramjet's own requests about replication.
+
+namespace ramjet::protocol {
+
+/// The answer is the ReplicationStatus of bodies/replication.h.
+struct GetReplicationStatusRequest {
+  static constexpr RequestCode code = RequestCode::get_replication_status;
+  using Response = BodyResponse;
+};
+
+struct PromoteResponse {
+  std::int64_t epoch = 0;
+
+  static constexpr auto fields() { return std::tuple{required("epoch", &PromoteResponse::epoch)}; }
+};
+
+/// Goes to the broker that is to be master. If that could lose acknowledged messages, it is refused
+/// with illegal_operation and what could be lost, unless the loss is accepted.
+struct PromoteRequest {
+  static constexpr RequestCode code = RequestCode::promote;
+  using Response = PromoteResponse;
+
+  bool accepts_loss = false;
+
+  static constexpr auto fields() {
+    return std::tuple{defaulted("acceptsLoss", &PromoteRequest::accepts_loss)};
+  }
+};
+
+/// The answer is a store::SpentQueues, in a form that only replicas read.
+struct GetSpentQueuesRequest {
+  static constexpr RequestCode code = RequestCode::get_spent_queues;
+  using Response = BodyResponse;
+};
+
+}  // namespace ramjet::protocol
