@@ -28,6 +28,23 @@ std::string row(std::string_view label, const std::string& text) {
   return fmt::format("  {:<13}{}\n", label, printable(text));
 }
 
+std::string part_of(const broker::Options& broker) {
+  const broker::ReplicationOptions& replication = broker.replication;
+  switch (replication.role) {
+    using enum broker::ReplicationRole;
+    case async_master:
+      return "async master";
+    case sync_master:
+      return "sync master, waiting for " + counted(replication.min_in_sync - 1, "slave");
+    case slave:
+      return fmt::format("slave {}{}", broker.id,
+                         replication.master ? " of " + replication.master->text() : "");
+    case elected:
+      break;
+  }
+  return fmt::format("member {} of an elected group", broker.id);
+}
+
 std::string broker_rows(const broker::Options& broker, const Endpoint& advertised) {
   std::string address = broker.listen.text();
   if (advertised != broker.listen) address += ", advertised as " + advertised.text();
@@ -35,10 +52,14 @@ std::string broker_rows(const broker::Options& broker, const Endpoint& advertise
   const auto directory = std::filesystem::absolute(broker.store.dir, ignored);
   const bool sync = broker.store.flush == store::Flush::sync;
   return row("Broker", fmt::format("{} ({} in {})", address, broker.name, broker.cluster)) +
-         row("Store", fmt::format("{} ({} flush)", directory.string(), sync ? "sync" : "async"));
+         row("Store", fmt::format("{} ({} flush)", directory.string(), sync ? "sync" : "async")) +
+         row("Replication",
+             fmt::format("{} ({})", Endpoint{broker.listen.host, broker.replication_port()}.text(),
+                         part_of(broker)));
 }
 
-std::string next_steps(const Started& started, const std::vector<Endpoint>& nameservers) {
+std::string next_steps(const broker::Options& broker, const Started& started,
+                       const std::vector<Endpoint>& nameservers) {
   const std::string program = shell_word(program_invocation_name);
   const std::string addresses = shell_word(config::endpoints_text(nameservers));
   if (!started.advertised) {
@@ -51,12 +72,17 @@ std::string next_steps(const Started& started, const std::vector<Endpoint>& name
   }
   const bool implied = nameservers == std::vector{nameserver::Options().listen} &&
                        std::getenv(config::nameservers_variable) == nullptr;
+  const std::string option = implied ? "" : " --nameserver " + addresses;
+  if (broker.replication.role != broker::ReplicationRole::async_master) {
+    return fmt::format("See how its group stands, in another terminal:\n\n  {} cluster status{}\n",
+                       program, option);
+  }
   return fmt::format(
       "See a message go through, in another terminal:\n\n"
       "  {0} topic create demo{1}\n"
       "  {0} message send demo 'Hello, Ramjet'{1}\n"
       "  {0} message consume demo{1}\n",
-      program, implied ? "" : " --nameserver " + addresses);
+      program, option);
 }
 
 }  // namespace
@@ -75,7 +101,8 @@ std::string banner(const config::Settings& settings, const Started& started) {
                                      counted(started.cores, "core"), started.memory_limit / 1_MiB));
   // The process's own name server is the first.
   return text + "\n" +
-         next_steps(started, started.nameserver ? std::vector{nameservers.front()} : nameservers) +
+         next_steps(settings.broker, started,
+                    started.nameserver ? std::vector{nameservers.front()} : nameservers) +
          "\n";
 }
 

@@ -5,6 +5,7 @@
 
 #include "config/spelling.h"
 #include "protocol/text.h"
+#include "runtime/assert.h"
 
 namespace ramjet::config {
 namespace {
@@ -70,17 +71,44 @@ Result<void> Draft::judge(const Key& key) {
   return {};
 }
 
+void Draft::drop_unless(broker::ReplicationRole role, std::string_view name,
+                        std::string_view user) {
+  const Value& value = (*find(name))->value;
+  if (made_.settings.broker.replication.role == role || value.text().empty()) return;
+  const Statement& statement = statements_.at(name);
+  ignore(statement.name, fmt::format("{} is not in effect: it is for {}", statement.text, user));
+  note(value.set(""));
+  made_.origins.erase(name);
+}
+
+Error Draft::blame(const Conflict& conflict) const {
+  const auto key = std::ranges::find_if(
+      conflict.keys, [&](std::string_view name) { return statements_.contains(name); });
+  RAMJET_ASSERT(key != conflict.keys.end());
+  return {make_error_code(std::errc::invalid_argument),
+          fmt::format("{}: {}", statements_.at(*key).text, conflict.cause)};
+}
+
 Configuration Draft::finish() && {
   for (const Key& key : keys_) note(judge(key));
 
   broker::Options& broker = made_.settings.broker;
   std::string& kv_file = made_.settings.nameserver.kv_file;
   if (broker.advertise && broker.advertise->port == 0) broker.advertise->port = broker.listen.port;
-  note(expand_home(broker.store.dir));
+  broker::EtcdOptions& etcd = broker.replication.etcd;
+  for (std::string* path : {&broker.store.dir, &etcd.authority, &etcd.certificate, &etcd.key}) {
+    note(expand_home(*path));
+  }
   if (made_.origins.contains("nameserver.kv_file")) {
     note(expand_home(kv_file));
   } else {
     kv_file = broker.store.dir + "/namesrv/kvConfig.json";
+  }
+
+  drop_unless(broker::ReplicationRole::slave, "replication.master", "a slave");
+  drop_unless(broker::ReplicationRole::elected, "replication.etcd", "the role \"elected\"");
+  for (const Conflict& conflict : conflicts_in(made_.settings, role_)) {
+    made_.faults.push_back(blame(conflict));
   }
   return std::move(made_);
 }

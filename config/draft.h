@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "config/conflicts.h"
 #include "config/keys.h"
 #include "config/load.h"
 
@@ -38,7 +39,7 @@ class Draft {
     if (!outcome) made_.faults.push_back(outcome.error());
   }
 
-  /// Judges the reserved keys, and settles the values that depend on others.
+  /// Judges the reserved keys, settles the values that depend on others, and looks for conflicts.
   Configuration finish() &&;
 
  private:
@@ -50,6 +51,9 @@ class Draft {
   };
 
   Result<void> judge(const Key& key);
+  /// Sets a key that the replication role has no use for back to empty, with a warning.
+  void drop_unless(broker::ReplicationRole role, std::string_view name, std::string_view user);
+  Error blame(const Conflict& conflict) const;
 
   Role role_;
   Configuration made_;

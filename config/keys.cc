@@ -25,6 +25,8 @@ std::vector<Key> keys_of(Settings& settings) {
   auto& [runtime, nameserver, broker, reserved] = settings;
   store::Options& store = broker.store;
   store::RetentionOptions& retention = store.retention;
+  broker::ReplicationOptions& replication = broker.replication;
+  broker::EtcdOptions& etcd = replication.etcd;
 
   // One row a key: its name, its value, its help, RocketMQ's names for it, and any gap.
   // clang-format off
@@ -59,11 +61,13 @@ std::vector<Key> keys_of(Settings& settings) {
      "The cluster that the broker belongs to.",
      {{"brokerClusterName"}}},
     {"broker.name", name(broker.name),
-     "Tells the broker from the others that use the same name servers.",
+     "Tells the broker from the others that use the same name servers. A master and its replicas "
+     "share one name.",
      {{"brokerName", same, host_name()}}},
-    {"broker.id", integer(reserved.broker_id, 0, INT32_MAX), "",
-     {{"brokerId"}},
-     Gap{.lack = "has no replication", .true_today = "0", .stops = true}},
+    {"broker.id", integer(broker.id, 0, INT32_MAX),
+     "Tells the broker from the others of its name. A master's is 0. Slaves, and all members of an "
+     "elected group, count from 1.",
+     {{"brokerId"}}},
     {"broker.nameservers", addresses(broker.nameservers),
      "The name servers to register with. `ramjet serve` adds its own. If there are none, "
      "`ramjet broker` takes those in the NAMESRV_ADDR variable.",
@@ -195,13 +199,41 @@ std::vector<Key> keys_of(Settings& settings) {
      {{"cleanResourceInterval", milliseconds}}},
 
     {"replication.role",
-     word(reserved.replication_role, {"async_master", "sync_master", "slave", "elected"}), "",
-     {{"brokerRole"}},
-     Gap{.lack = "has no replication", .true_today = "async_master", .stops = true}},
-    {"replication.etcd", any_texts(reserved.etcd), "", {},
-     Gap{.lack = "has no replication", .true_today = ""}},
-    {"replication.min_in_sync", integer(reserved.min_in_sync, 1, 16), "", {},
-     Gap{.lack = "has no replication", .true_today = "1"}},
+     choice(replication.role, {"async_master", "sync_master", "slave", "elected"}),
+     "The broker's part in its group; see replication.md.",
+     {{"brokerRole"}}},
+    {"replication.port", integer(replication.port, 0, 65535),
+     "Where replicas connect, on the host of `broker.listen`. 0: one above its port.",
+     {{"haListenPort"}}},
+    {"replication.allow", networks(replication.allow),
+     "Who may connect to the replication port. Empty: anyone."},
+    {"replication.master", optional_address(replication.master),
+     "A slave's master, at its replication port. Empty: the name servers tell.",
+     {{"haMasterAddress"}}},
+    {"replication.min_in_sync", integer(replication.min_in_sync, 1, 16),
+     "How many brokers, the master among them, hold a message before a sync or elected master "
+     "acknowledges it. A sync master needs at least 2.",
+     {{"inSyncReplicas", number, "", Range{2, 16}}}},
+    {"replication.timeout", duration(replication.timeout, 1ms, 1h),
+     "How long a sync master waits for its slaves, before it tells the producer that they are late.",
+     {{"slaveTimeout", milliseconds}}},
+    {"replication.failover_timeout", duration(replication.failover_timeout, 50ms, 1h),
+     "How long an elected master may be silent before it is replaced. A silent replica leaves the "
+     "in-sync set in half that time."},
+    {"replication.etcd", urls(etcd.endpoints),
+     "The client addresses of the etcd cluster that keeps an elected group's record."},
+    {"replication.etcd_prefix", any_text(etcd.prefix),
+     "The record's key is this, then `broker.cluster`, a slash and `broker.name`."},
+    {"replication.etcd_user", any_text(etcd.user),
+     "The user to sign in to etcd as. Empty: none."},
+    {"replication.etcd_password", secret(etcd.password),
+     "That user's password. It is never shown or logged, but `--set` would show it to `ps`."},
+    {"replication.etcd_authority", optional_path(etcd.authority),
+     "A PEM file of the authorities that may vouch for etcd. Empty: the system's."},
+    {"replication.etcd_certificate", optional_path(etcd.certificate),
+     "A PEM file with the broker's certificate, for an etcd that asks for one."},
+    {"replication.etcd_key", optional_path(etcd.key),
+     "A PEM file with that certificate's private key, not encrypted."},
 
     {"access.enabled", boolean(reserved.access_enabled), "", {},
      Gap{.lack = "has no access control", .true_today = "false", .stops = true}},

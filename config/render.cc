@@ -34,7 +34,9 @@ std::string by_section(Settings settings, StartSection start_section, Describe d
 std::string toml_header(std::string_view section) { return fmt::format("[{}]\n", section); }
 
 std::string toml_line(const Key& key) {
-  return fmt::format("{} = {}", key.leaf(), key.value.toml());
+  // Read back, the stand-in must not become the secret.
+  const bool is_hidden = key.value.is_secret && !key.value.text().empty();
+  return fmt::format("{}{} = {}", is_hidden ? "#" : "", key.leaf(), key.value.toml());
 }
 
 std::string commented_line(const Key& key, std::string_view comment) {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
-#include <vector>
 
 #include "broker/options.h"
 #include "nameserver/options.h"
@@ -15,11 +13,7 @@ enum class Role { serve, broker, nameserver };
 
 /// The values of the keys that wait for their feature. They are checked, and never acted on.
 struct Reserved {
-  std::int64_t broker_id = 0;
   std::string store_io;
-  std::string replication_role;
-  std::vector<std::string> etcd;
-  std::int32_t min_in_sync = 0;
   bool access_enabled = false;
   std::string tls_mode;
   std::string tls_certificate;

@@ -1,6 +1,8 @@
 #include "config/toml_file.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
@@ -18,6 +20,16 @@ constexpr auto invalid = std::errc::invalid_argument;
 /// Each dot in a key nests a table, and toml++ recurses through those with no limit of its own.
 constexpr std::ptrdiff_t max_dots = 4096;
 
+/// Text that cannot be parsed is quoted in errors, unless it looks like this.
+bool may_hold_a_secret(std::string_view text) {
+  return absl::StrContains(absl::AsciiStrToLower(std::string(text)), "passw");
+}
+
+std::string line_of(std::string_view text, std::size_t number) {
+  const std::vector<std::string> lines = absl::StrSplit(std::string(text), '\n');
+  return number >= 1 && number <= lines.size() ? lines[number - 1] : "";
+}
+
 Result<toml::table> parse_toml(std::string_view text, std::string_view path) {
   if (std::ranges::count(text, '.') > max_dots) {
     return fail(invalid, "{}: it has more than {} dots", path, max_dots);
@@ -25,8 +37,11 @@ Result<toml::table> parse_toml(std::string_view text, std::string_view path) {
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
-    return fail(invalid, "{}:{}: not valid TOML at column {}: {}", path, error.source().begin.line,
-                error.source().begin.column, error.description());
+    const auto [line, column] = error.source().begin;
+    return fail(invalid, "{}:{}: not valid TOML at column {}: {}", path, line, column,
+                may_hold_a_secret(line_of(text, line))
+                    ? "a password is set once, and is safest in 'single quotes'"
+                    : error.description());
   }
 }
 
@@ -106,7 +121,8 @@ Result<void> read_override(Draft& draft, std::string_view assignment) {
   const std::string origin = "--set";
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos) {
-    return fail(invalid, "{}: {} is not KEY=VALUE", origin, protocol::excerpt(assignment));
+    return fail(invalid, "{}: {} is not KEY=VALUE", origin,
+                may_hold_a_secret(assignment) ? "the password" : protocol::excerpt(assignment));
   }
   const auto key = draft.find(stripped(assignment.substr(0, equals)));
   if (!key) return pass_on(key, origin);

@@ -51,6 +51,54 @@ Result<Endpoint> parse_destination(std::string_view text) {
   return endpoint;
 }
 
+Result<void> check_path(std::string_view text) {
+  if (text.empty()) return fail(invalid, "the path is empty");
+  if (std::ranges::any_of(text, absl::ascii_iscntrl)) {
+    return fail(invalid, "{} has a control character", excerpt(text));
+  }
+  // Java reads such bytes as Latin-1, so they would name another directory than RocketMQ's.
+  for (std::string_view rest = text; !rest.empty();) {
+    if (protocol::take_utf8(rest) == protocol::replacement_character) {
+      return fail(invalid, "{} is not UTF-8", excerpt(text));
+    }
+  }
+  return {};
+}
+
+Result<std::string> parse_url(std::string_view text) {
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    if (!text.starts_with(scheme)) continue;
+    text.remove_prefix(scheme.size());
+    if (text.ends_with('/')) text.remove_suffix(1);
+    return parse_destination(text).map(
+        [&](const Endpoint& server) { return std::string(scheme) + server.text(); });
+  }
+  return fail(invalid, "{} does not start with http:// or https://", excerpt(text));
+}
+
+/// Leaves out repeats.
+template <typename Item>
+Result<std::vector<Item>> parse_set(std::string_view text, std::size_t most,
+                                    Result<Item> (*parse_item)(std::string_view)) {
+  std::vector<Item> items;
+  for (const std::string& part : split_list(text)) {
+    const auto item = parse_item(part);
+    if (!item) return pass_on(item);
+    if (std::ranges::count(items, *item) == 0) items.push_back(*item);
+    if (items.size() > most) return fail(invalid, "there are more than {} addresses", most);
+  }
+  return items;
+}
+
+template <typename Item>
+std::string list_text(const std::vector<Item>& items) {
+  std::string text;
+  for (const Item& item : items) text += (text.empty() ? "" : ",") + item.text();
+  return text;
+}
+
+std::string optional_text(const std::optional<Endpoint>& at) { return at ? at->text() : ""; }
+
 template <typename Check>
 Value checked_text(std::string& target, std::string accepts, Check check) {
   return bind_value(
@@ -82,22 +130,10 @@ std::string alternatives(const std::vector<std::string_view>& words) {
 }
 
 Result<std::vector<Endpoint>> parse_endpoints(std::string_view text) {
-  constexpr std::size_t most = 64;
-  std::vector<Endpoint> endpoints;
-  for (const std::string& item : split_list(text)) {
-    const auto endpoint = parse_destination(item);
-    if (!endpoint) return pass_on(endpoint);
-    if (std::ranges::count(endpoints, *endpoint) == 0) endpoints.push_back(*endpoint);
-    if (endpoints.size() > most) return fail(invalid, "there are more than {} addresses", most);
-  }
-  return endpoints;
+  return parse_set(text, 64, parse_destination);
 }
 
-std::string endpoints_text(const std::vector<Endpoint>& endpoints) {
-  std::string text;
-  for (const Endpoint& endpoint : endpoints) text += (text.empty() ? "" : ",") + endpoint.text();
-  return text;
-}
+std::string endpoints_text(const std::vector<Endpoint>& endpoints) { return list_text(endpoints); }
 
 Value boolean(bool& target) {
   return bind_value(
@@ -171,26 +207,18 @@ Value any_text(std::string& target) {
   return checked_text(target, "a string", [](std::string_view) { return Result<void>(); });
 }
 
-Value any_texts(std::vector<std::string>& target) {
-  return bind_value(
-      target, Shape::list, "a list of strings",
-      [](std::string_view text) { return Result<std::vector<std::string>>(split_list(text)); },
-      [](const std::vector<std::string>& items) { return fmt::to_string(fmt::join(items, ",")); });
+Value secret(std::string& target) {
+  Value value = any_text(target);
+  value.text = [&target] { return std::string(target.empty() ? "" : "(hidden)"); };
+  value.is_secret = true;
+  return value;
 }
 
-Value path(std::string& target) {
-  return checked_text(target, "a path", [](std::string_view text) -> Result<void> {
-    if (text.empty()) return fail(invalid, "the path is empty");
-    if (std::ranges::any_of(text, absl::ascii_iscntrl)) {
-      return fail(invalid, "{} has a control character", excerpt(text));
-    }
-    // Java reads such bytes as Latin-1, so they would name another directory than RocketMQ's.
-    for (std::string_view rest = text; !rest.empty();) {
-      if (protocol::take_utf8(rest) == protocol::replacement_character) {
-        return fail(invalid, "{} is not UTF-8", excerpt(text));
-      }
-    }
-    return {};
+Value path(std::string& target) { return checked_text(target, "a path", check_path); }
+
+Value optional_path(std::string& target) {
+  return checked_text(target, "a path", [](std::string_view text) {
+    return text.empty() ? Result<void>() : check_path(text);
   });
 }
 
@@ -228,12 +256,38 @@ Value advertised_address(std::optional<Endpoint>& target) {
     }
     return endpoint;
   };
-  return bind_value(target, Shape::string, "HOST or HOST:PORT", parse,
-                    [](const std::optional<Endpoint>& at) { return at ? at->text() : ""; });
+  return bind_value(target, Shape::string, "HOST or HOST:PORT", parse, optional_text);
+}
+
+Value optional_address(std::optional<Endpoint>& target) {
+  const auto parse = [](std::string_view text) -> Result<std::optional<Endpoint>> {
+    if (text.empty()) return std::nullopt;
+    return parse_destination(text);
+  };
+  return bind_value(target, Shape::string, "HOST:PORT", parse, optional_text);
 }
 
 Value addresses(std::vector<Endpoint>& target) {
   return bind_value(target, Shape::list, "a list of HOST:PORT", parse_endpoints, endpoints_text);
+}
+
+Value networks(std::vector<Network>& target) {
+  return bind_value(
+      target, Shape::list, "a list of ADDRESS or ADDRESS/BITS",
+      [](std::string_view text) { return parse_set(text, 1024, Network::parse); },
+      list_text<Network>);
+}
+
+Value urls(std::vector<std::string>& target) {
+  const auto parse = [](std::string_view text) -> Result<std::vector<std::string>> {
+    // Before it is split, since no error may quote a piece of a password.
+    if (text.find('@') != std::string_view::npos) {
+      return fail(invalid, "a user and a password have keys of their own, and no place in a URL");
+    }
+    return parse_set(text, 16, parse_url);
+  };
+  return bind_value(target, Shape::list, "a list of http://HOST:PORT or https://HOST:PORT", parse,
+                    [](const auto& items) { return fmt::to_string(fmt::join(items, ",")); });
 }
 
 }  // namespace ramjet::config

@@ -10,6 +10,7 @@
 
 #include "config/quantity.h"
 #include "runtime/endpoint.h"
+#include "runtime/network.h"
 
 namespace ramjet::config {
 
@@ -24,6 +25,8 @@ struct Value {
   std::string accepts;
   std::function<Result<void>(std::string_view)> set;
   std::function<std::string()> text;
+  /// Its text only tells whether it is empty.
+  bool is_secret = false;
 
   std::string toml() const;
 };
@@ -55,14 +58,19 @@ Value durations(std::vector<Duration>& target, std::size_t max_count, Duration m
 Value hours_of_day(std::vector<std::int32_t>& target);
 Value word(std::string& target, const std::vector<std::string_view>& words);
 Value any_text(std::string& target);
-Value any_texts(std::vector<std::string>& target);
+Value secret(std::string& target);
 Value path(std::string& target);
+Value optional_path(std::string& target);
 /// A cluster's or a broker's.
 Value name(std::string& target);
 Value listen_address(Endpoint& target, std::uint16_t min_port, std::uint16_t max_port);
 /// May be empty. The port is 0 if the text has none.
 Value advertised_address(std::optional<Endpoint>& target);
+Value optional_address(std::optional<Endpoint>& target);
 Value addresses(std::vector<Endpoint>& target);
+Value networks(std::vector<Network>& target);
+/// Of HTTP servers, with no path.
+Value urls(std::vector<std::string>& target);
 
 template <std::integral T>
 Value integer(T& target, std::int64_t min, std::int64_t max) {

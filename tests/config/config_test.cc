@@ -1,4 +1,5 @@
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <doctest/doctest.h>
 #include <unistd.h>
 
@@ -194,6 +195,11 @@ TEST_CASE("a wrong value names the file, the line, the key and the cause") {
            {"broker.nameservers", "['a:1', 2]", "wrong type"},
            {"broker.nameservers", "['a:0']", "has port 0"},
            {"broker.nameservers", "['[a%b]:1']", "the host must be"},
+           {"replication.allow", "['10.0.0.0/33']", "the bits must be a number up to 32"},
+           {"replication.allow", "['mq.example']", "the address must be in numbers"},
+           {"replication.master", "'10.0.0.1'", "it has no port"},
+           {"replication.etcd", "['10.0.0.1:2379']", "does not start with http://"},
+           {"replication.etcd", "['http://a:2379/v3']", "the port must be a number"},
            {"broker.readable", "'yes'", "is not true or false"}}) {
     const std::string error = error_of(toml("# first\n" + key + " = " + value));
     CAPTURE(error);
@@ -254,25 +260,116 @@ TEST_CASE("a line that RocketMQ reads otherwise than it looks gets a warning") {
 }
 
 TEST_CASE("a reserved key is silent if true, warns if harmless, and otherwise stops start-up") {
-  const Configuration loaded = valid(toml(R"(broker.id = 0
-    store = { io = "cached" }
-    replication = { role = "async_master", etcd = [], min_in_sync = 2 }
+  const Configuration loaded = valid(toml(R"(store = { io = "cached" }
     access.enabled = false
     tls = { mode = "permissive", certificate = "" }
     http.listen = "127.0.0.1:5557")"));
   CHECK(
       loaded.warnings ==
       Strings{
-          "r.toml:3: replication.min_in_sync = 2 is not in effect: Ramjet has no replication",
-          R"(r.toml:5: tls.mode = "permissive" is not in effect: Ramjet has no TLS)",
-          R"(r.toml:6: http.listen = "127.0.0.1:5557" is not in effect: Ramjet has no console or metrics port)"});
+          R"(r.toml:3: tls.mode = "permissive" is not in effect: Ramjet has no TLS)",
+          R"(r.toml:4: http.listen = "127.0.0.1:5557" is not in effect: Ramjet has no console or metrics port)"});
 
-  for (const std::string unsafe :
-       {"broker.id=1", "replication.role=sync_master", "replication.role=slave",
-        "replication.role=elected", "access.enabled=true", "tls.mode=enforcing"}) {
+  for (const std::string unsafe : {"access.enabled=true", "tls.mode=enforcing"}) {
     CHECK_MESSAGE(contains(error_of(set(unsafe)), "is not safe to ignore"), unsafe);
   }
   CHECK(valid(toml("access.enabled = true", {"access.enabled=false"})).warnings.empty());
+}
+
+TEST_CASE("broker.conf sets up a master or a slave, and a sync master always waits for one") {
+  const Configuration loaded = valid(conf(test::slave_conf));
+  const broker::Options& slave = loaded.settings.broker;
+  CHECK(loaded.warnings.empty());
+  CHECK(slave.id == 2);
+  CHECK(slave.replication.role == broker::ReplicationRole::slave);
+  CHECK(slave.replication_port() == 20000);
+  CHECK(slave.replication.master == Endpoint{"10.0.0.1", 10912});
+  CHECK(slave.replication.min_in_sync == 3);
+  CHECK(slave.replication.timeout == 750ms);
+
+  const broker::Options master =
+      valid(conf("brokerRole=SYNC_MASTER\ninSyncReplicas=1\nlistenPort=7")).settings.broker;
+  CHECK(master.replication.role == broker::ReplicationRole::sync_master);
+  CHECK(master.replication.min_in_sync == 2);
+  CHECK(master.replication_port() == 8);
+}
+
+constexpr const char* elected_toml = R"(broker.id = 1
+  [replication]
+  role = "elected"
+  etcd = ["https://a:2379/", "https://[::1]:2379"]
+  etcd_user = "mq"
+  etcd_password = "hunter2"
+)";
+
+TEST_CASE("a file sets up a member of an elected group") {
+  const broker::ReplicationOptions replication =
+      valid(toml(elected_toml,
+                 {"replication.allow=10.1.2.3/16, fd00::7", "replication.failover_timeout=5s",
+                  "replication.etcd_prefix=/mq/", "replication.etcd_authority=/a",
+                  "replication.etcd_certificate=/c", "replication.etcd_key=/k"}))
+          .settings.broker.replication;
+  CHECK(replication.role == broker::ReplicationRole::elected);
+  CHECK(replication.allow ==
+        std::vector{*Network::parse("10.1.0.0/16"), *Network::parse("fd00::7")});
+  CHECK(replication.failover_timeout == 5s);
+  const broker::EtcdOptions& etcd = replication.etcd;
+  CHECK(etcd.endpoints == Strings{"https://a:2379", "https://[::1]:2379"});
+  CHECK(Strings{etcd.prefix, etcd.user, etcd.password, etcd.authority, etcd.certificate,
+                etcd.key} == Strings{"/mq/", "mq", "hunter2", "/a", "/c", "/k"});
+}
+
+TEST_CASE("settings that make no sense together are refused, where they were set") {
+  const std::string elected = "broker.id=1 replication.role=elected replication.etcd=http://a:1 ";
+  for (const auto& [assignments, error] : std::map<std::string, std::string>{
+           {"replication.role=slave", R"(replication.role = "slave": a slave needs a broker.id)"},
+           {elected + "broker.id=0", "each member of an elected group needs a broker.id"},
+           {"broker.id=1", "--set: broker.id = 1: a master's id is 0"},
+           {"broker.id=1 replication.role=sync_master", "a master's id is 0"},
+           {"replication.role=sync_master replication.min_in_sync=1", "at least one slave"},
+           {"broker.id=1 replication.role=slave", "needs broker.nameservers or replication.master"},
+           {"broker.id=1 replication.role=slave replication.master=127.0.0.1:10912", "own"},
+           {"replication.port=10911", "the replication port, 10911, is also the port for clients"},
+           {"replication.port=10909", "is also the port of the VIP channel"},
+           {"broker.listen=a:65535", "there is no port above it"},
+           {elected + "replication.etcd=", "needs replication.etcd"},
+           {elected + "replication.etcd_user=mq", "go together"},
+           {elected + "replication.etcd_key=/k", "go together"},
+           {elected + "replication.etcd_authority=/a", "each endpoint must be https://"}}) {
+    const Strings overrides = absl::StrSplit(assignments, ' ', absl::SkipEmpty());
+    const std::string found = error_of(load({.role = Role::broker, .overrides = overrides}));
+    CHECK_MESSAGE(contains(found, error), found);
+    CHECK(load({.role = Role::nameserver, .overrides = overrides}));
+  }
+  CHECK(contains(error_of(set("broker.listen=0.0.0.0:9875")), "is also the name server's"));
+  CHECK(set("broker.listen=127.0.0.2:9875"));
+}
+
+TEST_CASE("a key that the replication role has no use for gets a warning") {
+  const Configuration promoted =
+      valid(conf("haMasterAddress=a:1", {"replication.etcd=http://a:1"}));
+  CHECK(
+      promoted.warnings ==
+      Strings{
+          R"(b.conf:1: haMasterAddress = "a:1" is not in effect: it is for a slave)",
+          R"(--set: replication.etcd = ["http://a:1"] is not in effect: it is for the role "elected")"});
+  CHECK(!promoted.settings.broker.replication.master);
+}
+
+TEST_CASE("etcd's password is in nothing that is shown") {
+  const std::string shown = render_toml(valid(toml(elected_toml)));
+  CHECK(contains(shown, "\n#etcd_password = \"(hidden)\""));
+  CHECK(!contains(shown, "hunter2"));
+  for (const auto& refused :
+       {toml(elected_toml, {"replication.etcd_user="}),
+        toml(elected_toml, {"replication.etcd_password=['hunter2']"}),
+        toml("replication.etcd_password = 'a'hunter2"),
+        toml("replication.etcd_password = falhunter2"),
+        toml("replication.etcd_pasword = 'hunter2'"), set("replication.etcd_password:hunter2"),
+        set("replication.etcd=http://mq:hunter2,2@a:1")}) {
+    REQUIRE(!refused);
+    CHECK_MESSAGE(!contains(refused.error().message, "hu"), refused.error().message);
+  }
 }
 
 TEST_CASE("broker.conf sets the options, in RocketMQ's units") {
@@ -381,11 +478,11 @@ TEST_CASE("each key that broker.conf has in vain gets one warning, without its v
 
 TEST_CASE("a broker.conf key that is not safe to ignore stops start-up") {
   for (const std::string line :
-       {"brokerRole=SYNC_MASTER", "brokerRole=SLAVE", "brokerId=1", "aclEnable=true",
-        "aclEnable true", "aclenable: TRUE", "\u00a0aclEnable=true", "aclEnable=true # on",
-        "authenticationEnabled=true", "authorizationEnabled=true", "enableDLegerCommitLog=true",
-        "enableControllerMode=true", "storeType=defaultRocksDB", "storePathCommitLog=/elsewhere",
-        "tls.server.mode=enforcing", "messageStorePlugIn=a.TieredMessageStore"}) {
+       {"aclEnable=true", "aclEnable true", "aclenable: TRUE", "\u00a0aclEnable=true",
+        "aclEnable=true # on", "authenticationEnabled=true", "authorizationEnabled=true",
+        "enableDLegerCommitLog=true", "enableControllerMode=true", "storeType=defaultRocksDB",
+        "storePathCommitLog=/elsewhere", "tls.server.mode=enforcing",
+        "messageStorePlugIn=a.TieredMessageStore"}) {
     const std::string error = error_of(conf("brokerName=b\n" + line));
     CAPTURE(line);
     CHECK(error.starts_with("b.conf:2: "));
@@ -443,7 +540,8 @@ delete_hours = [4]                      # RocketMQ's default
 #   "secretKey"
 #   "maxIndexNum"
 )");
-  for (const auto text : {test::basic_conf, test::features_conf, test::retention_conf}) {
+  for (const auto text :
+       {test::basic_conf, test::features_conf, test::retention_conf, test::slave_conf}) {
     CHECK(values_of(toml(render_changes(valid(conf(text))))) == values_of(conf(text)));
   }
   const auto names = load_file("n.properties", "kvConfigPath=/kv", {}, Role::nameserver);

@@ -35,8 +35,11 @@ void check_conf(std::string_view input) {
 }
 
 Seeds conf_seeds() {
-  return {std::string(test::basic_conf), std::string(test::features_conf),
-          std::string(test::retention_conf), std::string(test::odd_properties),
+  return {std::string(test::basic_conf),
+          std::string(test::features_conf),
+          std::string(test::retention_conf),
+          std::string(test::slave_conf),
+          std::string(test::odd_properties),
           "messageDelayLevel=50ms 1.5s 2d\nmaxIndexNum=1\ntls.server.mode=permissive"};
 }
 

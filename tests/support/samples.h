@@ -80,6 +80,15 @@ cleanResourceInterval = 250
 mappedFileSizeConsumeQueue = 300000
 )";
 
+inline constexpr std::string_view slave_conf = R"(
+brokerId = 2
+brokerRole = SLAVE
+haListenPort = 20000
+haMasterAddress = 10.0.0.1:10912
+inSyncReplicas = 3
+slaveTimeout = 750
+)";
+
 inline constexpr std::string_view odd_properties =
     "# comment \\\n ! comment\n\na=1\rb : 2 = 3\r\nc 4\nd\ne\\ \\=f=\\\\\n"
     "g=one,\\\n   #two\nh=\\u00e9\\ud83d\\ude00\\:\\tx\ni=end\\";
