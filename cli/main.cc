@@ -10,7 +10,8 @@ int main(int argc, char** argv) {
       .name = "ramjet",
       .summary = "Ramjet: a broker and name server for Apache RocketMQ's clients",
       .subcommands = {serve_command(), broker_command(), nameserver_command(), topic_command(),
-                      message_command(), store_command(), config_command(), bench_command()},
+                      message_command(), cluster_admin_command(), store_command(), config_command(),
+                      bench_command()},
   };
   const auto outcome =
       run_command_line(program, "ramjet " RAMJET_VERSION, argc, argv).and_then(flush_output);
