@@ -54,14 +54,15 @@ class Promote final : public ClusterJob {
   }
 
   Task<Result<std::int64_t>> ask_to_lead(Cluster& cluster, Endpoint member) const {
-    const auto reply =
-        co_await cluster.exchange(member, PromoteRequest{.accepts_loss = accepts_loss});
+    constexpr Duration time_to_take_over = 30s;
+    const auto reply = co_await cluster.exchange(
+        member, PromoteRequest{.accepts_loss = accepts_loss}, time_to_take_over);
     if (!reply) {
       co_return fail(Exit::unreachable, "{}. It may yet become master; see `ramjet cluster status`",
                      reply.error().message);
     }
     if (reply->code() == ResponseCode::illegal_operation && !accepts_loss) {
-      co_return fail(Exit::failure, "{}. To promote it all the same, add --accept-loss",
+      co_return fail(Exit::failure, "{} (--accept-loss promotes it all the same)",
                      reply->frame().header.remark);
     }
     if (reply->code() != ResponseCode::success) co_return Cluster::refusal(member, *reply);

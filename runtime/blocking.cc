@@ -22,9 +22,11 @@ class CloseJob final : public Job {
 
 }  // namespace
 
-void BlockingJob::start(Pool pool) {
+ThreadPool& threads_of(Pool pool) { return Reactor::current().pool(pool); }
+
+void BlockingJob::start(ThreadPool& pool) {
   home_ = &Reactor::current();
-  home_->pool(pool).submit(*this);
+  pool.submit(*this);
 }
 
 void BlockingJob::run() {
@@ -34,7 +36,7 @@ void BlockingJob::run() {
 }
 
 void close_in_background(int descriptor) {
-  Reactor::current().pool(Pool::general).submit(*new CloseJob(descriptor));
+  threads_of(Pool::general).submit(*new CloseJob(descriptor));
 }
 
 }  // namespace ramjet

@@ -10,15 +10,20 @@
 namespace ramjet {
 
 class Reactor;
+class ThreadPool;
 
 /// Name look-ups have threads of their own, so that a dead DNS server cannot hold up the disk.
 enum class Pool { general, name_lookup };
+
+/// Call on a core.
+ThreadPool& threads_of(Pool pool);
 
 /// Work that leaves its core for a pool thread, and then comes back.
 class BlockingJob : public Job {
  public:
   /// Call on a core. The job must stay alive until done() is called.
-  void start(Pool pool);
+  void start(Pool pool) { start(threads_of(pool)); }
+  void start(ThreadPool& pool);
 
  protected:
   ~BlockingJob() = default;
@@ -39,7 +44,7 @@ class [[nodiscard]] BlockingCall final : public BlockingJob {
  public:
   using Value = std::invoke_result_t<Function&>;
 
-  BlockingCall(Pool pool, Function function) : pool_(pool), function_(std::move(function)) {}
+  BlockingCall(ThreadPool& pool, Function function) : pool_(pool), function_(std::move(function)) {}
 
   bool await_ready() const noexcept { return false; }
   void await_suspend(std::coroutine_handle<> coroutine) {
@@ -52,7 +57,7 @@ class [[nodiscard]] BlockingCall final : public BlockingJob {
   void work() override { value_.emplace(function_()); }
   void done() override { coroutine_.resume(); }
 
-  Pool pool_;
+  ThreadPool& pool_;
   Function function_;
   std::optional<Value> value_;
   std::coroutine_handle<> coroutine_;
@@ -62,6 +67,12 @@ class [[nodiscard]] BlockingCall final : public BlockingJob {
 /// value. The function may use the caller's locals, but no state that the core goes on changing.
 template <typename Function>
 BlockingCall<Function> run_blocking(Function function, Pool pool = Pool::general) {
+  return {threads_of(pool), std::move(function)};
+}
+
+/// The same on the caller's own threads, which must end before the runtime does.
+template <typename Function>
+BlockingCall<Function> run_blocking(Function function, ThreadPool& pool) {
   return {pool, std::move(function)};
 }
 

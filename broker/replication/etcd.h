@@ -26,7 +26,8 @@ class EtcdKey {
     Value value;
   };
 
-  /// Fails if a certificate or a key cannot be used. It does not connect yet.
+  /// The key is the prefix and `name`. Fails if a certificate or a key cannot be used. It does not
+  /// connect yet.
   static Task<Result<std::unique_ptr<EtcdKey>>> open(EtcdOptions options, std::string name);
   virtual ~EtcdKey() = default;
 

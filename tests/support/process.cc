@@ -59,7 +59,7 @@ Process::Process(const Launch& launch) : output_(memory_file()), errors_(memory_
           std::ssize(launch.input));
 
   std::vector<std::string> arguments = launch.arguments;
-  arguments.insert(arguments.begin(), RAMJET_PROGRAM);
+  arguments.insert(arguments.begin(), launch.program.empty() ? RAMJET_PROGRAM : launch.program);
   std::vector<std::string> environment = environment_with(launch.environment);
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(environment);
@@ -79,7 +79,7 @@ Process::Process(const Launch& launch) : output_(memory_file()), errors_(memory_
   dup2(errors_.number(), STDERR_FILENO);
   if (launch.directory.empty() || chdir(launch.directory.c_str()) == 0) {
     if (launch.set_up) launch.set_up();
-    execve(argv[0], argv.data(), envp.data());
+    execvpe(argv[0], argv.data(), envp.data());
   }
   std::perror(argv[0]);
   _exit(cannot_run);
@@ -103,7 +103,7 @@ bool Process::running() {
 }
 
 void Process::signal(int number) {
-  if (!running()) FAIL("ramjet has already ended with ", *status_, "\n", output(), errors());
+  if (!running()) FAIL("the process has already ended with ", *status_, "\n", output(), errors());
   kill(id_, number);
 }
 
@@ -120,7 +120,7 @@ void Process::wait_until(std::string_view what, const std::function<bool()>& con
   });
   if (met) return;
   const std::string reason =
-      in_time ? "ramjet ended with " + std::to_string(*status_) : "patience ran out";
+      in_time ? "the process ended with " + std::to_string(*status_) : "patience ran out";
   FAIL("waiting for ", std::string(what), ": ", reason, "\n", output(), errors());
 }
 

@@ -24,6 +24,8 @@ struct Launch {
   std::string directory;
   /// Runs in the child between fork and exec, so it may make system calls and little else.
   std::function<void()> set_up;
+  /// Another program, to be found on PATH, in the place of `ramjet`.
+  std::string program{};
 };
 
 /// A running `ramjet`, which dies with this object or with the thread that started it. Its output
