@@ -193,8 +193,9 @@ Result<std::string> EtcdGateway::exchange(Server& server, const std::string& pat
   auto error = httplib::Error::Success;
   const bool is_answered = server.client->send(request, response, error);
   cut_socket();
+  // etcd's errors end with a trailer, which httplib takes for a failure once it has the body.
+  if (response.status > 200) return bad_status(response.status, body);
   if (!is_answered) return no_answer(error, *server.client, server.url.starts_with("https:"));
-  if (response.status != 200) return bad_status(response.status, body);
   return body;
 }
 

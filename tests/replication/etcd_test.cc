@@ -167,7 +167,7 @@ Task<void> read_into(EtcdKey& key, Result<EtcdKey::Value>& outcome) {
   outcome = co_await key.read();
 }
 
-ASYNC_TEST_CASE("a silent etcd is passed over, and closing ends the wait for it") {
+ASYNC_TEST_CASE("a silent etcd is passed over, and closing fails the call that waits for it") {
   EtcdServer silent;
   const EtcdServer sound;
   silent.signal(SIGSTOP);
