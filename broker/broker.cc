@@ -101,17 +101,19 @@ struct Broker::Parts {
   const std::unique_ptr<protocol::Server> server;
   const std::unique_ptr<store::Store> store;
 
+  Standing standing{};
   Catalog catalog{options, *store, identity.store_host};
   Members members{options.client_timeout, catalog, *server};
   Producers producers{options.client_timeout};
   Registration registration{options, identity.advertised, catalog};
 
-  Consumption consumption{options, catalog, members, producers, *store, *server};
-  Retries retries{options, identity.store_host, catalog, *store, consumption.lock_holders()};
+  Consumption consumption{options, standing, catalog, members, producers, *store, *server};
+  Retries retries{options, standing, identity.store_host,
+                  catalog, *store,   consumption.lock_holders()};
   PerCore<HalfQuota> half_quotas{};
   PerCore<Sends> sends{[this](CoreId core) {
-    return Sends(options, identity.store_host, catalog, *store, retries, half_quotas.of(core),
-                 core);
+    return Sends(options, standing, identity.store_host, catalog, *store, retries,
+                 half_quotas.of(core), core);
   }};
 
   Scheduler scheduler{options, catalog, *store, identity.store_host};
@@ -120,7 +122,7 @@ struct Broker::Parts {
                           *server, half_quotas};
   Transactions transactions{catalog, *store, coordinator};
   Queries queries{options, catalog, *store};
-  Replies replies{options, identity.store_host, catalog, producers, *store, *server};
+  Replies replies{options, standing, identity.store_host, catalog, producers, *store, *server};
   Dependants dependants{catalog, scheduler, coordinator, queries, consumption.offsets()};
   Retention retention{options.store.retention, catalog, *store, dependants};
 
@@ -150,6 +152,8 @@ Task<Result<void>> Broker::Parts::start() {
   if (done) done = co_await coordinator.start();
   if (done) done = co_await scheduler.start();
   if (done) co_await retention.start();
+  if (done) done = co_await consumption.collect_from_slaves(identity.advertised);
+  if (store->is_leading()) standing.become_master(now());
   if (done) done = server->listen();
   if (!done) co_return done;
   registration.start();

@@ -202,11 +202,12 @@ class Caller {
 
   /// For a response that may be huge: a connection makes only one at a time, once the last is sent.
   template <typename Response>
-  Task<void> reply_in_turn(Task<Response> make) const {
+  Task<void> reply_in_turn(Task<Result<Response>> make) const {
     Semaphore::Permit whole_budget =
         co_await connection_.reserve_body_bytes(connection_.body_budget_.capacity());
     if (connection_.is_aborted()) co_return;
-    reply(co_await make);
+    const Result<Response> response = co_await make;
+    response ? reply(*response) : refuse(response.error());
     connection_.send_body({}, std::move(whole_budget));
   }
 

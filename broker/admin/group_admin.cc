@@ -77,10 +77,18 @@ Task<void> GroupAdmin::handle(const protocol::Caller& caller,
       call_on(catalog_core, *this, &GroupAdmin::list, std::move(request)));
 }
 
-Task<protocol::AllGroupsResponse> GroupAdmin::list(protocol::GetAllGroupsRequest request) {
+Task<Result<protocol::AllGroupsResponse>> GroupAdmin::list(protocol::GetAllGroupsRequest request) {
+  const auto place = place_for(catalog_.tables(), request);
+  if (!place) co_return pass_on(place);
   auto page = page_of(catalog_.tables().groups, request);
-  const protocol::GroupTable table{.version = catalog_.tables().groups.version,
-                                   .groups = std::move(page.configs)};
+  protocol::GroupTable table{.version = catalog_.tables().groups.version,
+                             .groups = std::move(page.configs),
+                             .catalog_offset = *place};
+  const protocol::Prohibitions& forbidden = catalog_.tables().forbidden;
+  for (const protocol::GroupConfig& group : table.groups) {
+    const auto found = forbidden.find(group.name);
+    if (found != forbidden.end()) table.forbidden.insert(*found);
+  }
   co_return protocol::AllGroupsResponse{page.total,
                                         co_await run_blocking([&] { return to_json(table); })};
 }

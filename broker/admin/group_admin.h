@@ -20,7 +20,7 @@ class GroupAdmin {
   Task<void> handle(const protocol::Caller& caller, protocol::GetAllGroupsRequest request);
 
  private:
-  Task<protocol::AllGroupsResponse> list(protocol::GetAllGroupsRequest request);
+  Task<Result<protocol::AllGroupsResponse>> list(protocol::GetAllGroupsRequest request);
 
   Catalog& catalog_;
   ConsumerOffsets& offsets_;

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "broker/catalog/tables.h"
+#include "protocol/codes.h"
+#include "runtime/units.h"
 
 namespace ramjet::broker {
 
@@ -15,10 +17,40 @@ struct Page {
   std::optional<std::int32_t> total;
 };
 
+inline constexpr std::int32_t max_page_entries = 2000;
+
+/// For a replica, which must get through a table however its entries change or swell.
+template <typename Config>
+Page<Config> page_after(const Table<Config>& table, const std::string& name) {
+  // Even with every byte escaped, it fits a frame.
+  constexpr std::size_t max_free_text_bytes = 1_MiB;
+  constexpr std::size_t punctuation_bytes = 6;
+  Page<Config> page;
+  std::size_t bytes = 0;
+  for (auto next = table.entries.upper_bound(name); next != table.entries.end(); ++next) {
+    const Config& config = page.configs.emplace_back(*next->second);
+    for (const auto* members : {&config.attributes, &config.other_members}) {
+      for (const auto& [key, text] : *members)
+        bytes += key.size() + text.size() + punctuation_bytes;
+    }
+    if (std::ssize(page.configs) == max_page_entries || bytes > max_free_text_bytes) break;
+  }
+  return page;
+}
+
+/// The place in the journal that goes with a page, if the request is a replica's.
+template <typename Request>
+Result<std::optional<store::QueueOffset>> place_for(const Tables& tables, const Request& request) {
+  if (!request.is_copy.value_or(false)) return std::nullopt;
+  if (tables.coverage != Coverage::gapped) return tables.journal_end;
+  return fail(protocol::ResponseCode::service_not_available,
+              "this broker is a replica, and has yet to copy the topics and groups itself");
+}
+
 /// `request` asks for all topics or all groups. It starts again if the table has changed.
 template <typename Config, typename Request>
 Page<Config> page_of(const Table<Config>& table, const Request& request) {
-  constexpr std::int32_t max_page_entries = 2000;
+  if (request.is_copy.value_or(false)) return page_after(table, request.after);
   const auto total = static_cast<std::int32_t>(table.entries.size());
   Page<Config> page;
   std::int32_t first = 0;

@@ -57,10 +57,13 @@ Task<void> TopicAdmin::handle(const protocol::Caller& caller,
       call_on(catalog_core, *this, &TopicAdmin::list, std::move(request)));
 }
 
-Task<protocol::AllTopicsResponse> TopicAdmin::list(protocol::GetAllTopicsRequest request) {
+Task<Result<protocol::AllTopicsResponse>> TopicAdmin::list(protocol::GetAllTopicsRequest request) {
+  const auto place = place_for(catalog_.tables(), request);
+  if (!place) co_return pass_on(place);
   auto page = page_of(catalog_.tables().topics, request);
   const protocol::TopicTable table{.version = catalog_.tables().topics.version,
-                                   .topics = std::move(page.configs)};
+                                   .topics = std::move(page.configs),
+                                   .catalog_offset = *place};
   co_return protocol::AllTopicsResponse{page.total,
                                         co_await run_blocking([&] { return to_json(table); })};
 }

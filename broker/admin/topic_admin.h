@@ -25,7 +25,7 @@ class TopicAdmin {
  private:
   Result<void> check_name(const std::string& topic) const;
   Result<protocol::TopicConfig> config_from(const protocol::CreateTopicRequest& request);
-  Task<protocol::AllTopicsResponse> list(protocol::GetAllTopicsRequest request);
+  Task<Result<protocol::AllTopicsResponse>> list(protocol::GetAllTopicsRequest request);
 
   const Options& options_;
   Catalog& catalog_;

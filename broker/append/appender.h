@@ -11,9 +11,9 @@
 
 namespace ramjet::broker {
 
-/// One core's way into the log: all that a loop turn adds travels to the writer as one batch, and
-/// comes back to be used again. Each run has a Receipt, which goes to `owner.settle(receipt, batch,
-/// run)` once the run has its outcome. Await drain() at the end.
+/// One core's way into the log for sends: all that a loop turn adds travels to the writer as one
+/// batch, and comes back to be used again. Each run has a Receipt, which goes to
+/// `owner.settle(receipt, batch, run)` once the run has its outcome. Await drain() at the end.
 template <typename Owner, typename Receipt>
 class Appender {
  public:
@@ -31,6 +31,8 @@ class Appender {
 
  private:
   struct Load {
+    Load() { batch.may_be_dismissed = true; }
+
     store::AppendBatch batch;
     std::vector<Receipt> receipts;
   };

@@ -133,6 +133,7 @@ Buffer Draft::encode() const {
 
 Task<Result<store::AppendBatch::Run>> Draft::append_to(store::Store& store) const {
   store::AppendBatch batch;
+  batch.may_be_dismissed = may_be_dismissed;
   batch.begin_run(queue());
   add_to(batch);
   co_await store.append(batch);

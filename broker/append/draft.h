@@ -58,6 +58,8 @@ class Draft {
   Task<Result<store::AppendBatch::Run>> append_to(store::Store& store) const;
 
   protocol::NewRecord record;
+  /// For append_to(), as in AppendBatch.
+  bool may_be_dismissed = false;
 
  private:
   protocol::NewRecord whole(const std::string_view& properties) const;

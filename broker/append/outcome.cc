@@ -1,7 +1,5 @@
 #include "broker/append/outcome.h"
 
-#include "protocol/codes.h"
-
 namespace ramjet::broker {
 
 using protocol::ResponseCode;
@@ -15,6 +13,19 @@ Failure refusal_of(const store::AppendBatch& batch, const store::AppendBatch::Ru
   if (run.outcome == Outcome::larger_than_segment) return larger_than_segment(run.bytes);
   return fail(ResponseCode::service_not_available, "the store cannot be written: {}",
               batch.failure().message);
+}
+
+std::pair<ResponseCode, std::string_view> verdict_on(store::Shortfall shortfall) {
+  switch (shortfall) {
+    case store::Shortfall::none:
+      return {ResponseCode::success, {}};
+    case store::Shortfall::no_replica:
+      return {ResponseCode::slave_not_available,
+              "it is stored, but too few slaves are in sync to copy it"};
+    case store::Shortfall::timeout:
+      return {ResponseCode::flush_slave_timeout,
+              "it is stored, but too few slaves have copied it within replication.timeout"};
+  }
 }
 
 Failure larger_than_segment(std::size_t bytes) {

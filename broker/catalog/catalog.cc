@@ -1,110 +1,159 @@
 #include "broker/catalog/catalog.h"
 
+#include <algorithm>
+
 #include "broker/catalog/system_topics.h"
+#include "broker/role/refusal.h"
 #include "protocol/codes.h"
 #include "protocol/names.h"
 #include "runtime/log.h"
 
 namespace ramjet::broker {
-namespace {
-
-Topic topic_of(Entry<protocol::TopicConfig> config, store::TopicId id) {
-  const bool is_internal = is_internal_topic(config->name);
-  return {std::move(config), id, is_internal};
-}
-
-}  // namespace
 
 Task<Result<void>> Catalog::load() {
-  const store::QueueRange journal = co_await journal_.open();
-  tables_.journal_end = journal.max;
+  co_await journal_.open();
+  const store::QueueRange journal = co_await journal_.range();
+  is_replica_ = !store_.is_leading();
   const auto positions = co_await snapshots_.load(journal.min);
   if (!positions) co_return pass_on(positions);
-  if (auto replayed = co_await replay(*positions); !replayed) co_return replayed;
-  add_system_entries();
-  co_await publish_all();
+  if (auto replayed = co_await replay(tables_, *positions, journal.max); !replayed)
+    co_return replayed;
+  add_system_entries(tables_);
+  co_await publish(changes_between({}, tables_));
+  co_await views_.call_all(&CatalogView::forbid, tables_.forbidden);
 
-  // A record that settles another names it by its log offset, where 0 stands for none. So the log's
-  // first record must not be a message.
-  if (store_.confirmed_end() == 0) {
-    const auto& [name, group] = *tables_.groups.entries.begin();
-    if (auto recorded = co_await record(GroupChange{name, group}, std::nullopt); !recorded)
-      co_return recorded;
+  // A replica's snapshots may know of changes that it has yet to confirm again.
+  const auto [older, newer] = std::minmax(
+      {positions->topics.value_or(journal.max), positions->groups.value_or(journal.max)});
+  unread_ = journal.max;
+  tables_.journal_end = is_replica_ ? std::max(older, journal.max) : journal.max;
+  is_unplaced_ = !positions->topics || !positions->groups || newer > tables_.journal_end;
+  snapshots_.note_change();
+  if (auto placed = co_await place_snapshots(); !placed) {
+    if (!is_out_of_space(placed.error())) co_return placed;
+    log::warn("topics and groups cannot change for now: {}", placed.error().message);
   }
 
-  // A snapshot with no true position would hide the changes that follow it.
-  const auto is_placed = [this](auto position) {
-    return position && *position <= tables_.journal_end;
-  };
-  snapshots_.note_change();
-  if (is_placed(positions->topics) && is_placed(positions->groups)) co_return {};
-  auto covered = co_await snapshots_.cover(tables_.journal_end);
-  if (covered || !is_out_of_space(covered.error())) co_return covered;
-  log::warn("topics and groups cannot change for now: {}", covered.error().message);
-  is_unplaced_ = true;
+  if (!is_replica_) co_return co_await begin_log();
+  is_following_ = true;
+  background_.spawn(follow());
   co_return {};
+}
+
+Task<Result<void>> Catalog::stop() {
+  stopping_.request();
+  co_await end_following();
+  co_return co_await snapshots_.stop();
 }
 
 Task<Result<void>> Catalog::let_go_below(store::LogOffset start) {
   Semaphore::Permit alone = co_await changing_.acquire();
   const auto first_kept = co_await journal_.first_offset_from(start);
   const auto first = co_await journal_.first_offset_from(store_.log_start());
-  alone = {};
   if (!first_kept || !first) co_return pass_on(first ? first_kept : first);
+  if (is_replica_) {
+    if (auto caught_up = co_await catch_up(); !caught_up) co_return caught_up;
+  }
+  alone = {};
   co_return *first_kept > *first ? co_await snapshots_.cover(*first_kept) : Result<void>();
 }
 
-Task<Result<void>> Catalog::replay(Snapshots::Positions positions) {
-  const store::QueueOffset first_topic = positions.topics.value_or(tables_.journal_end);
-  const store::QueueOffset first_group = positions.groups.value_or(tables_.journal_end);
-  store::QueueOffset offset = std::min(first_topic, first_group);
-  while (offset < tables_.journal_end) {
-    const auto changes = co_await journal_.read(offset);
+Task<Result<void>> Catalog::replay(Tables& tables, Snapshots::Positions from,
+                                   store::QueueOffset end) {
+  const store::QueueOffset first_topic = from.topics.value_or(end);
+  const store::QueueOffset first_group = from.groups.value_or(end);
+  for (store::QueueOffset offset = std::min(first_topic, first_group); offset < end;) {
+    const auto changes = co_await journal_.read(offset, end);
     if (!changes) co_return pass_on(changes);
     for (const std::optional<AnyChange>& change : *changes) {
-      const store::QueueOffset its_offset = offset++;
-      if (!change) {
-        log::warn("a change to a topic or group was lost to a repair of the log");
-      } else if (its_offset >=
-                 (std::holds_alternative<TopicChange>(*change) ? first_topic : first_group)) {
-        std::visit([this](const auto& one) { tables_.apply(one); }, *change);
-      }
+      const bool is_topic = change && std::holds_alternative<TopicChange>(*change);
+      if (change && offset >= (is_topic ? first_topic : first_group)) tables.apply(*change);
+      ++offset;
     }
   }
   co_return {};
 }
 
 /// These follow from the options, so they are not in the journal.
-void Catalog::add_system_entries() {
-  tables_.apply(TopicChange{std::string(protocol::auto_create_topic)});
+void Catalog::add_system_entries(Tables& tables) const {
+  tables.apply(TopicChange{std::string(protocol::auto_create_topic)});
   for (protocol::TopicConfig& topic : system_topics(options_)) {
-    if (is_internal_topic(topic.name) || !tables_.topics.entries.contains(topic.name)) {
-      tables_.apply(change_to(std::move(topic)));
+    if (is_internal_topic(topic.name) || !tables.topics.entries.contains(topic.name)) {
+      tables.apply(change_to(std::move(topic)));
     }
   }
   for (protocol::GroupConfig& group : system_groups()) {
-    if (!tables_.groups.entries.contains(group.name)) tables_.apply(change_to(std::move(group)));
+    if (!tables.groups.entries.contains(group.name)) tables.apply(change_to(std::move(group)));
   }
 }
 
-Task<void> Catalog::publish_all() {
-  std::vector<std::string> names;
-  for (const auto& [name, entry] : tables_.topics.entries) names.push_back(name);
-  const std::vector<store::TopicId> ids = co_await store_.open_topics(std::move(names));
-
-  std::vector<Topic> topics;
-  for (const auto& [name, entry] : tables_.topics.entries) {
-    topics.push_back(topic_of(entry, ids[topics.size()]));
-  }
+/// The tables have these changes already, and perhaps later ones. A topic that was deleted leaves
+/// the views even if the tables have another of its name, which has another id.
+Task<void> Catalog::publish(std::vector<AnyChange> changes) {
   std::vector<GroupChange> groups;
-  for (const auto& [name, entry] : tables_.groups.entries) groups.push_back({name, entry});
-  co_await views_.call_all(&CatalogView::put_topics, std::move(topics));
-  co_await views_.call_all(&CatalogView::apply_to_groups, std::move(groups));
-  co_await views_.call_all(&CatalogView::forbid, tables_.forbidden);
+  std::vector<std::string> deleted;
+  std::vector<std::string> present;
+  std::vector<Topic> topics;
+  for (AnyChange& change : changes) {
+    if (auto* group = std::get_if<GroupChange>(&change)) {
+      assumed_groups_.erase(group->name);
+      groups.push_back(std::move(*group));
+      continue;
+    }
+    const auto& [name, entry] = std::get<TopicChange>(change);
+    if (entry == nullptr) deleted.push_back(name);
+    const auto found = tables_.topics.entries.find(name);
+    if (found == tables_.topics.entries.end()) continue;
+    present.push_back(name);
+    topics.push_back({.config = found->second, .is_internal = is_internal_topic(name)});
+  }
+
+  if (!deleted.empty()) co_await views_.call_all(&CatalogView::remove_topics, deleted);
+  if (!topics.empty()) {
+    const std::vector<store::TopicId> ids = co_await store_.open_topics(present);
+    for (std::size_t i = 0; i < ids.size(); ++i) topics[i].id = ids[i];
+    co_await views_.call_all(&CatalogView::put_topics, std::move(topics));
+  }
+  if (!groups.empty()) co_await views_.call_all(&CatalogView::apply_to_groups, std::move(groups));
+
+  for (const Listener& listener : deletion_listeners_) std::ranges::for_each(deleted, listener);
+  for (const Listener& listener : change_listeners_) {
+    std::ranges::for_each(deleted, listener);
+    std::ranges::for_each(present, listener);
+  }
 }
 
-void Catalog::on_topic_changed(std::function<void(const std::string&)> listener) {
-  topic_listeners_.push_back(std::move(listener));
+/// A snapshot with no true position would hide the changes that follow it.
+Task<Result<void>> Catalog::place_snapshots() {
+  if (!is_unplaced_) co_return {};
+  snapshots_.disown();
+  auto covered = co_await snapshots_.cover(tables_.journal_end);
+  is_unplaced_ = !covered;
+  co_return covered;
+}
+
+/// A record that settles another names it by its log offset, where 0 stands for none. So the log's
+/// first record must not be a message.
+Task<Result<void>> Catalog::begin_log() {
+  if (store_.confirmed_end() > 0) co_return {};
+  if (!options_.replication.waits_for_replicas()) co_return co_await restate_a_group();
+  // No replica can come before the broker has started. This call reaches the writer after the
+  // record.
+  background_.spawn(begin_log_patiently());
+  std::ignore = co_await store_.statistics();
+  co_return {};
+}
+
+Task<void> Catalog::begin_log_patiently() {
+  while (store_.confirmed_end() == 0 && !co_await restate_a_group()) {
+    if (!co_await stopping_.sleep_for(20ms)) break;
+  }
+}
+
+Task<Result<void>> Catalog::restate_a_group() {
+  const Semaphore::Permit alone = co_await changing_.acquire();
+  const auto& [name, group] = *tables_.groups.entries.begin();
+  co_return co_await record(GroupChange{name, group});
 }
 
 Task<Result<void>> Catalog::put_topic(protocol::TopicConfig topic) {
@@ -158,18 +207,14 @@ Result<bool> Catalog::is_needed(const Table<Config>& table, const Change<Config>
               max_entries);
 }
 
-template <typename Config>
-Task<Result<void>> Catalog::record(const Change<Config>& change,
-                                   std::optional<store::TopicId> drops) {
-  if (is_unplaced_) {
-    if (auto covered = co_await snapshots_.cover(tables_.journal_end); !covered) co_return covered;
-    is_unplaced_ = false;
-  }
+Task<Result<void>> Catalog::record(AnyChange change, std::optional<store::TopicId> drops) {
+  if (auto placed = co_await place_snapshots(); !placed) co_return placed;
   const auto offset = co_await journal_.append(change, drops);
   if (!offset) co_return pass_on(offset);
   tables_.apply(change);
   tables_.journal_end = *offset + 1;
   snapshots_.note_change();
+  co_await publish({std::move(change)});
   co_return {};
 }
 
@@ -178,33 +223,28 @@ Task<Result<void>> Catalog::change_topic(TopicChange change, Existing existing) 
   const Semaphore::Permit alone = co_await changing_.acquire();
   const auto needed = is_needed(tables_.topics, change, existing);
   if (!needed || !*needed) co_return needed.map([](bool) {});
+  if (is_replica_) co_return replica_takes_no("changes to topics");
 
-  const store::TopicId id = (co_await store_.open_topics({change.name})).front();
-  const bool is_deletion = change.entry == nullptr;
-  auto recorded = co_await record(change, is_deletion ? std::optional(id) : std::nullopt);
-  if (!recorded) co_return recorded;
-
-  if (is_deletion) {
+  std::optional<store::TopicId> drops;
+  if (change.entry == nullptr) drops = (co_await store_.open_topics({change.name})).front();
+  if (auto recorded = co_await record(change, drops); !recorded) co_return recorded;
+  if (drops) {
     log::info("deleted topic {}", change.name);
-    co_await views_.call_all(&CatalogView::remove_topic, change.name);
   } else {
     log::info("topic {} has {} write and {} read queues", change.name, change.entry->write_queues,
               change.entry->read_queues);
-    co_await views_.call_all(&CatalogView::put_topics, std::vector{topic_of(change.entry, id)});
   }
-  for (const auto& listener : topic_listeners_) listener(change.name);
   co_return {};
 }
 
 Task<Result<void>> Catalog::change_group(GroupChange change, Existing existing) {
   if (auto named = protocol::check_group_name(change.name); !named) co_return named;
   const Semaphore::Permit alone = co_await changing_.acquire();
+  if (is_replica_ && existing == Existing::replace) co_return replica_takes_no("changes to groups");
   const auto needed = is_needed(tables_.groups, change, existing);
   if (!needed || !*needed) co_return needed.map([](bool) {});
-
-  if (auto recorded = co_await record(change, std::nullopt); !recorded) co_return recorded;
-  co_await views_.call_all(&CatalogView::apply_to_groups, std::vector{std::move(change)});
-  co_return {};
+  if (is_replica_) co_return co_await assume_group(std::move(change));
+  co_return co_await record(std::move(change));
 }
 
 }  // namespace ramjet::broker

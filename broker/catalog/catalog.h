@@ -1,13 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "broker/catalog/journal.h"
+#include "broker/catalog/master_tables.h"
 #include "broker/catalog/snapshots.h"
 #include "broker/catalog/view.h"
 #include "broker/options.h"
+#include "broker/role/copyable.h"
 #include "runtime/cross_core.h"
 #include "runtime/semaphore.h"
 
@@ -17,10 +20,15 @@ inline constexpr CoreId catalog_core = 0;
 
 /// The broker's topics and groups. Changes are made one at a time on the catalog's core; each goes
 /// into the log, then to every core's view, and only then is it answered.
-class Catalog {
+///
+/// A replica makes none. It applies those that arrive in its log, and copies its master's tables
+/// for what the log does not tell.
+class Catalog final : public Copyable {
  public:
   /// Of topics, and of groups.
   static constexpr std::size_t max_entries = 500'000;
+
+  using Listener = std::function<void(const std::string& topic)>;
 
   Catalog(const Options& options, store::Store& store, protocol::Host store_host)
       : options_(options), store_(store), journal_(store, store_host) {}
@@ -28,11 +36,20 @@ class Catalog {
   // For the catalog's core. After load(), whatever it yields, await stop().
 
   Task<Result<void>> load();
-  Task<Result<void>> stop() { co_return co_await snapshots_.stop(); }
+  Task<Result<void>> stop();
   /// Resumes when no start could need the journal's records below that place in the log.
   Task<Result<void>> let_go_below(store::LogOffset start);
   const Tables& tables() const { return tables_; }
-  void on_topic_changed(std::function<void(const std::string&)> listener);
+  /// Each is called once all views have the news. A deletion is a change too.
+  void on_topic_changed(Listener listener) { change_listeners_.push_back(std::move(listener)); }
+  void on_topic_deleted(Listener listener) { deletion_listeners_.push_back(std::move(listener)); }
+
+  Task<Result<void>> fetch(const Source& master) override;
+  /// Succeeds only with tables that are whole, on disk, and as new as the confirmed log.
+  Task<Result<void>> adopt() override;
+
+  /// Call it once the log leads. Fails if topics or groups would be missing.
+  Task<Result<void>> lead();
 
   // For any core.
 
@@ -44,7 +61,8 @@ class Catalog {
   /// Leaves a topic that exists as it is.
   Task<Result<void>> ensure_topic(protocol::TopicConfig topic);
 
-  /// Creates a missing group if the broker does that; else fails with no_such_group().
+  /// Creates a missing group if the broker does that; else fails with no_such_group(). On a replica
+  /// only the views get it.
   Task<Result<void>> ensure_group(std::string name);
 
   /// Deleting what does not exist is no error. A topic's messages go with it.
@@ -54,9 +72,13 @@ class Catalog {
  private:
   enum class Existing : std::uint8_t { keep, replace };
 
-  Task<Result<void>> replay(Snapshots::Positions positions);
-  void add_system_entries();
-  Task<void> publish_all();
+  Task<Result<void>> replay(Tables& tables, Snapshots::Positions from, store::QueueOffset end);
+  void add_system_entries(Tables& tables) const;
+  Task<void> publish(std::vector<AnyChange> changes);
+  Task<Result<void>> place_snapshots();
+  Task<Result<void>> begin_log();
+  Task<void> begin_log_patiently();
+  Task<Result<void>> restate_a_group();
 
   Task<Result<void>> change_topic(TopicChange change, Existing existing);
   Task<Result<void>> change_group(GroupChange change, Existing existing);
@@ -64,8 +86,15 @@ class Catalog {
   template <typename Config>
   static Result<bool> is_needed(const Table<Config>& table, const Change<Config>& change,
                                 Existing existing);
-  template <typename Config>
-  Task<Result<void>> record(const Change<Config>& change, std::optional<store::TopicId> drops);
+  Task<Result<void>> record(AnyChange change, std::optional<store::TopicId> drops = std::nullopt);
+
+  // In catalog_following.cc. All but the first two need `changing_`.
+
+  Task<void> follow();
+  Task<void> end_following();
+  Task<Result<void>> catch_up();
+  Task<Result<void>> become(Tables copy, std::optional<store::QueueOffset> place);
+  Task<Result<void>> assume_group(GroupChange change);
 
   const Options& options_;
   store::Store& store_;
@@ -74,9 +103,22 @@ class Catalog {
   Snapshots snapshots_{store_, tables_};
   PerCore<CatalogView> views_;
   Semaphore changing_{1};
-  /// A full disk has kept the snapshots from getting their place in the journal.
+  /// The snapshots have yet to get their true place in the journal, or to hold an adopted copy.
   bool is_unplaced_ = false;
-  std::vector<std::function<void(const std::string&)>> topic_listeners_;
+  std::vector<Listener> change_listeners_;
+  std::vector<Listener> deletion_listeners_;
+  Cancellation stopping_;
+  Gate background_;
+
+  bool is_replica_ = false;
+  /// The journal's first record that a replica has not read. The tables may be ahead of it.
+  store::QueueOffset unread_ = 0;
+  bool is_following_ = false;
+  bool journal_has_grown_ = true;
+  Condition has_work_;
+  MasterTables master_tables_;
+  /// Those that the views have and the tables do not.
+  std::set<std::string> assumed_groups_;
 };
 
 }  // namespace ramjet::broker

@@ -4,6 +4,7 @@
 #include "protocol/properties.h"
 #include "protocol/tags.h"
 #include "protocol/text.h"
+#include "runtime/log.h"
 
 namespace ramjet::broker {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::string_view group_tag = "group";
 constexpr std::string_view deleted_topic_tag = "deleted-topic";
 constexpr std::string_view deleted_group_tag = "deleted-group";
 
-constexpr std::size_t changes_per_read = 256;
+constexpr store::QueueOffset changes_per_read = 256;
 
 std::string_view tag_of(const TopicChange& change) {
   return change.entry != nullptr ? topic_tag : deleted_topic_tag;
@@ -36,9 +37,14 @@ Result<AnyChange> decode_change(const protocol::RecordView& record) {
 
 }  // namespace
 
-Task<store::QueueRange> Journal::open() {
+Task<void> Journal::open() {
   queue_ = {(co_await store_.open_topics({std::string(store::catalog_topic)})).front(), 0};
-  co_return co_await store_.range_of(queue_);
+}
+
+Task<store::QueueRange> Journal::range() { co_return co_await store_.range_of(queue_); }
+
+Task<void> Journal::watch(std::function<void()> listener) {
+  co_await store_.watch(queue_.topic, [listener](std::int32_t) { listener(); });
 }
 
 Task<Result<store::QueueOffset>> Journal::first_offset_from(store::LogOffset place) {
@@ -73,10 +79,15 @@ Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
   co_return run.queue_offset;
 }
 
-Task<Result<std::vector<std::optional<AnyChange>>>> Journal::read(store::QueueOffset start) {
-  const auto entries = co_await store_.entries_of(queue_, start, changes_per_read);
+Task<Result<std::vector<std::optional<AnyChange>>>> Journal::read(store::QueueOffset start,
+                                                                  store::QueueOffset end) {
+  const auto entries =
+      co_await store_.entries_of(queue_, start, std::min(end - start, changes_per_read));
   if (!entries) co_return pass_on(entries);
-  RAMJET_ASSERT(!entries->empty());
+  if (entries->empty()) {
+    co_return fail(std::errc::result_out_of_range,
+                   "change {} to the topics and groups is not in the log", start);
+  }
   std::vector<store::QueueEntry> present = *entries;
   std::erase_if(present, std::mem_fn(&store::QueueEntry::is_void));
   const auto bytes = co_await store_.reader(this_core()).read(present);
@@ -86,6 +97,7 @@ Task<Result<std::vector<std::optional<AnyChange>>>> Journal::read(store::QueueOf
   std::string_view rest = bytes->view();
   for (const store::QueueEntry& entry : *entries) {
     if (entry.is_void()) {
+      log::warn("a change to a topic or group was lost to a repair of the log");
       changes.emplace_back();
       continue;
     }

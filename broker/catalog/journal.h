@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -16,8 +17,14 @@ class Journal {
   Journal(store::Store& store, protocol::Host store_host)
       : store_(store), store_host_(store_host) {}
 
-  /// Await it first. Yields the offsets of the changes that have not expired.
-  Task<store::QueueRange> open();
+  /// Await it first.
+  Task<void> open();
+
+  /// The offsets of the changes that have not expired.
+  Task<store::QueueRange> range();
+
+  /// From now on, `listener` runs on this core when changes have arrived.
+  Task<void> watch(std::function<void()> listener);
 
   /// The offset of the first change at or after a place in the log, or else the next one's.
   Task<Result<store::QueueOffset>> first_offset_from(store::LogOffset place);
@@ -26,9 +33,10 @@ class Journal {
   Task<Result<store::QueueOffset>> append(const AnyChange& change,
                                           std::optional<store::TopicId> drops = std::nullopt);
 
-  /// Yields at least one change, from `start`, which must be in range. One that a repair has cut
-  /// out is empty.
-  Task<Result<std::vector<std::optional<AnyChange>>>> read(store::QueueOffset start);
+  /// Yields at least one of the changes from `start` up to `end`. One that a repair has cut out is
+  /// empty.
+  Task<Result<std::vector<std::optional<AnyChange>>>> read(store::QueueOffset start,
+                                                           store::QueueOffset end);
 
  private:
   store::Store& store_;

@@ -12,18 +12,29 @@ namespace {
 /// A missing file is an empty table that lacks the whole journal.
 template <typename Body>
 Task<Result<Body>> load_file(ConfigFile& file, Result<Body> (*parse)(std::string_view),
-                             store::QueueOffset journal_start, bool store_is_new) {
+                             const store::Store& store, store::QueueOffset journal_start,
+                             Coverage& coverage) {
   auto loaded = co_await file.load(parse);
   if (!loaded) co_return pass_on(loaded);
-  if (!loaded->has_value() && !store_is_new && journal_start == 0) {
+  const bool is_missing = !loaded->has_value();
+  Body body = std::move(*loaded).value_or(Body{.catalog_offset = 0});
+  const bool has_gap = body.catalog_offset.value_or(journal_start) < journal_start;
+
+  if (!store.is_leading()) {
+    if (is_missing) coverage = std::max(coverage, Coverage::journal_only);
+    if (has_gap) {
+      coverage = Coverage::gapped;
+      body.catalog_offset = journal_start;
+    }
+  } else if (has_gap) {
+    co_return fail(std::errc::bad_message,
+                   "{} is missing or too old, and the changes that it lacks have expired from the "
+                   "log. Restore it; one without ramjetCatalogOffset is taken as it is",
+                   file.path());
+  } else if (is_missing && store.confirmed_end() > 0) {
     log::warn("{} is missing, so it gets only what Ramjet has written to the log", file.path());
   }
-  Body body = std::move(*loaded).value_or(Body{.catalog_offset = 0});
-  if (body.catalog_offset.value_or(journal_start) >= journal_start) co_return std::move(body);
-  co_return fail(std::errc::bad_message,
-                 "{} is missing or too old, and the changes that it lacks have expired from the "
-                 "log. Restore it; one without ramjetCatalogOffset is taken as it is",
-                 file.path());
+  co_return std::move(body);
 }
 
 template <typename Config, typename Body>
@@ -54,21 +65,23 @@ std::vector<Config> copies_of(const std::vector<Entry<Config>>& entries) {
 
 }  // namespace
 
+Result<void> check_usable(const protocol::TopicConfig& topic) {
+  if (auto named = protocol::check_topic_name(topic.name); !named) return named;
+  if (std::max(topic.read_queues, topic.write_queues) <= store::max_queues_per_topic) return {};
+  return fail(std::errc::invalid_argument, "topic {} has more than {} queues", topic.name,
+              store::max_queues_per_topic);
+}
+
 Task<Result<Snapshots::Positions>> Snapshots::load(store::QueueOffset journal_start) {
-  const bool is_new = store_.confirmed_end() == 0;
-  auto topics =
-      co_await load_file(topics_file_, protocol::parse_topic_table, journal_start, is_new);
+  auto topics = co_await load_file(topics_file_, protocol::parse_topic_table, store_, journal_start,
+                                   tables_.coverage);
   if (!topics) co_return pass_on(topics);
-  auto groups =
-      co_await load_file(groups_file_, protocol::parse_group_table, journal_start, is_new);
+  auto groups = co_await load_file(groups_file_, protocol::parse_group_table, store_, journal_start,
+                                   tables_.coverage);
   if (!groups) co_return pass_on(groups);
   for (const protocol::TopicConfig& topic : topics->topics) {
-    const auto named = protocol::check_topic_name(topic.name);
-    if (!named) co_return pass_on(named, "cannot use " + topics_file_.path());
-    if (std::max(topic.read_queues, topic.write_queues) > store::max_queues_per_topic) {
-      co_return fail(std::errc::invalid_argument, "cannot use {}: topic {} has more than {} queues",
-                     topics_file_.path(), topic.name, store::max_queues_per_topic);
-    }
+    const auto usable = check_usable(topic);
+    if (!usable) co_return pass_on(usable, "cannot use " + topics_file_.path());
   }
 
   fill(tables_.topics, *topics, std::move(topics->topics));
@@ -78,14 +91,18 @@ Task<Result<Snapshots::Positions>> Snapshots::load(store::QueueOffset journal_st
 }
 
 Task<Result<void>> Snapshots::cover(store::QueueOffset offset) {
-  RAMJET_ASSERT(offset <= tables_.journal_end);
   Result<void> done;
-  while (done && older_end_ < offset) done = co_await save_now();
+  while (done && tables_.coverage == Coverage::whole &&
+         older_end_ < std::min(offset, tables_.journal_end)) {
+    done = co_await save_now();
+  }
   co_return done;
 }
 
 Task<Result<void>> Snapshots::save() {
+  if (tables_.coverage != Coverage::whole) co_return {};
   const store::QueueOffset end = tables_.journal_end;
+  const std::uint64_t times_disowned = times_disowned_;
   protocol::TopicTable topics{.version = tables_.topics.version,
                               .catalog_offset = end,
                               .other_members = tables_.topics.other_members};
@@ -105,7 +122,7 @@ Task<Result<void>> Snapshots::save() {
   auto done = co_await store_.sync();
   if (done) done = co_await topics_file_.save(std::move(topics_text));
   if (done) done = co_await groups_file_.save(std::move(groups_text));
-  if (done) older_end_ = std::exchange(newer_end_, end);
+  if (done && times_disowned == times_disowned_) older_end_ = std::exchange(newer_end_, end);
   co_return done;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "protocol/bodies/catalog.h"
 #include "store/ids.h"
@@ -40,6 +41,15 @@ using TopicChange = Change<protocol::TopicConfig>;
 using GroupChange = Change<protocol::GroupConfig>;
 using AnyChange = std::variant<TopicChange, GroupChange>;
 
+/// How much of what came before their place in the journal the tables know. Only a replica that has
+/// yet to copy its master's can know less than all.
+enum class Coverage : std::uint8_t {
+  whole,
+  /// All of the journal, but nothing that its master took over from RocketMQ.
+  journal_only,
+  gapped,
+};
+
 struct Tables {
   Table<protocol::TopicConfig> topics;
   Table<protocol::GroupConfig> groups;
@@ -47,9 +57,14 @@ struct Tables {
   protocol::Prohibitions forbidden;
   /// They reflect the journal's records before this one.
   store::QueueOffset journal_end = 0;
+  Coverage coverage = Coverage::whole;
 
   void apply(const TopicChange& change);
   void apply(const GroupChange& change);
+  void apply(const AnyChange& change);
 };
+
+/// What would give `from` the topics and groups of `to`.
+std::vector<AnyChange> changes_between(const Tables& from, const Tables& to);
 
 }  // namespace ramjet::broker

@@ -34,10 +34,12 @@ void CatalogView::put_topics(const std::vector<Topic>& topics) {
   }
 }
 
-void CatalogView::remove_topic(const std::string& name) {
-  const auto removed = topics_.extract(std::string_view(name));
-  if (removed.empty()) return;
-  for (const auto& listener : deletion_listeners_) listener(removed.mapped().id);
+void CatalogView::remove_topics(const std::vector<std::string>& names) {
+  for (const std::string_view name : names) {
+    const auto removed = topics_.extract(name);
+    if (removed.empty()) continue;
+    for (const auto& listener : deletion_listeners_) listener(removed.mapped().id);
+  }
 }
 
 void CatalogView::apply_to_groups(const std::vector<GroupChange>& changes) {

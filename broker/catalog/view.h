@@ -39,7 +39,7 @@ class CatalogView {
   // The rest is for the catalog.
 
   void put_topics(const std::vector<Topic>& topics);
-  void remove_topic(const std::string& name);
+  void remove_topics(const std::vector<std::string>& names);
   void apply_to_groups(const std::vector<GroupChange>& changes);
   void forbid(protocol::Prohibitions forbidden) { forbidden_ = std::move(forbidden); }
 

@@ -3,116 +3,22 @@
 #include <map>
 #include <vector>
 
+#include "broker/consume/offset_shard.h"
 #include "protocol/names.h"
 #include "runtime/blocking.h"
 #include "runtime/log.h"
 
 namespace ramjet::broker {
+namespace {
 
 using store::QueueOffset;
 
-class ConsumerOffsets::Shard {
- public:
-  using Commits = std::vector<std::pair<Key, QueueOffset>>;
+/// A save adds one to the version's counter, and a rewind this much. RocketMQ's slaves copy the
+/// counter too, and add little, so it tells whether any slave's offsets are from before a rewind.
+constexpr std::int64_t rewind_step = std::int64_t{1} << 32;
 
-  Shard(ConsumerOffsets& whole, CoreId core) : whole_(whole), view_(whole.catalog_.view(core)) {
-    view_.on_topic_deleted([this](store::TopicId topic) {
-      marks_.forget_topic(topic);
-      if (topics_.erase(topic) > 0) note_change();
-    });
-  }
-
-  /// A power cut may have taken the queue's end away. An offset beyond it would skip the messages
-  /// that come next. Yields how many were moved back or dropped.
-  std::size_t restore(const Commits& commits) {
-    std::size_t changed = 0;
-    for (const auto& [key, offset] : commits) {
-      const QueueOffset end = whole_.store_.queues(this_core()).range(key.queue).max;
-      // Messages can outlast their topic's place in RocketMQ's files, and it may be created again.
-      const bool is_deleted = end == 0 && view_.find_topic(key.topic) == nullptr;
-      changed += is_deleted || offset > end ? 1 : 0;
-      if (!is_deleted) offsets_of(key)[key.queue.index] = std::min(offset, end);
-    }
-    return changed;
-  }
-
-  void commit(const Key& key, QueueOffset offset) {
-    if (!view_.is_current(key.topic, key.queue.topic)) return;
-    if (!marks_.blocks_commits(key.queue, key.group)) set(key, offset);
-  }
-
-  void reset(const Key& key, QueueOffset target, ResetMarks::Connections audience) {
-    if (!view_.is_current(key.topic, key.queue.topic)) return;
-    if (view_.find_group(key.group) == nullptr) return;
-    set(key, target);
-    marks_.put(key.queue, key.group, target, std::move(audience));
-  }
-
-  ResetMarks& marks() { return marks_; }
-
-  std::optional<QueueOffset> find(const Key& key) {
-    marks_.note_query(key.queue, key.group);
-    const auto topic = topics_.find(key.queue.topic);
-    if (topic == topics_.end()) return std::nullopt;
-    const auto group = topic->second.find(key.group);
-    if (group == topic->second.end()) return std::nullopt;
-    const auto queue = group->second.by_queue.find(key.queue.index);
-    if (queue == group->second.by_queue.end() || queue->second < 0) return std::nullopt;
-    return queue->second;
-  }
-
-  void forget_group(const std::string& group) {
-    marks_.forget_group(group);
-    for (auto& [topic, groups] : topics_) {
-      if (groups.erase(group) > 0) note_change();
-    }
-  }
-
-  /// Has the next change noted again.
-  void begin_save() { change_is_noted_ = false; }
-
-  std::vector<protocol::ConsumerOffsets> collect() const {
-    std::vector<protocol::ConsumerOffsets> all;
-    for (const auto& [topic, groups] : topics_) {
-      for (const auto& [group, offsets] : groups) all.push_back(offsets);
-    }
-    return all;
-  }
-
- private:
-  void set(const Key& key, QueueOffset offset) {
-    QueueOffset& stored = offsets_of(key).try_emplace(key.queue.index, -1).first->second;
-    if (std::exchange(stored, offset) != offset) note_change();
-  }
-
-  std::map<std::int32_t, QueueOffset>& offsets_of(const Key& key) {
-    const auto [found, is_new] = topics_[key.queue.topic].try_emplace(key.group);
-    if (is_new) found->second = {.topic = key.topic, .group = key.group};
-    return found->second.by_queue;
-  }
-
-  void note_change() {
-    if (std::exchange(change_is_noted_, true)) return;
-    post_to(catalog_core, [this] { whole_.note_change(); });
-  }
-
-  ConsumerOffsets& whole_;
-  CatalogView& view_;
-  absl::flat_hash_map<store::TopicId, std::map<std::string, protocol::ConsumerOffsets>> topics_;
-  ResetMarks marks_;
-  bool change_is_noted_ = false;
-};
-
-namespace {
-
-/// Joins the parts that different cores hold of one group's offsets in one topic.
-std::vector<protocol::ConsumerOffsets> merged(std::vector<protocol::ConsumerOffsets> parts) {
-  std::map<std::pair<std::string, std::string>, std::map<std::int32_t, QueueOffset>> joined;
-  for (auto& part : parts) joined[{part.topic, part.group}].merge(part.by_queue);
-  std::vector<protocol::ConsumerOffsets> entries;
-  for (auto& [names, by_queue] : joined)
-    entries.push_back({names.first, names.second, std::move(by_queue)});
-  return entries;
+std::int64_t rewinds_of(const protocol::DataVersion& version) {
+  return version.counter / rewind_step;
 }
 
 }  // namespace
@@ -128,6 +34,11 @@ ConsumerOffsets::~ConsumerOffsets() = default;
 Task<Result<void>> ConsumerOffsets::load() {
   auto loaded = co_await file_.load(protocol::parse_consumer_offset_table);
   if (!loaded) co_return pass_on(loaded);
+  if (!store_.is_leading()) {
+    catalog_.on_topic_deleted([this](const std::string& topic) {
+      if (deleted_in_round_) deleted_in_round_->insert(topic);
+    });
+  }
   if (!loaded->has_value()) {
     if (!store_is_new_) log::warn("{} is missing, so no group has an offset", file_.path());
     is_loaded_ = true;
@@ -136,39 +47,73 @@ Task<Result<void>> ConsumerOffsets::load() {
   }
   auto& [version, entries] = **loaded;
   version_ = version;
-  std::size_t changed = std::erase_if(
-      entries, [](const auto& entry) { return !protocol::check_topic_name(entry.topic); });
+  std::erase_if(entries,
+                [](const auto& entry) { return !protocol::check_topic_name(entry.topic); });
 
   std::vector<std::string> names;
   for (const protocol::ConsumerOffsets& entry : entries) names.push_back(entry.topic);
   const std::vector<store::TopicId> ids = co_await store_.open_topics(std::move(names));
-  std::vector<Shard::Commits> commits(core_count());
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    for (const auto& [index, offset] : entries[i].by_queue) {
-      const store::QueueId queue{ids[i], index};
-      commits[owner_of(queue)].emplace_back(Key{entries[i].group, entries[i].topic, queue}, offset);
-    }
-  }
+  std::vector<Share> all;
+  for (std::size_t i = 0; i < ids.size(); ++i) all.push_back({ids[i], std::move(entries[i])});
+  auto shares = deal(all);
+  // All at once: a save's call to any core must come after this one.
+  Gate calls;
   for (CoreId core = 0; core < core_count(); ++core) {
-    changed += co_await shards_.call(core, &Shard::restore, std::move(commits[core]));
+    calls.spawn(shards_.call(core, &Shard::replace, std::move(shares[core])));
   }
+  co_await calls.drain();
   is_loaded_ = true;
-  if (changed == 0) co_return {};
-  log::warn(
-      "moved {} consumer offsets back to the ends of their queues, or dropped them with their "
-      "topics",
-      changed);
-
-  // The file must be right before new messages give its old offsets a meaning again. A full disk
-  // takes none, and the save is tried again.
-  const auto saved = co_await save_both_copies();
-  co_return saved || is_out_of_space(saved.error()) ? Result<void>() : saved;
+  if (!store_.is_leading()) co_return {};
+  // It is no rewind yet, or the progress that was made on the slaves would be passed over.
+  co_return co_await clamp(/*is_rewind=*/false);
 }
 
 Task<Result<void>> ConsumerOffsets::stop() {
   // A core's note of its last change may still be on its way.
   if (is_loaded_) note_change();
   co_return co_await LazySaver::stop();
+}
+
+std::vector<std::vector<ConsumerOffsets::Share>> ConsumerOffsets::deal(
+    const std::vector<Share>& entries) {
+  std::vector<std::vector<Share>> shares(core_count());
+  for (const auto& [topic, offsets] : entries) {
+    std::map<CoreId, std::map<std::int32_t, QueueOffset>> by_core;
+    for (const auto& entry : offsets.by_queue)
+      by_core[store::owner_of({topic, entry.first})].insert(entry);
+    for (auto& [core, by_queue] : by_core) {
+      shares[core].push_back({topic, {offsets.topic, offsets.group, std::move(by_queue)}});
+    }
+  }
+  return shares;
+}
+
+std::vector<std::vector<ConsumerOffsets::Share>> ConsumerOffsets::deal_known(
+    std::vector<protocol::ConsumerOffsets> entries) {
+  std::vector<Share> known;
+  for (protocol::ConsumerOffsets& entry : entries) {
+    const Topic* topic = catalog_.view().find_topic(entry.topic);
+    if (topic != nullptr) known.push_back({topic->id, std::move(entry)});
+  }
+  return deal(known);
+}
+
+Task<Result<void>> ConsumerOffsets::clamp(bool is_rewind) {
+  std::size_t changed = 0;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    changed += co_await shards_.call(core, &Shard::clamp);
+  }
+  if (changed == 0) co_return {};
+  log::warn(
+      "moved {} consumer offsets back to the ends of their queues, or dropped them with their "
+      "topics",
+      changed);
+  version_.counter += is_rewind ? rewind_step : 0;
+
+  // The file must be right before new messages give its old offsets a meaning again. A full disk
+  // takes none, and the save is tried again.
+  const auto saved = co_await save_both_copies();
+  co_return saved || is_out_of_space(saved.error()) ? Result<void>() : saved;
 }
 
 void ConsumerOffsets::commit(Key key, QueueOffset offset) {
@@ -178,7 +123,7 @@ void ConsumerOffsets::commit(Key key, QueueOffset offset) {
 
 Task<std::optional<QueueOffset>> ConsumerOffsets::find(Key key) {
   const CoreId owner = owner_of(key.queue);
-  co_return co_await shards_.call(owner, &Shard::find, std::move(key));
+  co_return co_await shards_.call(owner, &Shard::query, std::move(key));
 }
 
 Task<void> ConsumerOffsets::forget_group(std::string group) {
@@ -186,7 +131,12 @@ Task<void> ConsumerOffsets::forget_group(std::string group) {
 }
 
 Task<Result<void>> ConsumerOffsets::save_at_once() {
-  co_return co_await call_on(catalog_core, *this, &ConsumerOffsets::save_both_copies);
+  co_return co_await call_on(catalog_core, *this, &ConsumerOffsets::save_rewind);
+}
+
+Task<Result<void>> ConsumerOffsets::save_rewind() {
+  if (store_.is_leading()) version_.counter += rewind_step;
+  co_return co_await save_both_copies();
 }
 
 Task<Result<void>> ConsumerOffsets::save_both_copies() {
@@ -201,23 +151,106 @@ void ConsumerOffsets::reset(const Key& key, QueueOffset target, ResetMarks::Conn
 
 ResetMarks& ConsumerOffsets::marks(CoreId core) { return shards_.of(core).marks(); }
 
-Task<std::vector<protocol::ConsumerOffsets>> ConsumerOffsets::collect() {
+Task<std::vector<protocol::ConsumerOffsets>> ConsumerOffsets::collect(Instant changed_since) {
   std::vector<protocol::ConsumerOffsets> all;
   for (CoreId core = 0; core < core_count(); ++core) {
-    auto parts = co_await shards_.call(core, &Shard::collect);
+    auto parts = co_await shards_.call(core, &Shard::collect, changed_since);
     std::ranges::move(parts, std::back_inserter(all));
   }
   co_return all;
 }
 
+/// The version is read first, here and in list(), so that it never claims a rewind too many.
 Task<Result<void>> ConsumerOffsets::save() {
+  version_ = {.counter = version_.counter + 1, .timestamp_ms = wall_time_ms()};
+  const protocol::DataVersion version = version_;
   co_await shards_.call_all(&Shard::begin_save);
   std::vector<protocol::ConsumerOffsets> parts = co_await collect();
-  version_ = {.counter = version_.counter + 1, .timestamp_ms = wall_time_ms()};
-  std::string text = co_await run_blocking([&, version = version_] {
-    return to_json(protocol::ConsumerOffsetTable{version, merged(std::move(parts))});
-  });
+  std::string text = co_await run_blocking(
+      [&] { return to_json(protocol::ConsumerOffsetTable{version, merged(std::move(parts))}); });
   co_return co_await file_.save(std::move(text));
+}
+
+Task<Result<protocol::AllConsumerOffsetsResponse>> ConsumerOffsets::list(
+    protocol::GetAllConsumerOffsetsRequest request) {
+  OffsetCopy copy{{.version = version_}, now().time_since_epoch().count()};
+  copy.table.entries = co_await collect(Instant(Duration(request.since.value_or(0))));
+  co_return co_await run_blocking([&] { return response_to(request, std::move(copy)); });
+}
+
+Task<Result<void>> ConsumerOffsets::fetch(const Source& master) {
+  fetched_.reset();
+  deleted_in_round_.emplace();
+  if (master.is_new) copied_as_of_ = 0;
+  const Instant deadline = now() + Source::call_timeout;
+  auto copy = co_await ask_for_offsets(master.connection, copied_as_of_, deadline);
+  // The changes alone do not tell what has been deleted.
+  if (copy && copied_as_of_ != 0 && rewinds_of(copy->table.version) != rewinds_of(version_)) {
+    copied_as_of_ = 0;
+    copy = co_await ask_for_offsets(master.connection, copied_as_of_, deadline);
+  }
+  if (!copy) co_return pass_on(copy);
+  fetched_ = std::move(*copy);
+  co_return {};
+}
+
+Task<Result<void>> ConsumerOffsets::adopt() {
+  if (!fetched_) co_return {};
+  auto [table, as_of] = *std::exchange(fetched_, std::nullopt);
+  // These may be the offsets of an earlier topic of the same name. The next round will tell.
+  const std::set<std::string> deleted = *std::exchange(deleted_in_round_, std::nullopt);
+  const bool has_gaps = std::erase_if(table.entries, [&](const auto& entry) {
+                          return deleted.contains(entry.topic);
+                        }) > 0;
+
+  auto shares = deal_known(std::move(table.entries));
+  for (CoreId core = 0; core < core_count(); ++core) {
+    if (copied_as_of_ == 0) {
+      co_await shards_.call(core, &Shard::replace, std::move(shares[core]));
+    } else if (!shares[core].empty()) {
+      co_await shards_.call(core, &Shard::update, std::move(shares[core]));
+    }
+  }
+  copied_as_of_ = has_gaps ? 0 : as_of.value_or(0);
+  must_save_copy_ |= rewinds_of(table.version) != rewinds_of(version_);
+  version_ = table.version;
+  if (!must_save_copy_) co_return {};
+  auto saved = co_await save_both_copies();
+  must_save_copy_ = !saved;
+  co_return saved;
+}
+
+Task<Result<void>> ConsumerOffsets::lead() {
+  fetched_.reset();
+  deleted_in_round_.reset();
+  co_return co_await clamp(/*is_rewind=*/true);
+}
+
+Task<Result<void>> ConsumerOffsets::take_progress(std::vector<OffsetCopy> slaves) {
+  std::set<std::pair<std::string, std::string>> known;
+  if (!slaves.empty()) {
+    for (const auto& entry : co_await collect()) known.emplace(entry.topic, entry.group);
+  }
+  std::size_t advanced = 0;
+  for (auto& [table, as_of] : slaves) {
+    if (rewinds_of(table.version) < rewinds_of(version_)) {
+      log::info(
+          "passed over a slave's consumer offsets, which are from before a reset or deletion");
+      continue;
+    }
+    // A slave of RocketMQ's keeps the offsets that its master has deleted.
+    if (!as_of && rewinds_of(version_) > 0) {
+      std::erase_if(table.entries,
+                    [&](const auto& entry) { return !known.contains({entry.topic, entry.group}); });
+    }
+    auto shares = deal_known(std::move(table.entries));
+    for (CoreId core = 0; core < core_count(); ++core) {
+      advanced += co_await shards_.call(core, &Shard::advance, std::move(shares[core]));
+    }
+  }
+  if (advanced == 0) co_return {};
+  log::info("took {} newer consumer offsets from the slaves", advanced);
+  co_return co_await clamp(/*is_rewind=*/true);
 }
 
 }  // namespace ramjet::broker

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "broker/catalog/catalog.h"
 #include "broker/catalog/config_file.h"
+#include "broker/consume/offset_exchange.h"
 #include "broker/consume/reset_marks.h"
 #include "runtime/cross_core.h"
 #include "runtime/lazy_saver.h"
@@ -15,7 +17,10 @@ namespace ramjet::broker {
 
 /// How far each group has got in each queue. The queue's core holds that, and the catalog's core
 /// gathers it all into consumerOffset.json a while after a change.
-class ConsumerOffsets final : private LazySaver {
+///
+/// A replica copies its master's, and takes commits too, which come while the master is gone. Its
+/// offsets may be past the ends of its queues, until it leads.
+class ConsumerOffsets final : public Copyable, private LazySaver {
  public:
   struct Key {
     std::string group;
@@ -32,7 +37,17 @@ class ConsumerOffsets final : private LazySaver {
   Task<Result<void>> stop();
 
   /// One group's offsets in one topic may come in several parts.
-  Task<std::vector<protocol::ConsumerOffsets>> collect();
+  Task<std::vector<protocol::ConsumerOffsets>> collect(Instant changed_since = {});
+
+  Task<Result<protocol::AllConsumerOffsetsResponse>> list(
+      protocol::GetAllConsumerOffsetsRequest request);
+
+  Task<Result<void>> fetch(const Source& master) override;
+  Task<Result<void>> adopt() override;
+  Task<Result<void>> lead();
+
+  /// Takes those of the slaves' offsets that are ahead, unless they are from before a rewind here.
+  Task<Result<void>> take_progress(std::vector<OffsetCopy> slaves);
 
   // For any core. One core's calls take effect in order.
 
@@ -42,8 +57,8 @@ class ConsumerOffsets final : private LazySaver {
 
   Task<void> forget_group(std::string group);
 
-  /// A deleted topic's offsets go by themselves. Await this so that a crash cannot bring them back
-  /// for another topic of that name.
+  /// Await it after a rewind: a reset, or the deletion of offsets, as with a topic. Then neither a
+  /// crash nor a slave can bring the old ones back.
   Task<Result<void>> save_at_once();
 
   // For the queue's core.
@@ -53,7 +68,13 @@ class ConsumerOffsets final : private LazySaver {
 
  private:
   class Shard;
+  struct Share;
 
+  /// Both yield each core's shares. The second leaves out the topics that the catalog lacks.
+  static std::vector<std::vector<Share>> deal(const std::vector<Share>& entries);
+  std::vector<std::vector<Share>> deal_known(std::vector<protocol::ConsumerOffsets> entries);
+  Task<Result<void>> clamp(bool is_rewind);
+  Task<Result<void>> save_rewind();
   Task<Result<void>> save() override;
   Task<Result<void>> save_both_copies();
 
@@ -64,6 +85,13 @@ class ConsumerOffsets final : private LazySaver {
   PerCore<Shard> shards_;
   protocol::DataVersion version_;
   bool is_loaded_ = false;
+
+  std::optional<OffsetCopy> fetched_;
+  /// Where the next copy may start from; 0 for all.
+  std::int64_t copied_as_of_ = 0;
+  bool must_save_copy_ = true;
+  /// The topics that have been deleted since the round began.
+  std::optional<std::set<std::string>> deleted_in_round_;
 };
 
 }  // namespace ramjet::broker

@@ -2,22 +2,26 @@
 
 namespace ramjet::broker {
 
-Consumption::Consumption(const Options& options, Catalog& catalog, Members& members,
-                         Producers& producers, store::Store& store, protocol::Server& server)
-    : offsets_(options.offset_save_interval, catalog, store),
+Consumption::Consumption(const Options& options, const Standing& standing, Catalog& catalog,
+                         Members& members, Producers& producers, store::Store& store,
+                         protocol::Server& server)
+    : options_(options),
+      offsets_(options.offset_save_interval, catalog, store),
       offset_queries_(catalog, offsets_, store),
-      queue_locks_(options.lock_timeout, catalog),
+      queue_locks_(options.lock_timeout, standing, catalog),
       filters_([&](CoreId) { return FilterCompiler(options.sql_filters); }),
-      heartbeats_(
-          [&](CoreId core) { return Heartbeats(catalog, members, producers, filters_.of(core)); }),
+      heartbeats_([&](CoreId core) {
+        return Heartbeats(standing, catalog, members, producers, filters_.of(core));
+      }),
       scanners_([&](CoreId core) {
-        return Scanner(store.queues(core), catalog.view(core), offsets_, offsets_.marks(core));
+        return Scanner(standing, store.queues(core), catalog.view(core), offsets_,
+                       offsets_.marks(core));
       }),
       pulls_([&](CoreId core) {
         return Pulls(options, catalog, members, offsets_, scanners_, filters_.of(core), store,
                      core);
       }),
-      rewinds_(options, catalog, members, offsets_, offset_queries_, scanners_, server),
+      rewinds_(options, standing, catalog, members, offsets_, offset_queries_, scanners_, server),
       status_polls_(members, server) {}
 
 void Consumption::register_with(protocol::Router& router, CoreId core) {
@@ -27,6 +31,12 @@ void Consumption::register_with(protocol::Router& router, CoreId core) {
   queue_locks_.register_with(router);
   rewinds_.register_with(router);
   status_polls_.register_with(router);
+}
+
+Task<Result<void>> Consumption::collect_from_slaves(Endpoint advertised) {
+  if (options_.replication.follows()) co_return {};
+  auto copies = co_await ask_slaves_for_offsets(options_, std::move(advertised));
+  co_return co_await offsets_.take_progress(std::move(copies));
 }
 
 }  // namespace ramjet::broker

@@ -13,8 +13,8 @@ namespace ramjet::broker {
 /// The services that consumers use, wired together. The catalog's core owns it.
 class Consumption {
  public:
-  Consumption(const Options& options, Catalog& catalog, Members& members, Producers& producers,
-              store::Store& store, protocol::Server& server);
+  Consumption(const Options& options, const Standing& standing, Catalog& catalog, Members& members,
+              Producers& producers, store::Store& store, protocol::Server& server);
 
   void register_with(protocol::Router& router, CoreId core);
 
@@ -22,10 +22,18 @@ class Consumption {
   Task<Result<void>> start() { co_return co_await offsets_.load(); }
   Task<Result<void>> stop() { co_return co_await offsets_.stop(); }
 
+  /// Await it after start() and before the client port opens. In a classic master, it takes over
+  /// the progress that consumers have made on its slaves. It ends within 4 s, whatever they do.
+  Task<Result<void>> collect_from_slaves(Endpoint advertised);
+
+  /// Call it once the log and the catalog lead.
+  Task<Result<void>> lead() { co_return co_await offsets_.lead(); }
+
   ConsumerOffsets& offsets() { return offsets_; }
   LockHolders& lock_holders() { return queue_locks_; }
 
  private:
+  const Options& options_;
   ConsumerOffsets offsets_;
   OffsetQueries offset_queries_;
   QueueLocks queue_locks_;

@@ -111,7 +111,7 @@ Task<bool> Heartbeats::prepare_group(std::string name) {
   auto prepared = co_await catalog_.ensure_group(name);
   const protocol::GroupConfig* group = catalog_.view().find_group(name);
   const bool exists = group != nullptr;
-  if (exists && group->retry_queues > 0) {
+  if (exists && group->retry_queues > 0 && standing_.is_master()) {
     prepared =
         co_await catalog_.ensure_topic({.name = std::string(protocol::retry_topic_prefix) + name,
                                         .read_queues = group->retry_queues,

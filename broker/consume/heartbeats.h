@@ -5,6 +5,7 @@
 #include "broker/catalog/catalog.h"
 #include "broker/members/members.h"
 #include "broker/members/producers.h"
+#include "broker/role/standing.h"
 #include "protocol/messages/clients.h"
 #include "protocol/router.h"
 
@@ -13,8 +14,13 @@ namespace ramjet::broker {
 /// Serves one core's requests by which clients join, leave and list consumer groups.
 class Heartbeats {
  public:
-  Heartbeats(Catalog& catalog, Members& members, Producers& producers, FilterCompiler& filters)
-      : catalog_(catalog), members_(members), producers_(producers), filters_(filters) {}
+  Heartbeats(const Standing& standing, Catalog& catalog, Members& members, Producers& producers,
+             FilterCompiler& filters)
+      : standing_(standing),
+        catalog_(catalog),
+        members_(members),
+        producers_(producers),
+        filters_(filters) {}
 
   void register_with(protocol::Router& router);
 
@@ -27,6 +33,7 @@ class Heartbeats {
  private:
   Task<bool> prepare_group(std::string name);
 
+  const Standing& standing_;
   Catalog& catalog_;
   Members& members_;
   Producers& producers_;

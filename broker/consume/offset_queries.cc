@@ -25,6 +25,7 @@ void OffsetQueries::register_with(protocol::Router& router) {
   router.add<protocol::GetMaxOffsetRequest>(*this);
   router.add<protocol::SearchOffsetRequest>(*this);
   router.add<protocol::GetEarliestStoreTimeRequest>(*this);
+  router.add<protocol::GetAllConsumerOffsetsRequest>(*this);
 }
 
 Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::QueryConsumerOffsetRequest request) {
@@ -79,6 +80,12 @@ Task<Result<protocol::EarliestStoreTimeResponse>> OffsetQueries::handle(
   const auto time_ms = co_await store_time_at(queue.id, queue.range.min);
   if (!time_ms) co_return pass_on(time_ms);
   co_return protocol::EarliestStoreTimeResponse{*time_ms};
+}
+
+Task<void> OffsetQueries::handle(const protocol::Caller& caller,
+                                 protocol::GetAllConsumerOffsetsRequest request) {
+  co_await caller.reply_in_turn(
+      call_on(catalog_core, offsets_, &ConsumerOffsets::list, std::move(request)));
 }
 
 Task<OffsetQueries::Queue> OffsetQueries::find_queue(const std::string& topic, std::int32_t index) {

@@ -26,6 +26,7 @@ class OffsetQueries {
   Task<Result<protocol::OffsetResponse>> handle(protocol::SearchOffsetRequest request);
   Task<Result<protocol::EarliestStoreTimeResponse>> handle(
       protocol::GetEarliestStoreTimeRequest request);
+  Task<void> handle(const protocol::Caller& caller, protocol::GetAllConsumerOffsetsRequest request);
 
   struct Queue {
     store::QueueId id;

@@ -35,6 +35,8 @@ std::pair<ResponseCode, std::string_view> verdict_on(const Findings& findings,
       return {ResponseCode::pull_offset_moved, "OFFSET_OVERFLOW_BADLY"};
     case offset_reset:
       return {ResponseCode::pull_offset_moved, "OFFSET_RESET"};
+    case offset_in_doubt:
+      return {ResponseCode::pull_not_found, "OFFSET_FOUND_NULL"};
   }
 }
 

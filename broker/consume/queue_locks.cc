@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "broker/role/refusal.h"
 #include "protocol/names.h"
 
 namespace ramjet::broker {
@@ -60,8 +61,10 @@ class QueueLocks::Shard {
   std::size_t size_after_purge_ = 0;
 };
 
-QueueLocks::QueueLocks(Duration timeout, Catalog& catalog)
-    : catalog_(catalog), shards_([timeout](CoreId) { return Shard(timeout); }) {}
+QueueLocks::QueueLocks(Duration timeout, const Standing& standing, Catalog& catalog)
+    : standing_(standing),
+      catalog_(catalog),
+      shards_([timeout](CoreId) { return Shard(timeout); }) {}
 
 QueueLocks::~QueueLocks() = default;
 
@@ -78,6 +81,7 @@ void QueueLocks::register_with(protocol::Router& router) {
 }
 
 Task<Result<protocol::BodyResponse>> QueueLocks::handle(protocol::LockQueuesRequest request) {
+  if (const auto allowed = check_standing(); !allowed) co_return pass_on(allowed);
   auto claims = split(request.body);
   if (!claims) co_return pass_on(claims);
   protocol::LockedQueues locked;
@@ -86,6 +90,8 @@ Task<Result<protocol::BodyResponse>> QueueLocks::handle(protocol::LockQueuesRequ
     auto granted = co_await shards_.call(core, &Shard::lock, std::move((*claims)[core]));
     std::ranges::move(granted, std::back_inserter(locked.queues));
   }
+  // The client trusts a lock from when it hears of it.
+  if (const auto allowed = check_standing(); !allowed) co_return pass_on(allowed);
   std::ranges::sort(locked.queues);
   co_return protocol::BodyResponse{to_json(locked)};
 }
@@ -101,6 +107,16 @@ Task<Result<void>> QueueLocks::handle(protocol::UnlockQueuesRequest request) {
   }
   co_await calls.drain();
   co_return {};
+}
+
+/// An empty grant would stop a client until its next round, 20 s later. After an error it works on
+/// while its last grant is good, and a successor waits for that.
+Result<void> QueueLocks::check_standing() const {
+  if (standing_.may_grant_locks()) return {};
+  if (!standing_.is_master()) return replica_takes_no("requests for queue locks");
+  return fail(protocol::ResponseCode::service_not_available, "no queue locks for now: {}",
+              standing_.is_undisputed() ? "clients may still trust those of the last master"
+                                        : "this master does not hear its replicas");
 }
 
 Result<std::vector<QueueLocks::Claim>> QueueLocks::split(std::string_view body) {

@@ -4,6 +4,7 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/members/lock_holders.h"
+#include "broker/role/standing.h"
 #include "protocol/bodies/clients.h"
 #include "protocol/messages/clients.h"
 #include "protocol/router.h"
@@ -15,7 +16,7 @@ namespace ramjet::broker {
 /// its holder's connection, because a client that is cut off may still be working. For all cores.
 class QueueLocks final : public LockHolders {
  public:
-  QueueLocks(Duration timeout, Catalog& catalog);
+  QueueLocks(Duration timeout, const Standing& standing, Catalog& catalog);
   ~QueueLocks();
 
   Task<bool> holds_any(std::string group) override;
@@ -29,9 +30,12 @@ class QueueLocks final : public LockHolders {
   class Shard;
   struct Claim;
 
+  Result<void> check_standing() const;
+
   /// Yields a claim for each core, with the queues that exist and are that core's.
   Result<std::vector<Claim>> split(std::string_view body);
 
+  const Standing& standing_;
   Catalog& catalog_;
   PerCore<Shard> shards_;
 };

@@ -36,6 +36,7 @@ class ResetMarks {
   /// it again would have it drop the queue, which costs older clients ten seconds.
   void note_query(store::QueueId queue, std::string_view group);
 
+  bool is_empty() const { return marks_.empty(); }
   bool blocks_commits(store::QueueId queue, std::string_view group);
 
   void forget_topic(store::TopicId topic);

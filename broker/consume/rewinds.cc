@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/consume/pull_rules.h"
+#include "broker/role/refusal.h"
 #include "protocol/bodies/positions.h"
 #include "protocol/text.h"
 #include "runtime/log.h"
@@ -27,6 +28,7 @@ Failure nobody_online(const std::string& group) {
 void Rewinds::register_with(protocol::Router& router) { router.add<Request>(*this); }
 
 Task<Result<protocol::BodyResponse>> Rewinds::handle(Request request) {
+  if (!standing_.is_master()) co_return replica_takes_no("offset resets");
   auto targets = co_await find_targets(request);
   if (!targets) co_return pass_on(targets);
   if (!catalog_.view().is_current(request.topic, targets->topic)) {

@@ -16,9 +16,11 @@ namespace ramjet::broker {
 /// broker stores the offsets and tells the next pulls, or it asks the members to move themselves.
 class Rewinds {
  public:
-  Rewinds(const Options& options, Catalog& catalog, Members& members, ConsumerOffsets& offsets,
-          OffsetQueries& queries, PerCore<Scanner>& scanners, protocol::Server& server)
+  Rewinds(const Options& options, const Standing& standing, Catalog& catalog, Members& members,
+          ConsumerOffsets& offsets, OffsetQueries& queries, PerCore<Scanner>& scanners,
+          protocol::Server& server)
       : options_(options),
+        standing_(standing),
         catalog_(catalog),
         members_(members),
         offsets_(offsets),
@@ -47,6 +49,7 @@ class Rewinds {
                        const Targets& targets) const;
 
   const Options& options_;
+  const Standing& standing_;
   Catalog& catalog_;
   Members& members_;
   ConsumerOffsets& offsets_;

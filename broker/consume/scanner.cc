@@ -7,6 +7,9 @@ namespace {
 
 using Status = Findings::Status;
 
+/// A promotion settles the doubt, and wakes nobody.
+constexpr Duration longest_wait_in_doubt = 1s;
+
 /// The answer for an offset that has no message.
 std::optional<Findings> out_of_range(store::QueueOffset offset, store::QueueRange range) {
   if (range.max == 0) return Findings{Status::queue_is_empty, range, 0};
@@ -16,16 +19,25 @@ std::optional<Findings> out_of_range(store::QueueOffset offset, store::QueueRang
   return std::nullopt;
 }
 
+bool moves(const Findings& findings, store::QueueOffset asked) {
+  return findings.status == Status::offset_too_small ||
+         findings.status == Status::offset_too_large ||
+         (findings.status == Status::queue_is_empty && asked != 0);
+}
+
 }  // namespace
 
-Scanner::Scanner(store::QueueShard& queues, CatalogView& catalog, ConsumerOffsets& offsets,
-                 ResetMarks& marks)
-    : queues_(queues), offsets_(offsets), marks_(marks) {
+Scanner::Scanner(const Standing& standing, store::QueueShard& queues, CatalogView& catalog,
+                 ConsumerOffsets& offsets, ResetMarks& marks)
+    : standing_(standing), queues_(queues), offsets_(offsets), marks_(marks) {
   queues.on_arrival([this](store::QueueId queue) { waiters_.wake(queue); });
   catalog.on_topic_deleted([this](store::TopicId topic) { waiters_.dismiss_topic(topic); });
 }
 
 Task<Result<Findings>> Scanner::scan(Scan scan) {
+  // Asked first, because a new master's queues are complete only once they have caught up.
+  const bool was_master = standing_.is_master();
+  const store::QueueOffset asked = scan.offset;
   if (queues_.is_behind()) {
     const Waiters::Waiter waiter(waiters_, scan.queue, scan.group, scan.connection);
     co_await queues_.catch_up();
@@ -34,8 +46,28 @@ Task<Result<Findings>> Scanner::scan(Scan scan) {
   }
   if (auto reset = take_mark(scan)) co_return std::move(*reset);
   const store::QueueRange range = queues_.range(scan.queue);
-  if (scan.offset != range.max || !scan.deadline) co_return co_await look(scan);
-  co_return co_await wait_and_look(scan, *out_of_range(scan.offset, range));
+  const bool is_in_range = scan.offset >= range.min && scan.offset <= range.max;
+  if (!is_in_range && !(was_master && standing_.is_undisputed())) {
+    co_return co_await stay_in_doubt(scan);
+  }
+
+  auto findings = scan.offset != range.max || !scan.deadline
+                      ? co_await look(scan)
+                      : co_await wait_and_look(scan, *out_of_range(scan.offset, range));
+  // The queue may have expired or started again meanwhile.
+  if (findings && moves(*findings, asked) && !standing_.is_undisputed()) {
+    co_return Findings{Status::offset_in_doubt, findings->range, asked};
+  }
+  co_return std::move(findings);
+}
+
+/// To move a consumer could have it skip or repeat messages, so it is left to ask again.
+Task<Findings> Scanner::stay_in_doubt(const Scan& scan) {
+  if (scan.deadline) {
+    Waiters::Waiter waiter(waiters_, scan.queue, scan.group, scan.connection);
+    co_await waiter.wait_until(std::min(*scan.deadline, now() + longest_wait_in_doubt));
+  }
+  co_return Findings{Status::offset_in_doubt, queues_.range(scan.queue), scan.offset};
 }
 
 void Scanner::reset(const ConsumerOffsets::Key& key, store::QueueOffset target,
@@ -48,6 +80,7 @@ void Scanner::reset(const ConsumerOffsets::Key& key, store::QueueOffset target,
 }
 
 std::optional<Findings> Scanner::take_mark(const Scan& scan) {
+  if (marks_.is_empty() || !standing_.is_undisputed()) return std::nullopt;
   const auto target = marks_.take(scan.queue, scan.group, scan.connection, scan.offset);
   if (!target) return std::nullopt;
   return Findings{Status::offset_reset, queues_.range(scan.queue), *target};

@@ -6,6 +6,7 @@
 #include "broker/catalog/view.h"
 #include "broker/consume/consumer_offsets.h"
 #include "broker/consume/waiters.h"
+#include "broker/role/standing.h"
 #include "protocol/tags.h"
 #include "store/queue_shard.h"
 
@@ -37,6 +38,8 @@ struct Findings {
     offset_at_end,
     offset_too_large,
     offset_reset,
+    /// It is out of range here, but another broker of the group may have it.
+    offset_in_doubt,
   };
 
   Status status{};
@@ -52,8 +55,8 @@ struct Findings {
 /// Chooses the entries that answer a pull, on the core that owns its queue.
 class Scanner {
  public:
-  Scanner(store::QueueShard& queues, CatalogView& catalog, ConsumerOffsets& offsets,
-          ResetMarks& marks);
+  Scanner(const Standing& standing, store::QueueShard& queues, CatalogView& catalog,
+          ConsumerOffsets& offsets, ResetMarks& marks);
 
   Task<Result<Findings>> scan(Scan scan);
 
@@ -64,10 +67,12 @@ class Scanner {
   void dismiss(protocol::ConnectionId closed) { waiters_.dismiss_connection(closed); }
 
  private:
+  Task<Findings> stay_in_doubt(const Scan& scan);
   std::optional<Findings> take_mark(const Scan& scan);
   Task<Result<Findings>> look(const Scan& scan);
   Task<Result<Findings>> wait_and_look(Scan& scan, Findings nothing);
 
+  const Standing& standing_;
   store::QueueShard& queues_;
   ConsumerOffsets& offsets_;
   ResetMarks& marks_;

@@ -4,9 +4,11 @@
 #include <limits>
 
 #include "broker/append/draft.h"
+#include "broker/append/outcome.h"
 #include "broker/append/record_finder.h"
 #include "broker/catalog/system_topics.h"
 #include "broker/produce/holding.h"
+#include "broker/role/refusal.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
 
@@ -34,6 +36,7 @@ Draft retry_of(const protocol::RecordView& failed, protocol::Host store_host) {
 
 Task<Result<void>> Retries::handle(const protocol::Caller& caller,
                                    protocol::SendBackRequest request) {
+  if (!standing_.is_master()) co_return replica_takes_no("retries");
   const auto group = co_await group_named(request.group);
   if (!group) co_return pass_on(group);
   if (!options_.writable)
@@ -74,7 +77,13 @@ Task<Result<void>> Retries::handle(const protocol::Caller& caller,
     hold_for_level(retry, level, options_, catalog_.view());
   }
   if (auto fits = retry.check_size(store_.layout()); !fits) co_return fits;
-  co_return (co_await retry.append_to(store_)).map([](const auto&) {});
+  retry.may_be_dismissed = true;
+  const auto stored = co_await retry.append_to(store_);
+  if (!stored) co_return pass_on(stored);
+  if (stored->shortfall == store::Shortfall::none) co_return {};
+  // After a success the consumer would move on, and the retry could be lost with this machine.
+  const auto [code, remark] = verdict_on(stored->shortfall);
+  co_return fail(code, "{}", remark);
 }
 
 Task<Result<std::string>> Retries::dead_letter_topic_for(const protocol::SendRequest& send) {

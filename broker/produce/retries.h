@@ -4,6 +4,7 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/members/lock_holders.h"
+#include "broker/role/standing.h"
 #include "protocol/messages/retry.h"
 #include "protocol/messages/send.h"
 #include "protocol/router.h"
@@ -15,9 +16,10 @@ namespace ramjet::broker {
 /// delay, or to the group's dead letters. For all cores.
 class Retries {
  public:
-  Retries(const Options& options, protocol::Host store_host, Catalog& catalog, store::Store& store,
-          LockHolders& lock_holders)
+  Retries(const Options& options, const Standing& standing, protocol::Host store_host,
+          Catalog& catalog, store::Store& store, LockHolders& lock_holders)
       : options_(options),
+        standing_(standing),
         store_host_(store_host),
         catalog_(catalog),
         store_(store),
@@ -36,6 +38,7 @@ class Retries {
   Task<Result<Topic>> writable_topic(std::string name, std::int32_t queues);
 
   const Options& options_;
+  const Standing& standing_;
   const protocol::Host store_host_;
   Catalog& catalog_;
   store::Store& store_;

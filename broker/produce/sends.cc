@@ -5,6 +5,7 @@
 
 #include "broker/append/outcome.h"
 #include "broker/append/recall_handle.h"
+#include "broker/role/refusal.h"
 #include "protocol/batch.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
@@ -61,9 +62,11 @@ std::array<std::string_view, 2> terminated(std::string_view properties) {
 
 }  // namespace
 
-Sends::Sends(const Options& options, protocol::Host store_host, Catalog& catalog,
-             store::Store& store, Retries& retries, const HalfQuota& half_quota, CoreId core)
+Sends::Sends(const Options& options, const Standing& standing, protocol::Host store_host,
+             Catalog& catalog, store::Store& store, Retries& retries, const HalfQuota& half_quota,
+             CoreId core)
     : options_(options),
+      standing_(standing),
       store_host_(store_host),
       added_properties_(added_properties(options)),
       layout_(store.layout()),
@@ -82,6 +85,10 @@ void Sends::register_with(protocol::Router& router) {
 }
 
 std::optional<Task<void>> Sends::serve(Caller caller, const protocol::Frame& frame) {
+  if (!standing_.is_master()) [[unlikely]] {
+    caller.refuse(replica_takes_no("sends").value());
+    return std::nullopt;
+  }
   const auto send = protocol::decode<SendRequest>(frame);
   if (!send) {
     caller.refuse(send.error());
@@ -302,13 +309,16 @@ void Sends::settle(const Receipt& receipt, const store::AppendBatch& batch,
     log_offset += record.size;
   }
   const auto& [queue_id, unique_key, recall_handle] = receipt.acknowledgement;
-  receipt.caller.reply(protocol::SendResponse{
-      .message_id = message_ids_.view(),
-      .queue_id = queue_id,
-      .queue_offset = run.queue_offset,
-      .transaction_id = {unique_key.data(), unique_key.size()},
-      .recall_handle =
-          recall_handle.empty() ? std::nullopt : std::optional<std::string_view>(recall_handle)});
+  const auto [code, remark] = verdict_on(run.shortfall);
+  receipt.caller.reply(
+      protocol::SendResponse{.message_id = message_ids_.view(),
+                             .queue_id = queue_id,
+                             .queue_offset = run.queue_offset,
+                             .transaction_id = {unique_key.data(), unique_key.size()},
+                             .recall_handle = recall_handle.empty()
+                                                  ? std::nullopt
+                                                  : std::optional<std::string_view>(recall_handle)},
+      code, remark);
 }
 
 }  // namespace ramjet::broker

@@ -12,6 +12,7 @@
 #include "broker/produce/auto_creation.h"
 #include "broker/produce/holding.h"
 #include "broker/produce/retries.h"
+#include "broker/role/standing.h"
 #include "protocol/messages/send.h"
 #include "protocol/router.h"
 
@@ -21,8 +22,9 @@ namespace ramjet::broker {
 /// turn's batch, with no allocation and no coroutine. Await drain() at the end.
 class Sends final : public protocol::FrameHandler {
  public:
-  Sends(const Options& options, protocol::Host store_host, Catalog& catalog, store::Store& store,
-        Retries& retries, const HalfQuota& half_quota, CoreId core);
+  Sends(const Options& options, const Standing& standing, protocol::Host store_host,
+        Catalog& catalog, store::Store& store, Retries& retries, const HalfQuota& half_quota,
+        CoreId core);
 
   void register_with(protocol::Router& router);
 
@@ -73,6 +75,7 @@ class Sends final : public protocol::FrameHandler {
               const store::AppendBatch::Run& run);
 
   const Options& options_;
+  const Standing& standing_;
   const protocol::Host store_host_;
   const std::string added_properties_;
   const store::Layout& layout_;

@@ -20,6 +20,13 @@ constexpr Duration longest_retry_delay = 1s;
 /// Far below a frame's limit, even with the longest names. A change waits for one such part.
 constexpr std::size_t topics_per_request = 1'000;
 
+std::optional<MasterAddress> master_in(const protocol::RegisterBrokerResponse& response) {
+  const auto for_clients = Endpoint::parse(response.master_address);
+  const auto for_replicas = Endpoint::parse(response.master_ha_address);
+  if (!for_clients || !for_replicas) return std::nullopt;
+  return MasterAddress{*for_clients, *for_replicas};
+}
+
 }  // namespace
 
 Task<void> NameServerLink::run() {
@@ -49,6 +56,16 @@ void NameServerLink::note_change(const std::string& topic) {
   has_work_.notify_all();
 }
 
+void NameServerLink::lead(std::int64_t epoch) {
+  new_epoch_ = epoch;
+  has_work_.notify_all();
+}
+
+void NameServerLink::ask_for_master(Instant time) {
+  master_wanted_at_ = time;
+  has_work_.notify_all();
+}
+
 Task<Result<void>> NameServerLink::connect_and_tell() {
   const auto client = co_await protocol::Client::connect(
       name_server_, connect_timeout,
@@ -61,7 +78,7 @@ Task<Result<void>> NameServerLink::connect_and_tell() {
   if (told) {
     // Closing has the same effect, so a failure here does no harm.
     std::ignore = co_await connection.call(
-        protocol::UnregisterBrokerRequest{options_.cluster, options_.name, advertised_.text()},
+        protocol::UnregisterBrokerRequest{options_.cluster, options_.name, advertised_.text(), id_},
         unregister_timeout);
   }
   co_await (*client)->close();
@@ -70,21 +87,17 @@ Task<Result<void>> NameServerLink::connect_and_tell() {
 
 /// Succeeds when it is time to stop.
 Task<Result<void>> NameServerLink::keep_telling(protocol::Connection& connection) {
-  is_registered_ = false;
-  changed_topics_.clear();
-  auto told = co_await tell_all(connection, News::some);
-  if (told) {
-    is_registered_ = true;
-    is_down_ = false;
-    settled_.notify_all();
-    log::info("registered with name server {} as {}", name_server_.text(), advertised_.text());
-  }
+  auto told = co_await introduce(connection);
   Instant next_reminder = now() + options_.register_interval;
   while (told && !stopping_.requested()) {
     if (!connection.is_open())
       co_return fail(std::errc::connection_reset, "it closed the connection");
-    if (!changed_topics_.empty()) {
+    if (new_epoch_) {
+      told = co_await introduce(connection);
+    } else if (!changed_topics_.empty()) {
       told = co_await tell_changes(connection);
+    } else if (master_wanted_at_ > answer_is_as_of_) {
+      told = co_await tell(connection, {}, News::none);
     } else if (now() >= next_reminder) {
       // The version stays, so that a write permission that an operator has wiped stays wiped.
       told = co_await tell_all(connection, News::none);
@@ -96,10 +109,29 @@ Task<Result<void>> NameServerLink::keep_telling(protocol::Connection& connection
   co_return told;
 }
 
+/// The id changes only here, since a name server refuses a lone topic under an id that it does not
+/// know.
+Task<Result<void>> NameServerLink::introduce(protocol::Connection& connection) {
+  if (const auto epoch = std::exchange(new_epoch_, std::nullopt)) {
+    id_ = protocol::master_id;
+    version_.state_version = *epoch;
+  }
+  is_registered_ = false;
+  changed_topics_.clear();
+  if (auto told = co_await tell_all(connection, News::some); !told) co_return told;
+  is_registered_ = true;
+  is_down_ = false;
+  settled_.notify_all();
+  log::info("registered with name server {} as {}, with id {}", name_server_.text(),
+            advertised_.text(), id_);
+  co_return {};
+}
+
 /// Each part is read when its turn comes, so none undoes a change that was told before it.
 Task<Result<void>> NameServerLink::tell_all(protocol::Connection& connection, News news) {
   const auto& entries = tables_.topics.entries;
-  for (auto next = entries.begin(); next != entries.end() && !stopping_.requested();) {
+  for (auto next = entries.begin();
+       next != entries.end() && !stopping_.requested() && !new_epoch_;) {
     Topics part;
     for (; next != entries.end() && part.size() < topics_per_request; ++next) {
       part.push_back(next->second);
@@ -136,13 +168,17 @@ Task<Result<void>> NameServerLink::tell(protocol::Connection& connection, Topics
       .cluster = options_.cluster,
       .broker_name = options_.name,
       .broker_address = advertised_.text(),
-      .ha_address =
-          Endpoint{advertised_.host, static_cast<std::uint16_t>(advertised_.port + 1)}.text(),
+      .broker_id = id_,
+      .ha_address = Endpoint{advertised_.host, options_.replication_port()}.text(),
       .enable_acting_master = false,
       .body = co_await run_blocking([&] { return encode(topics); })};
   request.body_crc = static_cast<std::int32_t>(protocol::masked_crc(request.body));
+  const Instant asked = now();
   const auto response = co_await connection.call(std::move(request), call_timeout);
   if (!response) co_return pass_on(response);
+  master_ = master_in(*response);
+  answer_is_as_of_ = asked;
+  settled_.notify_all();
   co_return {};
 }
 

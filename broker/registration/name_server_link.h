@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "broker/catalog/tables.h"
 #include "broker/options.h"
+#include "broker/role/master_address.h"
+#include "protocol/bodies/routes.h"
 #include "protocol/client.h"
 #include "runtime/condition.h"
 
@@ -15,7 +18,7 @@ namespace ramjet::broker {
 /// a part at a time, and changed ones at once, between the parts. It is for the catalog's core.
 class NameServerLink {
  public:
-  /// `settled` is notified whenever is_settled() may have become true.
+  /// `settled` is notified whenever is_settled() or has_answered() may have become true.
   NameServerLink(const Options& options, const Endpoint& advertised, const Tables& tables,
                  Endpoint name_server, Condition& settled)
       : options_(options),
@@ -29,10 +32,21 @@ class NameServerLink {
   void stop();
 
   void note_change(const std::string& topic);
+  void lead(std::int64_t epoch);
+
+  // Only the answer to a registration names the master's replication port. So a replica asks with
+  // one that has no topics, and the time of its question tells a fresh answer from a stale one.
+
+  void ask_for_master(Instant time);
+  bool has_answered(Instant asked) const { return is_down_ || answer_is_as_of_ >= asked; }
+  std::optional<MasterAddress> master_since(Instant asked) const {
+    return answer_is_as_of_ >= asked ? master_ : std::nullopt;
+  }
 
   /// Whether the name server has all the news, or cannot be reached.
   bool is_settled() const {
-    return is_down_ || (is_registered_ && !is_telling_changes_ && changed_topics_.empty());
+    return is_down_ ||
+           (is_registered_ && !new_epoch_ && !is_telling_changes_ && changed_topics_.empty());
   }
 
  private:
@@ -41,6 +55,7 @@ class NameServerLink {
 
   Task<Result<void>> connect_and_tell();
   Task<Result<void>> keep_telling(protocol::Connection& connection);
+  Task<Result<void>> introduce(protocol::Connection& connection);
   Task<Result<void>> tell_all(protocol::Connection& connection, News news);
   Task<Result<void>> tell_changes(protocol::Connection& connection);
   Task<Result<void>> tell(protocol::Connection& connection, Topics topics, News news);
@@ -52,9 +67,16 @@ class NameServerLink {
   const Endpoint name_server_;
   Condition& settled_;
 
-  /// A name server takes known topics only from a registration with a new version.
+  std::int64_t id_ = options_.replication.follows() ? options_.id : protocol::master_id;
+  /// Until it is taken up, between two registrations.
+  std::optional<std::int64_t> new_epoch_;
+  /// A name server takes known topics only from a registration with a new version, and a rival's id
+  /// only from one whose state version is not lower.
   protocol::DataVersion version_{.timestamp_ms = wall_time_ms()};
   std::set<std::string> changed_topics_;
+  Instant master_wanted_at_ = Instant::min();
+  Instant answer_is_as_of_ = Instant::min();
+  std::optional<MasterAddress> master_;
   bool is_registered_ = false;
   bool is_telling_changes_ = false;
   bool is_down_ = false;

@@ -24,6 +24,28 @@ Task<void> Registration::settle() {
   }
 }
 
+void Registration::lead(std::int64_t epoch) {
+  for (NameServerLink& link : links_) link.lead(epoch);
+}
+
+Task<std::optional<MasterAddress>> Registration::find_master() {
+  if (links_.empty()) co_return std::nullopt;
+  const Instant asked = now();
+  for (NameServerLink& link : links_) link.ask_for_master(asked);
+
+  const auto is_done = [asked](const NameServerLink& link) { return link.has_answered(asked); };
+  const NameServerLink& preferred =
+      *std::next(links_.begin(), static_cast<std::ptrdiff_t>(searches_++ % links_.size()));
+  while (!is_stopped_ && !preferred.master_since(asked) && !std::ranges::all_of(links_, is_done)) {
+    if (!co_await link_settled_.wait_until(asked + 1s)) break;
+  }
+  auto master = preferred.master_since(asked);
+  for (auto next = links_.begin(); !master && next != links_.end(); ++next) {
+    master = next->master_since(asked);
+  }
+  co_return master;
+}
+
 Task<void> Registration::stop() {
   is_stopped_ = true;
   link_settled_.notify_all();

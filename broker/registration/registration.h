@@ -19,12 +19,19 @@ class Registration {
   /// Resumes when the name servers that are up know all topics, or after a second.
   Task<void> settle();
 
+  /// Registers as the master from now on, in place of any with an earlier epoch.
+  void lead(std::int64_t epoch);
+
+  /// Asks the name servers, for a second at most. If they disagree, each has its turn.
+  Task<std::optional<MasterAddress>> find_master();
+
   /// Unregisters.
   Task<void> stop();
 
  private:
   std::list<NameServerLink> links_;
   Condition link_settled_;
+  std::size_t searches_ = 0;
   bool is_stopped_ = false;
   Gate running_;
 };

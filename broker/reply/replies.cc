@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "broker/append/draft.h"
+#include "broker/append/outcome.h"
 #include "broker/append/unique_keys.h"
 #include "broker/reply/rules.h"
+#include "broker/role/refusal.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
 #include "protocol/text.h"
@@ -35,6 +37,7 @@ struct Accepted {
     Draft message(record, topic_id, properties);
     message.record.topic = topic;
     message.record.body = body;
+    message.may_be_dismissed = true;
     return message;
   }
 
@@ -100,6 +103,7 @@ Task<void> Replies::Desk::admit(Caller caller, SendRequest send) {
 }
 
 Result<Accepted> Replies::Desk::accept(const SendRequest& send, const SocketAddress& peer) {
+  if (!all_.standing_.is_master()) return replica_takes_no("replies");
   if (const auto named = protocol::check_topic_name(send.topic); !named) return pass_on(named);
   const Topic* topic = all_.catalog_.view().find_topic(send.topic);
   if (topic == nullptr) return no_such_topic(send.topic);
@@ -159,8 +163,11 @@ Task<void> Replies::Desk::answer(Caller caller, Accepted reply) {
   // Clients cannot decode an answer that has no id.
   const std::string id =
       all_.options_.store_replies ? offset_message_id(all_.store_host_, stored->log_offset) : "0";
-  caller.reply(protocol::SendResponse{
-      .message_id = id, .queue_id = reply.record.queue_id, .queue_offset = stored->queue_offset});
+  const auto [code, remark] = verdict_on(stored->shortfall);
+  caller.reply(protocol::SendResponse{.message_id = id,
+                                      .queue_id = reply.record.queue_id,
+                                      .queue_offset = stored->queue_offset},
+               code, remark);
 }
 
 /// The requester's core reads the reply where it lies, which nothing changes meanwhile.
@@ -185,9 +192,11 @@ Task<void> Replies::Desk::push(const Accepted* reply, ConnectionId requester,
   *outcome = co_await all_.couriers_.call(requester.core, &Courier::hand_over, requester, request);
 }
 
-Replies::Replies(const Options& options, protocol::Host store_host, Catalog& catalog,
-                 Producers& producers, store::Store& store, protocol::Server& server)
+Replies::Replies(const Options& options, const Standing& standing, protocol::Host store_host,
+                 Catalog& catalog, Producers& producers, store::Store& store,
+                 protocol::Server& server)
     : options_(options),
+      standing_(standing),
       store_host_(store_host),
       catalog_(catalog),
       producers_(producers),

@@ -3,6 +3,7 @@
 #include "broker/catalog/catalog.h"
 #include "broker/members/producers.h"
 #include "broker/reply/courier.h"
+#include "broker/role/standing.h"
 #include "protocol/server.h"
 #include "store/store.h"
 
@@ -12,8 +13,8 @@ namespace ramjet::broker {
 /// The replier hears of success only once both are done.
 class Replies {
  public:
-  Replies(const Options& options, protocol::Host store_host, Catalog& catalog, Producers& producers,
-          store::Store& store, protocol::Server& server);
+  Replies(const Options& options, const Standing& standing, protocol::Host store_host,
+          Catalog& catalog, Producers& producers, store::Store& store, protocol::Server& server);
   ~Replies();
 
   void register_with(protocol::Router& router, CoreId core);
@@ -25,6 +26,7 @@ class Replies {
   class Desk;
 
   const Options& options_;
+  const Standing& standing_;
   const protocol::Host store_host_;
   Catalog& catalog_;
   Producers& producers_;

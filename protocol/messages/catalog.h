@@ -69,12 +69,17 @@ struct GetAllTopicsRequest {
   std::optional<std::int32_t> max_count;
   /// The DataVersion of the pages before, as JSON.
   std::string data_version;
+  /// Ramjet's own way to page, which no change disturbs: by name, until a page is empty. Each page
+  /// has its place in the log.
+  std::optional<bool> is_copy;
+  std::string after;
 
   static constexpr auto fields() {
     using Self = GetAllTopicsRequest;
-    return std::tuple{defaulted("topicSeq", &Self::first_index),
-                      defaulted("maxTopicNum", &Self::max_count),
-                      defaulted("dataVersion", &Self::data_version)};
+    return std::tuple{
+        defaulted("topicSeq", &Self::first_index), defaulted("maxTopicNum", &Self::max_count),
+        defaulted("dataVersion", &Self::data_version), defaulted("ramjetCopy", &Self::is_copy),
+        defaulted("ramjetAfter", &Self::after)};
   }
 };
 
@@ -134,12 +139,15 @@ struct GetAllGroupsRequest {
   std::optional<std::int32_t> first_index;
   std::optional<std::int32_t> max_count;
   std::string data_version;
+  std::optional<bool> is_copy;
+  std::string after;
 
   static constexpr auto fields() {
     using Self = GetAllGroupsRequest;
-    return std::tuple{defaulted("groupSeq", &Self::first_index),
-                      defaulted("maxGroupNum", &Self::max_count),
-                      defaulted("dataVersion", &Self::data_version)};
+    return std::tuple{
+        defaulted("groupSeq", &Self::first_index), defaulted("maxGroupNum", &Self::max_count),
+        defaulted("dataVersion", &Self::data_version), defaulted("ramjetCopy", &Self::is_copy),
+        defaulted("ramjetAfter", &Self::after)};
   }
 };
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/options.h"
+#include "protocol/bodies/catalog.h"
+#include "protocol/connection.h"
+#include "protocol/messages/all_offsets.h"
+
+// How consumer offsets travel between the brokers of a group.
+
+namespace ramjet::broker {
+
+struct OffsetCopy {
+  protocol::ConsumerOffsetTable table;
+  /// For the next request's `since`. RocketMQ gives none, and always answers with all.
+  std::optional<std::int64_t> as_of;
+};
+
+Task<Result<OffsetCopy>> ask_for_offsets(protocol::Connection& broker, std::int64_t since,
+                                         Instant deadline);
+
+/// Yields the offsets of those that the name servers know and that answer in time.
+Task<std::vector<OffsetCopy>> ask_slaves_for_offsets(const Options& options, Endpoint advertised);
+
+/// Joins the parts that different cores hold of one group's offsets in one topic.
+std::vector<protocol::ConsumerOffsets> merged(std::vector<protocol::ConsumerOffsets> parts);
+
+/// `copy` has the changes that were asked for, in parts. It computes for long.
+protocol::AllConsumerOffsetsResponse response_to(
+    const protocol::GetAllConsumerOffsetsRequest& request, OffsetCopy copy);
+
+}  // namespace ramjet::broker

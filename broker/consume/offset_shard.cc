@@ -1,0 +1,139 @@
+#include "broker/consume/offset_shard.h"
+
+namespace ramjet::broker {
+
+using store::QueueOffset;
+
+ConsumerOffsets::Shard::Shard(ConsumerOffsets& whole, CoreId core)
+    : whole_(whole), view_(whole.catalog_.view(core)) {
+  view_.on_topic_deleted([this](store::TopicId topic) {
+    marks_.forget_topic(topic);
+    if (topics_.erase(topic) > 0) note_change();
+  });
+}
+
+void ConsumerOffsets::Shard::commit(const Key& key, QueueOffset offset) {
+  if (!view_.is_current(key.topic, key.queue.topic)) return;
+  if (marks_.blocks_commits(key.queue, key.group)) return;
+  set(ensure(key.queue.topic, key.topic, key.group), key.queue.index, offset);
+}
+
+void ConsumerOffsets::Shard::reset(const Key& key, QueueOffset target,
+                                   ResetMarks::Connections audience) {
+  if (!view_.is_current(key.topic, key.queue.topic)) return;
+  if (view_.find_group(key.group) == nullptr) return;
+  set(ensure(key.queue.topic, key.topic, key.group), key.queue.index, target);
+  marks_.put(key.queue, key.group, target, std::move(audience));
+}
+
+std::optional<QueueOffset> ConsumerOffsets::Shard::query(const Key& key) {
+  marks_.note_query(key.queue, key.group);
+  const Progress* progress = find(key.queue.topic, key.group);
+  if (progress == nullptr) return std::nullopt;
+  const auto found = progress->offsets.by_queue.find(key.queue.index);
+  if (found == progress->offsets.by_queue.end() || found->second < 0) return std::nullopt;
+  return found->second;
+}
+
+void ConsumerOffsets::Shard::forget_group(const std::string& group) {
+  marks_.forget_group(group);
+  for (auto& [topic, groups] : topics_) {
+    if (groups.erase(group) > 0) note_change();
+  }
+}
+
+void ConsumerOffsets::Shard::replace(std::vector<Share> shares) {
+  const auto before = std::exchange(topics_, {});
+  const Instant time = now();
+  for (auto& [topic, offsets] : shares) {
+    Progress& progress = topics_[topic][offsets.group];
+    progress = {std::move(offsets), time};
+  }
+  if (topics_ != before) note_change();
+}
+
+void ConsumerOffsets::Shard::update(const std::vector<Share>& shares) {
+  for (const auto& [topic, offsets] : shares) {
+    if (!view_.is_current(offsets.topic, topic)) continue;
+    Progress& progress = ensure(topic, offsets.topic, offsets.group);
+    for (const auto& [index, offset] : offsets.by_queue) set(progress, index, offset);
+  }
+}
+
+std::size_t ConsumerOffsets::Shard::advance(const std::vector<Share>& shares) {
+  std::size_t advanced = 0;
+  for (const auto& [topic, offsets] : shares) {
+    Progress& progress = ensure(topic, offsets.topic, offsets.group);
+    for (const auto& [index, offset] : offsets.by_queue) {
+      const auto own = progress.offsets.by_queue.find(index);
+      if (own != progress.offsets.by_queue.end() && own->second >= offset) continue;
+      set(progress, index, offset);
+      ++advanced;
+    }
+  }
+  return advanced;
+}
+
+Task<std::size_t> ConsumerOffsets::Shard::clamp() {
+  store::QueueShard& queues = whole_.store_.queues(this_core());
+  co_await queues.catch_up();
+  std::size_t changed = 0;
+  for (auto& [topic, groups] : topics_) {
+    for (auto& [group, progress] : groups) {
+      const bool is_known = view_.is_current(progress.offsets.topic, topic);
+      auto& by_queue = progress.offsets.by_queue;
+      for (auto next = by_queue.begin(); next != by_queue.end();) {
+        const QueueOffset end = queues.range({topic, next->first}).max;
+        // Messages can outlast their topic's place in RocketMQ's files, and it may be created
+        // again.
+        const bool is_deleted = end == 0 && !is_known;
+        changed += is_deleted || next->second > end ? 1 : 0;
+        set(progress, next->first, std::min(next->second, end));
+        next = is_deleted ? by_queue.erase(next) : std::next(next);
+      }
+    }
+    std::erase_if(groups, [](const auto& entry) { return entry.second.offsets.by_queue.empty(); });
+  }
+  co_return changed;
+}
+
+std::vector<protocol::ConsumerOffsets> ConsumerOffsets::Shard::collect(
+    Instant changed_since) const {
+  std::vector<protocol::ConsumerOffsets> all;
+  for (const auto& [topic, groups] : topics_) {
+    for (const auto& [group, progress] : groups) {
+      if (progress.changed_at >= changed_since) all.push_back(progress.offsets);
+    }
+  }
+  return all;
+}
+
+ConsumerOffsets::Shard::Progress* ConsumerOffsets::Shard::find(store::TopicId topic,
+                                                               const std::string& group) {
+  const auto groups = topics_.find(topic);
+  if (groups == topics_.end()) return nullptr;
+  const auto found = groups->second.find(group);
+  return found != groups->second.end() ? &found->second : nullptr;
+}
+
+ConsumerOffsets::Shard::Progress& ConsumerOffsets::Shard::ensure(store::TopicId id,
+                                                                 const std::string& topic,
+                                                                 const std::string& group) {
+  const auto [found, is_new] = topics_[id].try_emplace(group);
+  if (is_new) found->second.offsets = {.topic = topic, .group = group};
+  return found->second;
+}
+
+void ConsumerOffsets::Shard::set(Progress& progress, std::int32_t index, QueueOffset offset) {
+  QueueOffset& stored = progress.offsets.by_queue.try_emplace(index, -1).first->second;
+  if (std::exchange(stored, offset) == offset) return;
+  progress.changed_at = now();
+  note_change();
+}
+
+void ConsumerOffsets::Shard::note_change() {
+  if (std::exchange(change_is_noted_, true)) return;
+  post_to(catalog_core, [this] { whole_.note_change(); });
+}
+
+}  // namespace ramjet::broker

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <vector>
+
+#include "broker/consume/consumer_offsets.h"
+
+namespace ramjet::broker {
+
+/// Some of one group's offsets in one topic.
+struct ConsumerOffsets::Share {
+  store::TopicId topic{};
+  protocol::ConsumerOffsets offsets;
+};
+
+/// The consumer offsets in one core's queues.
+class ConsumerOffsets::Shard {
+ public:
+  Shard(ConsumerOffsets& whole, CoreId core);
+
+  void commit(const Key& key, store::QueueOffset offset);
+  void reset(const Key& key, store::QueueOffset target, ResetMarks::Connections audience);
+  std::optional<store::QueueOffset> query(const Key& key);
+  void forget_group(const std::string& group);
+  ResetMarks& marks() { return marks_; }
+
+  /// Takes these in place of all that it has, or only of those in the same queues.
+  void replace(std::vector<Share> shares);
+  void update(const std::vector<Share>& shares);
+
+  /// Takes those that are ahead, and yields how many.
+  std::size_t advance(const std::vector<Share>& shares);
+
+  /// A power cut or a failover may have taken a queue's end away. An offset beyond it would skip
+  /// the messages that come next. Yields how many were moved back or dropped.
+  Task<std::size_t> clamp();
+
+  /// Has the next change noted again.
+  void begin_save() { change_is_noted_ = false; }
+  std::vector<protocol::ConsumerOffsets> collect(Instant changed_since) const;
+
+ private:
+  struct Progress {
+    protocol::ConsumerOffsets offsets;
+    Instant changed_at;
+
+    bool operator==(const Progress& other) const { return offsets == other.offsets; }
+  };
+
+  Progress* find(store::TopicId topic, const std::string& group);
+  Progress& ensure(store::TopicId id, const std::string& topic, const std::string& group);
+  void set(Progress& progress, std::int32_t index, store::QueueOffset offset);
+  void note_change();
+
+  ConsumerOffsets& whole_;
+  CatalogView& view_;
+  absl::flat_hash_map<store::TopicId, std::map<std::string, Progress>> topics_;
+  ResetMarks marks_;
+  bool change_is_noted_ = false;
+};
+
+}  // namespace ramjet::broker
