@@ -259,6 +259,21 @@ ASYNC_TEST_CASE("a slave learns its master, and speaks for the group only withou
   co_await f.stop();
 }
 
+ASYNC_TEST_CASE("a slave that asks for its master with no topics changes no route") {
+  Fixture f;
+  co_await f.start();
+  co_await f.must(registration({.id = 1, .address = "a1:1"}));
+  const Broker asking{.id = 1, .address = "a1:1", .topics = {}};
+  const Route before = co_await f.route("t");
+  CHECK((co_await f.must(registration(asking))).master_address.empty());
+  CHECK(co_await f.route("t") == before);
+  CHECK(before.queues.size() == 1);
+
+  co_await f.must(registration({}));
+  CHECK((co_await f.must(registration(asking))).master_ha_address == "ha-a0:1");
+  co_await f.stop();
+}
+
 ASYNC_TEST_CASE("a promoted slave has one id, and the deposed master cannot displace it") {
   Fixture f;
   co_await f.start();
