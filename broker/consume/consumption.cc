@@ -1,12 +1,23 @@
 #include "broker/consume/consumption.h"
 
+#include <algorithm>
+
 namespace ramjet::broker {
+namespace {
+
+/// An elected master that is killed may be its own successor, and its file is then the only copy.
+Duration save_interval_of(const Options& options) {
+  if (options.replication.role != ReplicationRole::elected) return options.offset_save_interval;
+  return std::min<Duration>(options.offset_save_interval, 1s);
+}
+
+}  // namespace
 
 Consumption::Consumption(const Options& options, const Standing& standing, Catalog& catalog,
                          Members& members, Producers& producers, store::Store& store,
                          protocol::Server& server)
     : options_(options),
-      offsets_(options.offset_save_interval, catalog, store),
+      offsets_(save_interval_of(options), catalog, store),
       offset_queries_(catalog, offsets_, store),
       queue_locks_(options.lock_timeout, standing, catalog),
       filters_([&](CoreId) { return FilterCompiler(options.sql_filters); }),

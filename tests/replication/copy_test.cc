@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -227,7 +228,7 @@ TEST_CASE_FIXTURE(Classic, "a slave refuses all that only a master may do, and s
   CHECK(pulled.bodies().size() == 7);
   CHECK(pulled.fields.suggested_broker_id == master_id);
   const std::int64_t log_offset = pulled.records.at(0).log_offset;
-  CHECK(refuses(SendBackRequest{log_offset, replica->group}));
+  CHECK(refuses(SendBackRequest{.log_offset = log_offset, .group = replica->group}));
   CHECK(refuses(CreateTopicRequest{.topic = "other"}));
   CHECK(refuses(DeleteTopicRequest{replica->topic}));
   CHECK(refuses(CreateGroupRequest{to_json(GroupConfig{.name = "other"})}));
@@ -360,8 +361,9 @@ TEST_CASE_FIXTURE(Classic, "a sync master tells of a message that no slave has")
   CHECK(alone.code() == Code::slave_not_available);
   CHECK(Peer::decoded<SendResponse>(alone).queue_id == 1);
   const Pulled pulled = master->pull(master->from(0, 1));
-  CHECK(master->refuses(SendBackRequest{pulled.records.at(0).log_offset, master->group},
-                        Code::slave_not_available, "too few slaves"));
+  CHECK(master->refuses(
+      SendBackRequest{.log_offset = pulled.records.at(0).log_offset, .group = master->group},
+      Code::slave_not_available, "too few slaves"));
 
   second.start();
   REQUIRE(
