@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "tests/simulation/scenario.h"
+#include "tests/simulation/teeth.h"
 
 namespace ramjet::simulation {
 namespace {
@@ -16,6 +17,7 @@ Runs the store on a simulated disk, through crashes, power cuts, errors and full
 
   --trace         print every step
   --census        at the end, print the crashes and errors at each kind of step, and the syncs
+  --teeth         then skip each kind of sync in turn, and find a seed that fails without it
   --ignore SYNC   have the disk skip one kind of sync, as --census names it
   --crash-at STEP crash at the first step of one kind, likewise
 )";
@@ -24,12 +26,14 @@ struct Command {
   Plan plan;
   std::uint64_t last_seed = 0;
   bool prints_census = false;
+  bool shows_teeth = false;
 };
 
 std::optional<Command> parse(int count, char** words) {
-  const std::array<option, 6> options{{{"seeds", required_argument, nullptr, 's'},
+  const std::array<option, 7> options{{{"seeds", required_argument, nullptr, 's'},
                                        {"trace", no_argument, nullptr, 't'},
                                        {"census", no_argument, nullptr, 'c'},
+                                       {"teeth", no_argument, nullptr, 'e'},
                                        {"ignore", required_argument, nullptr, 'i'},
                                        {"crash-at", required_argument, nullptr, 'a'}}};
   Command command;
@@ -38,6 +42,7 @@ std::optional<Command> parse(int count, char** words) {
     if (found == '?') return std::nullopt;
     if (found == 't') command.plan.prints_trace = true;
     if (found == 'c') command.prints_census = true;
+    if (found == 'e') command.shows_teeth = true;
     if (found == 'i') command.plan.sabotage.ignored_sync = optarg;
     if (found == 'a') command.plan.sabotage.fatal_step = optarg;
     if (found != 's') continue;
@@ -65,14 +70,31 @@ void name_the_seed(int) {
   std::ignore = write(STDERR_FILENO, last_words.data(), last_words.size());
 }
 
-int run(Command command) {
+/// Yields whether each sync that the store needs was missed by some seed.
+bool show_teeth(const Census& census, std::uint64_t first_seed, std::uint64_t last_seed) {
+  bool all_missed = true;
+  for (const std::string& sync : census.syncs) {
+    last_words = fmt::format("aborted without {}\n", sync);
+    if (spare_syncs.contains(sync)) {
+      fmt::print("the store can do without {}\n", sync);
+    } else if (const auto seed = first_to_miss(sync, first_seed, last_seed)) {
+      fmt::print("seed {} fails without {}\n", *seed, sync);
+    } else {
+      fmt::print("NO SEED fails without {}\n", sync);
+      all_missed = false;
+    }
+  }
+  return all_missed;
+}
+
+int run(const Command& command) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::signal(SIGABRT, name_the_seed);
   Census census;
   std::uint64_t seeds = 0;
   std::uint64_t failures = 0;
   std::uint64_t hash = 0;
-  Plan& plan = command.plan;
+  Plan plan = command.plan;
   do {
     last_words = fmt::format("seed {}: aborted\n", plan.seed);
     const Verdict verdict = play(plan, census);
@@ -89,7 +111,8 @@ int run(Command command) {
     fmt::print(stderr, "no seed came to a sync called '{}'\n", plan.sabotage.ignored_sync);
     return 2;
   }
-  return failures == 0 ? 0 : 1;
+  if (failures > 0) return 1;
+  return !command.shows_teeth || show_teeth(census, command.plan.seed, command.last_seed) ? 0 : 1;
 }
 
 }  // namespace

@@ -2,22 +2,16 @@
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <set>
 
 #include "tests/simulation/scenario.h"
+#include "tests/simulation/teeth.h"
 
 namespace ramjet::simulation {
 namespace {
 
-/// More than this takes the optimised build; see docs/storage.md.
+/// More take the optimised build of `./dev simulate`.
 constexpr std::uint64_t quick_seeds = 120;
-constexpr std::uint64_t long_run_seeds = 100'000;
-
-std::uint64_t seeds() {
-  const char* text = std::getenv("RAMJET_SEEDS");
-  return text != nullptr ? std::stoull(text) : quick_seeds;
-}
 
 struct Campaign {
   Census census;
@@ -27,7 +21,7 @@ struct Campaign {
 const Campaign& campaign() {
   static const Campaign played = [] {
     Campaign all;
-    for (std::uint64_t seed = 1; seed <= seeds(); ++seed) {
+    for (std::uint64_t seed = 1; seed <= quick_seeds; ++seed) {
       const auto broken_promise = play({.seed = seed}, all.census).broken_promise;
       if (broken_promise) all.failures += fmt::format("seed {}: {}\n", seed, *broken_promise);
     }
@@ -81,20 +75,7 @@ TEST_CASE("a seed replays exactly, in this process and in another") {
   CHECK(line.data() == fmt::format("12 seeds, 0 failed, trace hash {:016x}\n", combined));
 }
 
-/// Syncs that the store could do without.
-const std::set<std::string> spare_syncs{
-    // Directory::mark_running syncs the same directory before anything relies on it.
-    "Directory::adopt data",
-    // Directory::lock has made the store's directory durable.
-    "Directory::sync_parents .",
-    // A request that is lost was never taken up, and its file is empty.
-    "make_durable_directories data",
-    "replace_state_file data/ramjet/rebuild.tmp",
-    // A mended queue that is lost is mended again, and the next checkpoint syncs it.
-    "Mender::finish data/consumequeue",
-};
-
-/// Syncs that matter only after a rare run of events, so that only the long run notices.
+/// Syncs that matter only after a rare run of events, so that only `simulate --teeth` notices.
 const std::set<std::string> rarely_needed_syncs{
     "CommitLog::truncate data/commitlog",
     "Directory::adopt data/ramjet",
@@ -111,15 +92,9 @@ TEST_CASE("without any one of its syncs, the store breaks a promise") {
     for (const std::string& sync : listed) CHECK_MESSAGE(syncs.contains(sync), sync, " is no more");
   }
 
-  const std::uint64_t last_seed = std::max<std::uint64_t>(seeds(), 1000);
   for (const std::string& sync : syncs) {
-    if (spare_syncs.contains(sync)) continue;
-    if (rarely_needed_syncs.contains(sync) && seeds() < long_run_seeds) continue;
-    Census census;
-    Plan plan{.seed = 1, .sabotage = {.ignored_sync = sync}};
-    while (plan.seed <= last_seed && !play(plan, census).broken_promise) ++plan.seed;
-    CHECK_MESSAGE(plan.seed <= last_seed, "no seed fails without ", sync);
-    if (seeds() > quick_seeds) MESSAGE("seed ", plan.seed, " fails without ", sync);
+    if (spare_syncs.contains(sync) || rarely_needed_syncs.contains(sync)) continue;
+    CHECK_MESSAGE(first_to_miss(sync, 1, 1000).has_value(), "no seed fails without ", sync);
   }
 }
 

@@ -150,12 +150,12 @@ Task<void> Workload::sync() {
   world_.model.promise_durable(end);
 }
 
-/// The longest is enough for a checkpoint, and for the sync that async flush promises.
+/// 5 s is enough for the sync that async flush promises, and 30 s for a checkpoint.
 Task<void> Workload::pause() {
   const LogOffset end = world_.model.promised_end();
-  if (world_.random().one_in(2)) co_return co_await sleep_for(world_.random().up_to(1s));
-  co_await sleep_for(29s + world_.random().up_to(2s));
-  if (!world_.disk.has_failed()) world_.model.promise_durable(end);
+  const Duration least = world_.random().one_of({0s, 0s, 5s, 29s, 30s});
+  co_await sleep_for(least + world_.random().up_to(1s));
+  if (least > 0s && !world_.disk.has_failed()) world_.model.promise_durable(end);
 }
 
 Task<void> Workload::expire() {
