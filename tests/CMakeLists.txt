@@ -8,12 +8,22 @@ target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 set_source_files_properties(support/process.cc PROPERTIES
   COMPILE_DEFINITIONS RAMJET_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ramjet")
 
-# Makes the current folder one program, NAME_tests, linked with the remaining arguments.
+# Makes the current folder one program, NAME_tests, linked with the remaining arguments. Its files
+# other than *_test.cc are a library, NAME_fixtures, which other folders may link too.
 function(ramjet_test_program name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-  add_executable(${name}_tests ${sources})
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cc)
+  add_executable(${name}_tests ${tests})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
   ramjet_use_common_headers(${name}_tests)
+
+  file(GLOB_RECURSE fixtures CONFIGURE_DEPENDS *.cc)
+  list(REMOVE_ITEM fixtures ${tests})
+  if(fixtures)
+    add_library(${name}_fixtures STATIC ${fixtures})
+    target_link_libraries(${name}_fixtures PUBLIC test_support ${ARGN})
+    ramjet_use_common_headers(${name}_fixtures)
+    target_link_libraries(${name}_tests PRIVATE ${name}_fixtures)
+  endif()
 endfunction()
 
 # Builds `ramjet` along with NAME_tests, which starts it; see support/process.h.

@@ -69,6 +69,7 @@ std::vector<Kind> make_kinds() {
       {check_round_trip<parse_consumer_list>, {to_json(ConsumerList{{"a", "b"}})}},
       {check_round_trip<parse_queue_locks>, {to_json(locks)}},
       {check_round_trip<parse_locked_queues>, {to_json(LockedQueues{locks.queues})}},
+      {check_round_trip<parse_data_version>, {to_json(topics.version)}},
       {check_round_trip<parse_topic_config>, {to_json(topics.topics[0])}},
       {check_group, {to_json(groups.groups[0])}},
       {check_round_trip<parse_topic_table>,

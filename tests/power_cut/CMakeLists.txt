@@ -1,5 +1,4 @@
-ramjet_test_program(power_cut)
-target_sources(power_cut_tests PRIVATE ../broker/ledger.cc ../broker/node.cc ../broker/peer.cc)
+ramjet_test_program(power_cut broker_fixtures)
 ramjet_test_needs_program(power_cut)
 ramjet_test_once(power_cut)
 set_tests_properties(power_cut PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")

@@ -13,6 +13,7 @@
 #include <fstream>
 
 #include "runtime/descriptor.h"
+#include "tests/support/eventually.h"
 
 namespace ramjet::test {
 namespace {
@@ -59,7 +60,8 @@ void Ext4Image::cut_power() const {
 }
 
 void Ext4Image::remount() const {
-  REQUIRE(umount(mount_point_.c_str()) == 0);
+  // The kernel lets go of a dead process's ring, and so of its files, in the background.
+  REQUIRE(eventually([&] { return umount(mount_point_.c_str()) == 0; }));
   REQUIRE(mount());
 }
 
