@@ -85,8 +85,8 @@ class AppendBatch {
   /// For the broker's own upkeep, on which reads or the freeing of space depend. Such a batch is
   /// stored while sends are refused, in room that they may not use. Clearing does not change it.
   bool is_essential = false;
-  /// For clients' sends, on whose outcome nothing in the broker depends. Such a batch may fail while
-  /// it waits for replicas, and still be confirmed later.
+  /// For clients' sends, on whose outcome nothing in the broker depends. Such a batch may fail
+  /// while it waits for replicas, and still be confirmed later.
   bool may_be_dismissed = false;
 
  private:

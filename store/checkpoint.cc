@@ -89,13 +89,13 @@ Result<Checkpoint> decode_checkpoint(std::string_view bytes) {
   return checkpoint;
 }
 
-std::string encode_synced_mark(LogOffset synced_end) {
+std::string encode_mark(LogOffset end) {
   Buffer out;
-  out.append_big_endian(synced_end);
+  out.append_big_endian(end);
   return with_checksum(std::move(out));
 }
 
-std::optional<LogOffset> decode_synced_mark(std::string_view bytes) {
+std::optional<LogOffset> decode_mark(std::string_view bytes) {
   // Writes in place never shorten a file that something else has made longer.
   const auto contents =
       without_checksum(bytes.substr(0, sizeof(LogOffset) + sizeof(std::uint32_t)));

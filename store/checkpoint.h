@@ -42,9 +42,9 @@ std::string encode_checkpoint(const Checkpoint& checkpoint);
 /// make up for it.
 Result<Checkpoint> decode_checkpoint(std::string_view bytes);
 
-/// The mark says how far the log was synced at some moment. It is overwritten in place and never
-/// synced: an old one is still true, and a torn one decodes to nothing.
-std::string encode_synced_mark(LogOffset synced_end);
-std::optional<LogOffset> decode_synced_mark(std::string_view bytes);
+/// A mark says how far the log was synced, or confirmed, at some moment. It is overwritten in place
+/// and seldom synced: an old one is still true, and a torn one decodes to nothing.
+std::string encode_mark(LogOffset end);
+std::optional<LogOffset> decode_mark(std::string_view bytes);
 
 }  // namespace ramjet::store

@@ -32,7 +32,7 @@ Task<Result<void>> Checkpointer::stop() {
   stopping_.request();
   writer_.progress().notify_all();
   co_await running_.drain();
-  auto synced = co_await writer_.sync();
+  auto synced = co_await writer_.settle();
   if (!synced || !is_behind()) co_return synced;
   co_return co_await take();
 }
@@ -47,6 +47,20 @@ Task<Result<void>> Checkpointer::take_with_start(LogOffset log_start) {
   co_return co_await take();
 }
 
+Task<Result<void>> Checkpointer::save_empty_at(LogOffset offset) {
+  Checkpoint checkpoint = blank_checkpoint();
+  checkpoint.log_start = checkpoint.log_end = offset;
+  auto saved = co_await save(checkpoint);
+  if (saved) log_start_ = offset;
+  co_return saved;
+}
+
+Checkpoint Checkpointer::blank_checkpoint() const {
+  return {.segment_size = layout_.segment_size(),
+          .entries_per_queue_file = layout_.entries_per_queue_file(),
+          .log_start = log_start_};
+}
+
 Task<void> Checkpointer::keep_up() {
   log::Throttle warnings;
   while (!stopping_.requested()) {
@@ -54,6 +68,7 @@ Task<void> Checkpointer::keep_up() {
         !sequencer_.has_dropped_topics() && dropped_topics_.empty()) {
       co_await writer_.progress().wait();
     } else if (const auto done = co_await write_round(nullptr); !done) {
+      if (was_abandoned(done)) break;
       warnings.warn("the queues' files are behind the log: {}", done.error().message);
       writer_.refuse_at_limit(done.error());
       if (is_out_of_space(done.error())) co_await reserve_.spend(done.error());
@@ -72,11 +87,12 @@ Task<void> Checkpointer::keep_checkpointing() {
       continue;
     }
     if (!deadline) deadline = now() + checkpoint_interval;
-    if (now() < *deadline && log_.end() - checkpointed_end_ < checkpoint_every_bytes) {
+    if (now() < *deadline && writer_.sequenced_end() - checkpointed_end_ < checkpoint_every_bytes) {
       co_await writer_.progress().wait_until(*deadline);
     } else if (const auto taken = co_await take(); taken) {
       deadline.reset();
     } else {
+      if (was_abandoned(taken)) break;
       log::warn("cannot take a checkpoint: {}", taken.error().message);
       co_await stopping_.sleep_for(checkpoint_retry_delay);
     }
@@ -87,9 +103,7 @@ Task<Result<void>> Checkpointer::take() {
   const Semaphore::Permit alone = co_await checkpointing_.acquire();
   for (bool is_retry = false;; is_retry = true) {
     has_changed_ = false;
-    Checkpoint checkpoint{.segment_size = layout_.segment_size(),
-                          .entries_per_queue_file = layout_.entries_per_queue_file(),
-                          .log_start = log_start_};
+    Checkpoint checkpoint = blank_checkpoint();
     auto done = co_await write_round(&checkpoint);
     if (done) done = co_await save(checkpoint);
     if (done) co_return done;
@@ -103,7 +117,7 @@ Task<Result<void>> Checkpointer::take() {
 /// which it then describes.
 Task<Result<void>> Checkpointer::write_round(Checkpoint* checkpoint) {
   const Semaphore::Permit alone = co_await queues_.right_to_write();
-  const LogOffset log_end = log_.end();
+  const LogOffset log_end = writer_.sequenced_end();
   const std::uint64_t entries = sequencer_.entries_assigned();
   std::vector<TopicId> topics;
   if (checkpoint != nullptr) {
@@ -112,7 +126,7 @@ Task<Result<void>> Checkpointer::write_round(Checkpoint* checkpoint) {
   }
   std::ranges::move(sequencer_.take_dropped_topics(), std::back_inserter(dropped_topics_));
 
-  auto done = co_await writer_.sync();
+  auto done = co_await writer_.settle();
   if (done) done = co_await queues_.remove_files_of(dropped_topics_);
   if (done) dropped_topics_.clear();
   if (done)
@@ -134,7 +148,7 @@ Task<Result<void>> Checkpointer::save(const Checkpoint& checkpoint) {
   }
   // A topic dropped since the round began is in the checkpoint, but its files may lack entries.
   // So its drop must be sure to be replayed.
-  auto done = co_await writer_.sync();
+  auto done = co_await writer_.settle();
   if (!done) co_return done;
   std::string bytes = co_await run_blocking([&] { return encode_checkpoint(checkpoint); });
   done = co_await replace_state_file(disk_, layout_.checkpoint_file(), std::move(bytes));

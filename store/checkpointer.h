@@ -19,11 +19,10 @@ inline constexpr std::uint64_t entries_per_round = 200'000;
 /// bounds the time to recover. It lives on the writer's core. Await stop() at the end.
 class Checkpointer {
  public:
-  Checkpointer(Disk& disk, const Layout& layout, const CommitLog& log, Sequencer& sequencer,
-               Queues& queues, Writer& writer, Reserve& reserve)
+  Checkpointer(Disk& disk, const Layout& layout, Sequencer& sequencer, Queues& queues,
+               Writer& writer, Reserve& reserve)
       : disk_(disk),
         layout_(layout),
-        log_(log),
         sequencer_(sequencer),
         queues_(queues),
         writer_(writer),
@@ -38,22 +37,27 @@ class Checkpointer {
   /// Tells that the queues have changed by other means than appends.
   void note_change();
 
-  /// Takes a checkpoint now. No queue's minimum may lie below `log_start`.
+  Task<Result<void>> take();
+  /// No queue's minimum may lie below `log_start`.
   Task<Result<void>> take_with_start(LogOffset log_start);
+
+  /// While the permit is held, it takes no checkpoint by itself.
+  Semaphore::Waiter hold_off() { return checkpointing_.acquire(); }
+  /// Saves that of a log which holds nothing, and starts there.
+  Task<Result<void>> save_empty_at(LogOffset offset);
 
   LogOffset checkpointed_end() const { return checkpointed_end_; }
 
  private:
   Task<void> keep_up();
   Task<void> keep_checkpointing();
-  bool is_behind() const { return has_changed_ || checkpointed_end_ != log_.end(); }
-  Task<Result<void>> take();
+  bool is_behind() const { return has_changed_ || checkpointed_end_ != writer_.sequenced_end(); }
+  Checkpoint blank_checkpoint() const;
   Task<Result<void>> write_round(Checkpoint* checkpoint);
   Task<Result<void>> save(const Checkpoint& checkpoint);
 
   Disk& disk_;
   const Layout& layout_;
-  const CommitLog& log_;
   Sequencer& sequencer_;
   Queues& queues_;
   Writer& writer_;

@@ -68,14 +68,17 @@ bool CommitLog::has_room_for(std::size_t bytes, std::int64_t spare) const {
 
 Task<Result<void>> CommitLog::make_room_for(std::size_t bytes, std::int64_t spare) {
   RAMJET_ASSERT(bytes <= max_append_bytes());
-  const LogOffset place = place_for(bytes);
-  const LogOffset last = place + static_cast<LogOffset>(bytes) + spare;
-  if (auto allocated = co_await allocate_through(last); !allocated) co_return allocated;
-  if (place != end()) end_segment();
-  co_return {};
+  co_return co_await allocate_through(place_for(bytes) + static_cast<LogOffset>(bytes) + spare);
 }
 
-void CommitLog::end_segment() {
+Task<Result<void>> CommitLog::allocate_for(std::size_t bytes) {
+  const LogOffset last = end() + static_cast<LogOffset>(bytes) - 1;
+  if (last < allocated_end_) co_return {};
+  co_return co_await allocate_through(last);
+}
+
+void CommitLog::end_segment_unless_it_holds(std::size_t bytes) {
+  if (place_for(bytes) == end()) return;
   const LogOffset bytes_left = layout_.segment_end(end()) - end();
   std::string blank(bytes_left, '\0');
   store_big_endian(store_big_endian(blank.data(), static_cast<std::int32_t>(bytes_left)),

@@ -39,9 +39,13 @@ class CommitLog {
   /// Both also see to it that `spare` bytes are left afterwards.
   bool has_room_for(std::size_t bytes, std::int64_t spare) const;
 
-  /// Ends the segment if need be, and sees that the disk has space reserved. A failure, such as
-  /// a full disk, changes nothing and may pass.
+  /// Sees that the disk has space reserved, in the next segment if need be. A failure, such as a
+  /// full disk, changes nothing and may pass.
   Task<Result<void>> make_room_for(std::size_t bytes, std::int64_t spare);
+  void end_segment_unless_it_holds(std::size_t bytes);
+
+  /// The same for bytes that bring their own blanks.
+  Task<Result<void>> allocate_for(std::size_t bytes);
 
   /// There must be room.
   void append(std::string_view bytes) { tail_.append(bytes); }
@@ -59,7 +63,6 @@ class CommitLog {
 
  private:
   LogOffset place_for(std::size_t bytes) const;
-  void end_segment();
 
   void allocate_ahead();
   Task<void> allocate_in_background();

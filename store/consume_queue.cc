@@ -22,8 +22,10 @@ ConsumeQueue::ConsumeQueue(QueueFiles files, const QueueState& state, LogOffset 
       written_end_(state.range.max),
       reach_(reach),
       first_file_(files_.file_start(min_)),
-      described_first_file_(first_file_) {
+      described_first_file_(first_file_),
+      is_new_(state.checksums.empty()) {
   for (const std::uint32_t checksum : state.checksums) file_states_.push_back({checksum, false});
+  if (is_new_ && written_end_ > first_file_) file_states_.emplace_back();
 }
 
 Task<Result<std::vector<QueueEntry>>> ConsumeQueue::read(QueueOffset start, QueueOffset stop) {
@@ -58,11 +60,12 @@ Task<Result<void>> ConsumeQueue::write_tail(LogOffset log_end) {
 
 Task<Result<void>> ConsumeQueue::sync() {
   const QueueOffset target = written_end_;
-  const auto synced = co_await files_.sync(synced_end_, target, false);
+  const auto synced = co_await files_.sync(synced_end_, target, is_new_);
   // A file that has gone missing is mended from the log, so it need not hold up a checkpoint.
   if (!synced && !is_missing(synced.error())) co_return synced;
   if (!synced) is_damaged_ = true;
   synced_end_ = target;
+  is_new_ = false;
   co_return {};
 }
 
@@ -175,10 +178,12 @@ Task<Result<void>> ConsumeQueue::read_file(QueueOffset start, QueueOffset stop,
 Task<Result<void>> ConsumeQueue::write_file(QueueOffset stop) {
   // Appends move the tail, so the kernel gets a copy.
   const Buffer bytes(tail_.view().substr(0, (stop - written_end_) * entry_bytes));
-  const bool is_new = written_end_ == files_.file_start(written_end_);
-  if (auto done = co_await files_.write(written_end_, bytes.view(), is_new); !done) co_return done;
+  const bool starts_file = written_end_ == files_.file_start(written_end_);
+  const bool is_first_write = is_new_ && is_synced();
+  auto done = co_await files_.write(written_end_, bytes.view(), starts_file || is_first_write);
+  if (!done) co_return done;
 
-  if (is_new) file_states_.emplace_back();
+  if (starts_file) file_states_.emplace_back();
   file_states_.back().checksum = extend_checksum(file_states_.back().checksum, bytes.view());
   reach_ = decode_entry(bytes.data() + bytes.size() - entry_bytes).log_offset + 1;
   tail_ = Buffer(tail_.view().substr(bytes.size()));

@@ -14,7 +14,8 @@ namespace ramjet::store {
 class ConsumeQueue {
  public:
   /// The files hold `state`, synced: the entries of the records before `reach` in the log.
-  /// `verifying` bounds how many files are read whole at once.
+  /// A state with no checksums has no files yet, wherever it starts. `verifying` bounds how many
+  /// files are read whole at once.
   ConsumeQueue(QueueFiles files, const QueueState& state, LogOffset reach, Semaphore& verifying);
 
   QueueId id() const { return files_.id(); }
@@ -94,6 +95,8 @@ class ConsumeQueue {
   QueueOffset described_first_file_;
   absl::InlinedVector<FileState, 2> file_states_;
   bool is_damaged_ = false;
+  /// No file of its own has been synced yet.
+  bool is_new_;
 };
 
 }  // namespace ramjet::store

@@ -29,7 +29,9 @@ Task<Result<void>> Directory::adopt(const LastRun& last_run, const Checkpoint& r
   auto done = co_await sync_parents();
   if (done) done = co_await mark_running();
   std::vector stale{layout_.schedule_file(), layout_.transactions_file()};
-  if (last_run.rocketmq) stale.push_back(layout_.index_note_file());
+  if (last_run.rocketmq) {
+    stale.insert(stale.end(), {layout_.index_note_file(), layout_.confirmed_mark_file()});
+  }
   if (last_run.synced_end == 0) stale.push_back(layout_.synced_mark_file());
   for (const std::string& path : stale) {
     if (done) done = co_await disk_.remove(path);
@@ -133,7 +135,10 @@ Task<Result<void>> Directory::read_rocketmqs_files(TopicsParser parse_topics, La
 Task<Result<void>> Directory::read_own_files(LastRun& last_run) {
   const auto mark = co_await read_state_file(disk_, layout_.synced_mark_file());
   if (!mark) co_return pass_on(mark);
-  last_run.synced_end = decode_synced_mark(mark->value_or("")).value_or(0);
+  last_run.synced_end = decode_mark(mark->value_or("")).value_or(0);
+  const auto confirmed = co_await read_state_file(disk_, layout_.confirmed_mark_file());
+  if (!confirmed) co_return pass_on(confirmed);
+  if (confirmed->has_value()) last_run.confirmed_end = decode_mark(**confirmed).value_or(0);
   const auto request = co_await read_state_file(disk_, layout_.rebuild_file());
   if (!request) co_return pass_on(request);
   last_run.asked_for_rebuild = request->has_value();

@@ -8,6 +8,7 @@
 #include "runtime/disk.h"
 #include "store/checkpoint.h"
 #include "store/layout.h"
+#include "store/options.h"
 
 namespace ramjet::store {
 
@@ -34,6 +35,14 @@ struct LastRun {
   std::vector<LogOffset> segments;
   /// The log was synced at least this far.
   LogOffset synced_end = 0;
+  /// Set if it was a follower: the log was confirmed at least this far.
+  std::optional<LogOffset> confirmed_end;
+
+  /// The queues may take in no record from here on until it is confirmed again.
+  LogOffset limit_for(const Options& options) const {
+    if (!options.follows || !options.waits_for_replicas || !confirmed_end) return INT64_MAX;
+    return std::max({*confirmed_end, log_start(), checkpoint ? checkpoint->log_end : 0});
+  }
 
   bool needs_rebuild() const { return asked_for_rebuild || !checkpoint; }
 

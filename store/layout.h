@@ -38,6 +38,8 @@ class Layout {
   std::string own_directory() const { return root_ + "/ramjet"; }
   std::string checkpoint_file() const { return own_directory() + "/checkpoint"; }
   std::string synced_mark_file() const { return own_directory() + "/synced"; }
+  /// It exists from a start as a follower until one as a master has taken a checkpoint.
+  std::string confirmed_mark_file() const { return own_directory() + "/confirmed"; }
   /// While it exists, a start rebuilds all queues.
   std::string rebuild_file() const { return own_directory() + "/rebuild"; }
   std::string reserve_file() const { return own_directory() + "/reserve"; }

@@ -35,6 +35,12 @@ class LogReader {
   /// Yields the first `size` bytes at each entry's offset, end to end.
   Task<Result<Buffer>> read(std::span<const QueueEntry> entries);
 
+  /// The bytes must lie in one segment.
+  Task<Result<Buffer>> read(LogOffset offset, std::size_t size) {
+    const QueueEntry stretch{offset, static_cast<std::int32_t>(size)};
+    co_return co_await read({&stretch, 1});
+  }
+
   /// See check_record().
   Result<protocol::RecordView> check(std::string_view bytes, const QueueEntry& entry) const {
     return check_record(layout_, bytes, entry);

@@ -10,9 +10,6 @@ namespace {
 
 constexpr std::size_t block_bytes = 1_MiB;
 
-/// No frame can carry a larger one.
-constexpr std::size_t max_record_bytes = 16_MiB;
-
 }  // namespace
 
 Task<Result<std::optional<protocol::RecordView>>> LogScanner::next() {

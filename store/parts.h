@@ -4,6 +4,7 @@
 #include "store/commit_log.h"
 #include "store/directory.h"
 #include "store/expiry.h"
+#include "store/follower.h"
 #include "store/mender.h"
 #include "store/queues.h"
 #include "store/reserve.h"
@@ -42,11 +43,17 @@ class Parts {
   Mender mender;
   Queues queues{disk, layout, files, mender};
   Writer writer;
-  Checkpointer checkpointer{disk, layout, log, sequencer, queues, writer, reserve};
+  Checkpointer checkpointer{disk, layout, sequencer, queues, writer, reserve};
+  Replayer replayer{layout, sequencer, queues, expiry};
+  Follower follower{layout, log, readers.of(writer_core()), replayer, sequencer, writer};
+  ReplicatedLog replicated_log{*this};
 
  private:
-  Task<Result<void>> recover(LastRun& last_run);
-  Task<Result<void>> start_writing(const LastRun& last_run);
+  /// Yields how far the queues have got.
+  Task<Result<LogOffset>> recover(LastRun& last_run);
+  Task<Result<Syncer::Marks>> open_marks(LogOffset confirmed_end);
+  Task<Result<void>> start_writing(const LastRun& last_run, LogOffset confirmed_end);
+  Task<void> own_copied_log();
   Task<void> remove_leftover_segments();
   Task<Result<void>> stop_writing();
   Task<void> release();

@@ -111,7 +111,7 @@ Task<Result<void>> QueueFiles::sync(QueueOffset start, QueueOffset stop, bool ar
   }
   Result<void> done;
   if (has_new_file) done = co_await disk_.sync_directory(directory());
-  if (done && (are_new || start == 0)) {
+  if (done && are_new) {
     done = co_await disk_.sync_directory(layout_.topic_directory(topic_));
   }
   co_return done;

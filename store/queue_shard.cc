@@ -157,7 +157,7 @@ Task<void> QueueShard::describe(Checkpoint* checkpoint, const std::vector<TopicI
     for (QueueId id{(*topics)[topic], 0}; id.index < std::ssize(states); ++id.index) {
       if (owner_of(id) != this_core()) continue;
       QueueState& state = states[id.index];
-      if (const auto found = queues_.find(id); found != queues_.end()) {
+      if (const auto found = queues_.find(id); found != queues_.end() && state.range.max > 0) {
         RAMJET_ASSERT(found->second.queue->written_range().max == state.range.max);
         state = found->second.queue->describe();
       } else {
@@ -204,6 +204,17 @@ std::vector<DamagedQueue> QueueShard::damaged_queues() {
     damaged.push_back({queue->id(), queue->topic(), queue->written_range(), queue->reach()});
   }
   return damaged;
+}
+
+std::vector<SpentQueue> QueueShard::spent_queues() const {
+  const auto is_spent = [](const ConsumeQueue& queue) {
+    return queue.range().min == queue.range().max;
+  };
+  std::vector<SpentQueue> spent;
+  for (const Held& queue : queues_that(is_spent)) {
+    spent.push_back({queue->topic(), queue->id().index, queue->range().max});
+  }
+  return spent;
 }
 
 Task<Result<void>> QueueShard::accept_mended(QueueId queue, QueueOffset min) {

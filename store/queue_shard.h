@@ -28,6 +28,13 @@ struct DamagedQueue {
   LogOffset reach = 0;
 };
 
+/// A queue that has had messages, and has none left.
+struct SpentQueue {
+  std::string topic;
+  std::int32_t index = 0;
+  QueueOffset end = 0;
+};
+
 /// Which tails to move to their files.
 enum class Tails : std::uint8_t { longest, all };
 
@@ -73,6 +80,7 @@ class QueueShard {
   Task<Result<void>> remove_expired_files();
   Task<Result<void>> verify_all();
   std::vector<DamagedQueue> damaged_queues();
+  std::vector<SpentQueue> spent_queues() const;
   Task<Result<void>> accept_mended(QueueId queue, QueueOffset min);
   Task<Result<void>> complete_for_rocketmq();
 

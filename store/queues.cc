@@ -25,6 +25,19 @@ void Queues::dispatch(Dispatches dispatches) {
   }
 }
 
+Task<QueueRange> Queues::range_of(QueueId queue) {
+  co_return co_await shards_.call(owner_of(queue), &QueueShard::range, queue);
+}
+
+Task<std::vector<SpentQueue>> Queues::spent_queues() {
+  std::vector<SpentQueue> all;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    std::ranges::move(co_await shards_.call(core, &QueueShard::spent_queues),
+                      std::back_inserter(all));
+  }
+  co_return std::move(all);
+}
+
 Task<Result<void>> Queues::remove_files_of(const std::vector<std::string>& dropped_topics) {
   for (const std::string& topic : dropped_topics) {
     if (auto removed = co_await disk_.remove(layout_.topic_directory(topic)); !removed) {

@@ -28,6 +28,9 @@ class Queues {
   /// Checks the files that have not been read since the start.
   Task<Result<void>> verify_all();
 
+  Task<QueueRange> range_of(QueueId queue);
+  Task<std::vector<SpentQueue>> spent_queues();
+
   /// Hold this for each call below. With one change to the files at a time, those of a dropped
   /// topic are kept apart from those of the next topic with its name.
   Semaphore::Waiter right_to_write() { return writing_.acquire(); }

@@ -29,12 +29,13 @@ class Rebuild {
       : disk_(disk),
         layout_(layout),
         last_run_(last_run),
+        limit_(last_run.limit_for(options)),
         rewriter_(disk, layout, options.delay_levels) {}
 
   Task<Result<Checkpoint>> run() {
     auto done = co_await prepare();
     if (done) done = co_await scan();
-    if (done) done = co_await check_end();
+    if (done && result_.log_end < limit_) done = co_await check_end();
     if (done) done = co_await finish_queues();
     if (!done) co_return pass_on(done);
     if (!flaw_.empty())
@@ -64,6 +65,7 @@ class Rebuild {
   Disk& disk_;
   const Layout& layout_;
   const LastRun& last_run_;
+  const LogOffset limit_;
   QueueRewriter rewriter_;
   Survey survey_;
   Checkpoint result_{.segment_size = layout_.segment_size(),
@@ -122,6 +124,11 @@ Task<Result<void>> Rebuild::scan() {
     if (!record) co_return pass_on(record);
     if (!record->has_value()) flaw_ = scanner.flaw();
     result_.log_end = record->has_value() ? (*record)->log_offset : scanner.position();
+    if (result_.log_end >= limit_) {
+      result_.log_end = limit_;
+      flaw_.clear();
+      co_return {};
+    }
     if (!record->has_value() || !take(**record)) co_return {};
 
     if (count % 4096 == 0) report_progress(scanner.position());

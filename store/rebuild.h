@@ -7,9 +7,9 @@
 
 namespace ramjet::store {
 
-/// Rewrites every queue's files in place from one scan of the whole log, syncs them, and yields the
-/// checkpoint that describes them. The log stays as it is. It fails if a flaw in the log lies
-/// before something that is known to have been synced, and may be cut short and repeated.
+/// Rewrites every queue's files in place from one scan of the log that is confirmed, syncs them,
+/// and yields the checkpoint that describes them. The log stays as it is. It fails if a flaw in the
+/// log lies before something that is known to have been synced, and may be cut short and repeated.
 Task<Result<Checkpoint>> rebuild_queues(Disk& disk, const Layout& layout, const Options& options,
                                         const LastRun& last_run);
 

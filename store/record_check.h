@@ -5,11 +5,15 @@
 
 #include "protocol/record.h"
 #include "runtime/clock.h"
+#include "runtime/units.h"
 #include "store/layout.h"
 
 // What makes a record sound, and what it means for the queues.
 
 namespace ramjet::store {
+
+/// No frame can carry a larger one.
+inline constexpr std::size_t max_record_bytes = 16_MiB;
 
 /// Empty if the record is sound, and belongs at that offset.
 std::string_view flaw_of(const protocol::RecordView& record, LogOffset offset);

@@ -8,30 +8,37 @@
 
 namespace ramjet::store {
 
-Task<Result<void>> Recovery::run(const LastRun& last_run) {
+Task<Result<LogOffset>> Recovery::run(const LastRun& last_run, LogOffset limit) {
   RAMJET_ASSERT(last_run.checkpoint.has_value());
   const LogOffset start = last_run.checkpoint->log_end;
-  if (auto present = co_await check_last_segment(*last_run.checkpoint); !present) co_return present;
+  auto done = co_await check_last_segment(*last_run.checkpoint);
+  if (!done) co_return pass_on(done);
   sequencer_.restore(*last_run.checkpoint);
-  if (auto restored = co_await write_round(start); !restored) co_return restored;
-  if (auto marked = co_await directory_.mark_running(); !marked) co_return marked;
-  if (last_run.stopped_cleanly) {
-    const auto is_end = co_await ends_at(start);
-    if (!is_end) co_return pass_on(is_end);
-    if (*is_end) co_return co_await log_.resume_at(start);
-  }
+  done = co_await write_round(start);
+  if (done) done = co_await directory_.mark_running();
+  if (!done) co_return pass_on(done);
 
-  const auto end = co_await replay(start, last_run.synced_end);
+  const auto is_end = last_run.stopped_cleanly ? co_await ends_at(start) : false;
+  if (!is_end) co_return pass_on(is_end);
+  const auto end = *is_end ? start : co_await find_end(last_run, limit);
+  if (!end) co_return end;
+  // Even after zeros there may be later pages that did reach the disk.
+  done = *is_end ? co_await log_.resume_at(*end) : co_await log_.truncate(*end);
+  if (!done) co_return pass_on(done);
+  co_return std::min(*end, limit);
+}
+
+Task<Result<LogOffset>> Recovery::find_end(const LastRun& last_run, LogOffset limit) {
+  const auto end = co_await replay(last_run, limit);
   if (!end) co_return pass_on(end);
   if (end->offset < last_run.synced_end) co_return log_is_damaged(layout_, end->offset, end->flaw);
   if (!end->flaw.empty()) {
     log::warn("cutting the log's unsynced tail at {}: {}", layout_.place_of(end->offset),
               end->flaw);
   }
-  if (end->offset > start)
+  if (sequencer_.entries_assigned() > 0)
     log::info("recovered by replaying {} records", sequencer_.entries_assigned());
-  // Even after zeros there may be later pages that did reach the disk.
-  co_return co_await log_.truncate(end->offset);
+  co_return end->offset;
 }
 
 /// Appending to a log whose end has gone missing would leave a hole in it.
@@ -57,43 +64,37 @@ Task<Result<bool>> Recovery::ends_at(LogOffset end) {
   co_return scanner.position() == end&& scanner.flaw().empty();
 }
 
-Task<Result<Recovery::End>> Recovery::replay(LogOffset start, LogOffset synced_end) {
-  LogScanner scanner(disk_, layout_, start, synced_end);
+Task<Result<Recovery::End>> Recovery::replay(const LastRun& last_run, LogOffset limit) {
+  using Fit = Replayer::Fit;
+  const bool is_copy = last_run.confirmed_end.has_value();
+  LogScanner scanner(disk_, layout_, last_run.checkpoint->log_end, last_run.synced_end);
   std::optional<End> end;
   while (!end) {
     for (std::uint64_t count = 0; count < entries_per_round && !end; ++count) {
-      const auto record = co_await scanner.next();
-      if (!record) co_return pass_on(record);
-      if (!record->has_value()) {
+      const auto next = co_await scanner.next();
+      if (!next) co_return pass_on(next);
+      if (!next->has_value()) {
         end = {scanner.position(), scanner.flaw()};
-      } else if (!protocol::missing_separator((*record)->properties).empty()) {
-        end = {(*record)->log_offset, "a record's properties are torn"};
-      } else if (!sequence(**record)) {
-        end = {(*record)->log_offset, "a record is not the next in its queue"};
+        break;
       }
+      const protocol::RecordView& record = **next;
+      if (record.log_offset >= limit) continue;
+      if (!is_copy && !protocol::missing_separator(record.properties).empty()) {
+        end = {record.log_offset, "a record's properties are torn"};
+        break;
+      }
+      Fit fit = is_copy ? replayer_.place_copied(record) : replayer_.place_own(record);
+      if (is_copy && fit == Fit::too_low) {
+        queues_.dispatch(sequencer_.take_dispatches());
+        co_await replayer_.rewind_for(record);
+        fit = replayer_.place_copied(record);
+      }
+      if (fit != Fit::placed) end = {record.log_offset, "a record is not the next in its queue"};
     }
     const auto written = co_await write_round(end ? end->offset : scanner.position());
     if (!written) co_return pass_on(written);
   }
   co_return std::move(*end);
-}
-
-bool Recovery::sequence(const protocol::RecordView& record) {
-  const QueueId queue{sequencer_.open_topic(record.topic), record.queue_id};
-  if (record.queue_offset != sequencer_.next_offset(queue)) return false;
-
-  const QueueEntry entry{record.log_offset, static_cast<std::int32_t>(record.bytes.size()),
-                         tag_code_of(record.topic, record.properties)};
-  sequencer_.advance_store_time(record.store_time_ms);
-  sequencer_.assign(queue, entry);
-  if (record.prepared_transaction_offset != 0) {
-    sequencer_.decide(decision_of(record.topic, record.sys_flag),
-                      record.prepared_transaction_offset, entry);
-  }
-  if (const std::string_view dropped = topic_dropped_by(record); !dropped.empty()) {
-    sequencer_.drop_topic(sequencer_.open_topic(dropped));
-  }
-  return true;
 }
 
 /// When it ends, every core has the entries so far.

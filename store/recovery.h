@@ -6,7 +6,7 @@
 #include "store/commit_log.h"
 #include "store/directory.h"
 #include "store/queues.h"
-#include "store/sequencer.h"
+#include "store/replayer.h"
 
 namespace ramjet::store {
 
@@ -15,17 +15,19 @@ namespace ramjet::store {
 class Recovery {
  public:
   Recovery(Disk& disk, const Layout& layout, Directory& directory, CommitLog& log,
-           Sequencer& sequencer, Queues& queues)
+           Sequencer& sequencer, Queues& queues, Replayer& replayer)
       : disk_(disk),
         layout_(layout),
         directory_(directory),
         log_(log),
         sequencer_(sequencer),
-        queues_(queues) {}
+        queues_(queues),
+        replayer_(replayer) {}
 
   /// Above the synced mark, the first bad record ends the log. Below it, that is an error and the
-  /// log stays as it is. The last run must have a checkpoint.
-  Task<Result<void>> run(const LastRun& last_run);
+  /// log stays as it is. The last run must have a checkpoint. The records from `limit` on are only
+  /// checked. Yields how far the queues have got.
+  Task<Result<LogOffset>> run(const LastRun& last_run, LogOffset limit);
 
  private:
   struct End {
@@ -36,8 +38,8 @@ class Recovery {
 
   Task<Result<void>> check_last_segment(const Checkpoint& checkpoint);
   Task<Result<bool>> ends_at(LogOffset end);
-  Task<Result<End>> replay(LogOffset start, LogOffset synced_end);
-  bool sequence(const protocol::RecordView& record);
+  Task<Result<LogOffset>> find_end(const LastRun& last_run, LogOffset limit);
+  Task<Result<End>> replay(const LastRun& last_run, LogOffset limit);
   Task<Result<void>> write_round(LogOffset log_end);
 
   Disk& disk_;
@@ -46,6 +48,7 @@ class Recovery {
   CommitLog& log_;
   Sequencer& sequencer_;
   Queues& queues_;
+  Replayer& replayer_;
 };
 
 }  // namespace ramjet::store

@@ -10,23 +10,11 @@
 #include "runtime/condition.h"
 #include "runtime/result.h"
 #include "store/append_batch.h"
+#include "store/queue_shard.h"
 
 namespace ramjet::store {
 
 class Parts;
-
-/// The queues that have had messages and have none left, at some moment. A copy of the log cannot
-/// tell where they end.
-struct SpentQueues {
-  struct Queue {
-    std::string topic;
-    std::int32_t index = 0;
-    QueueOffset end = 0;
-  };
-
-  LogOffset log_end = 0;
-  std::vector<Queue> queues;
-};
 
 /// The log as replication sees it, on the writer's core. A log either leads, and takes appends, or
 /// follows, and takes the bytes of another. Either way start() <= confirmed_end() <= end(), each
@@ -53,8 +41,9 @@ class ReplicatedLog {
   /// Resumes when end(), as it is now, would survive a power cut.
   Task<Result<void>> sync();
 
-  /// Tells that enough replicas hold the log up to there. It may be past end(). A lower offset than
-  /// before changes nothing. Without Options::waits_for_replicas there is no need to call it.
+  /// Tells that enough replicas hold the log up to there. It counts only for the bytes that have
+  /// been appended or taken by then, and a lower offset than before changes nothing. Without
+  /// Options::waits_for_replicas there is no need to call it.
   void confirm(LogOffset offset);
 
   // For a leader.
@@ -95,17 +84,18 @@ class ReplicatedLog {
   Task<Result<void>> finish_taking();
 
   /// Wipes out what lies from `offset` on, even after a power cut. That must be between two
-  /// records, and no lower than any offset that was given to confirm(), as far as end() reached it.
+  /// records, and fails below what confirm() has counted.
   Task<Result<void>> truncate(LogOffset offset);
 
   /// Waits until all of the log is confirmed, and from then on takes appends. Fails after
   /// abandon().
   Task<Result<void>> lead();
 
-  // A new replica asks its master for these, and adopts them once it has confirmed their log_end.
+  // A copy of the log cannot tell where a queue ends whose messages have all expired. So a replica
+  // asks its master, and adopts the answer once it has confirmed all that the master had by then.
 
-  Task<SpentQueues> spent_queues();
-  Task<Result<void>> adopt(SpentQueues spent);
+  Task<std::vector<SpentQueue>> spent_queues();
+  Task<Result<void>> adopt(std::vector<SpentQueue> spent);
 
  private:
   Parts& parts_;

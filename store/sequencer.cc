@@ -59,7 +59,7 @@ QueueOffset Sequencer::next_offset(QueueId queue) const {
 }
 
 QueueOffset Sequencer::assign(QueueId queue, QueueEntry entry) {
-  if (queue.topic == levels_)
+  if (queue.topic == levels_ && !entry.is_void())
     entry.tag_code = level_due_ms(delay_levels_, queue.index, store_time_ms_);
   auto& [name, ends] = topics_.at(queue.topic);
   if (queue.index >= std::ssize(ends)) ends.resize(queue.index + 1);
@@ -70,6 +70,18 @@ QueueOffset Sequencer::assign(QueueId queue, QueueEntry entry) {
   dispatch.arrivals.push_back({queue, entry});
   ++entries_assigned_;
   return offset;
+}
+
+void Sequencer::reset_queue(QueueId queue, QueueState state, LogOffset reach) {
+  auto& [name, ends] = topics_.at(queue.topic);
+  if (queue.index >= std::ssize(ends)) ends.resize(queue.index + 1);
+  ends[queue.index] = state.range.max;
+  dispatches_[owner_of(queue)].new_queues.push_back({queue, name, std::move(state), reach});
+}
+
+void Sequencer::skip(QueueId queue, QueueOffset count, QueueEntry neighbour) {
+  neighbour.tag_code = QueueEntry::void_tag_code;
+  for (QueueOffset i = 0; i < count; ++i) assign(queue, neighbour);
 }
 
 void Sequencer::decide(Decision decision, LogOffset settled, QueueEntry entry) {

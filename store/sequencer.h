@@ -38,6 +38,13 @@ class Sequencer {
   QueueOffset next_offset(QueueId queue) const;
   QueueOffset assign(QueueId queue, QueueEntry entry);
 
+  /// Has the queue go on from the end of `state`, whose files hold the entries of the records
+  /// before `reach`. No entry of the queue's may be waiting to be dispatched.
+  void reset_queue(QueueId queue, QueueState state, LogOffset reach);
+
+  /// Gives that many offsets to no message. Their entries point at `neighbour`.
+  void skip(QueueId queue, QueueOffset count, QueueEntry neighbour);
+
   /// Notes that the record at `entry` settles the held message at `settled`.
   void decide(Decision decision, LogOffset settled, QueueEntry entry);
 

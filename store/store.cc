@@ -94,6 +94,9 @@ Task<void> Store::watch(TopicId topic, std::function<void(std::int32_t)> listene
   }
 }
 
+bool Store::is_leading() const { return parts_->writer.is_leading(); }
+ReplicatedLog& Store::replicated_log() { return parts_->replicated_log; }
+
 QueueShard& Store::queues(CoreId core) { return parts_->queues.of(core); }
 LogReader& Store::reader(CoreId core) { return parts_->readers.of(core); }
 Disk& Store::disk() { return parts_->disk; }

@@ -1,7 +1,6 @@
 #include "store/writer.h"
 
 #include "runtime/log.h"
-#include "store/checkpoint.h"
 
 namespace ramjet::store {
 namespace {
@@ -11,56 +10,78 @@ using Outcome = AppendBatch::Outcome;
 /// Past this, a larger write saves nothing, and only delays the first batch in it.
 constexpr LogOffset full_group_bytes = 2_MiB;
 
-constexpr Duration mark_interval = 400ms;
-
 }  // namespace
+
+void Writer::Append::fail(const Error& cause) {
+  for (AppendBatch::Run& run : batch.runs()) batch.fail(run, cause);
+  settled.notify_all();
+}
 
 Writer::Writer(const Options& options, CommitLog& log, Sequencer& sequencer, Queues& queues,
                const Reserve& reserve, std::function<void()> on_failure)
     : flush_(options.flush),
-      flush_interval_(options.flush_interval),
+      waits_for_replicas_(options.waits_for_replicas),
       headroom_(static_cast<std::int64_t>(options.segment_size / 16)),
       log_(log),
       sequencer_(sequencer),
       queues_(queues),
       reserve_(reserve),
-      on_failure_(std::move(on_failure)) {}
+      on_failure_(std::move(on_failure)),
+      is_leading_(!options.follows),
+      syncer_(options, log, progress_,
+              [this](Result<void> synced) { std::ignore = note(std::move(synced)); }) {
+  if (options.follows) {
+    refusal_of_appends_ = fail(std::errc::read_only_file_system, "it is a replica's").value();
+  }
+}
 
-void Writer::start(std::unique_ptr<File> synced_mark) {
-  synced_mark_ = std::move(synced_mark);
-  marked_end_ = log_.end();
-  released_end_.store(log_.end(), std::memory_order_release);
-  loops_.spawn(keep_writing());
-  loops_.spawn(keep_syncing());
+void Writer::start(Syncer::Marks marks, LogOffset released_end) {
+  if (waits_for_replicas_) replicated_end_ = released_end;
+  release({}, released_end);
+  writing_.spawn(keep_writing());
+  syncer_.start(std::move(marks));
 }
 
 Task<void> Writer::stop() {
-  RAMJET_ASSERT(unplaced_.empty() && unconfirmed_.empty());
   stopping_ = true;
   may_write_.notify_all();
-  sync_is_urgent_.notify_all();
-  progress_.notify_all();
-  co_await loops_.drain();
-  mark_timer_.disarm();
-  synced_mark_.reset();
+  co_await writing_.drain();
+  // Sends that were dismissed may have left their groups.
+  for (const Group& group : unconfirmed_) RAMJET_ASSERT(group.appends.empty());
+  RAMJET_ASSERT(unplaced_.empty());
+  co_await syncer_.stop();
 }
 
 Task<void> Writer::append(AppendBatch* batch) {
   RAMJET_ASSERT(!stopping_);
   Append append{.batch = *batch};
+  if (const Error* refusal = refusal_of_all()) co_return append.fail(*refusal);
   unplaced_.push_back(&append);
   may_write_.notify_all();
   co_await append.settled.wait();
 }
 
 Task<Result<void>> Writer::sync() {
-  const LogOffset target = sync_wanted_ = log_.end();
-  sync_is_urgent_.notify_all();
-  while (!failure_ && std::min(log_.synced_end(), released_end()) < target) {
+  co_return co_await sync_and_release(waits_for_replicas_ ? released_end() : sequenced_end());
+}
+
+Task<Result<void>> Writer::settle() { co_return co_await sync_and_release(sequenced_end()); }
+
+Task<Result<void>> Writer::sync_and_release(LogOffset end) {
+  // A follower's log may be cut meanwhile, and grow again.
+  for (LogOffset target = log_.end(); !failure_; target = std::min(target, log_.end())) {
+    if (abandonment_ && released_end() < end) co_return Failure(*abandonment_);
+    if (log_.synced_end() >= target && released_end() >= end) {
+      co_return co_await syncer_.keep_confirmed_end();
+    }
+    syncer_.hurry_to(target);
     co_await progress_.wait();
   }
-  if (failure_) co_return Failure(*failure_);
-  co_return {};
+  co_return Failure(*failure_);
+}
+
+LogOffset Writer::durable_end() const {
+  return flush_ == Flush::sync ? log_.synced_end() : log_.written_end();
 }
 
 Task<bool> Writer::wait_for_release_past(LogOffset offset, Instant deadline) {
@@ -79,6 +100,7 @@ void Writer::allow_entries(std::uint64_t limit) {
   entry_limit_ = limit;
   refusal_at_limit_.reset();
   may_write_.notify_all();
+  progress_.notify_all();
 }
 
 void Writer::refuse_at_limit(Error cause) {
@@ -89,21 +111,120 @@ void Writer::refuse_at_limit(Error cause) {
 void Writer::give_up(Error cause) {
   if (failure_) return;
   log::error("the store takes no more messages: {}", cause.message);
-  failure_ = std::move(cause);
-  may_write_.notify_all();
+  failure_ = cause;
+  syncer_.halt();
+  refuse_appends(std::move(cause));
   release_confirmed();
   on_failure_();
 }
 
+const Error* Writer::cause_of_end() const {
+  if (failure_) return &*failure_;
+  return abandonment_ ? &*abandonment_ : nullptr;
+}
+
+Task<Result<void>> Writer::lead() {
+  while (cause_of_end() == nullptr && released_end() < log_.end()) co_await progress_.wait();
+  if (const Error* cause = cause_of_end()) co_return Failure(*cause);
+  refusal_of_appends_.reset();
+  is_leading_.store(true, std::memory_order_release);
+  progress_.notify_all();
+  co_return {};
+}
+
+void Writer::confirm(LogOffset offset) {
+  offset = std::min(offset, log_.end());
+  if (offset <= replicated_end_) return;
+  replicated_end_ = offset;
+  release_confirmed();
+}
+
+std::optional<ReplicatedLog::Wait> Writer::longest_wait() const {
+  if (unconfirmed_.empty() || unconfirmed_.front().end > durable_end()) return std::nullopt;
+  return {{unconfirmed_.front().end, unconfirmed_.front().began}};
+}
+
+void Writer::excuse(LogOffset end, Shortfall shortfall) {
+  RAMJET_ASSERT(is_leading() && end <= durable_end());
+  for (const Group& group : unconfirmed_) {
+    if (group.end > end) break;
+    for (Append* append : group.appends) {
+      for (AppendBatch::Run& run : append->batch.runs()) run.shortfall = shortfall;
+    }
+  }
+  confirm(end);
+}
+
+/// A refusal must not wait behind what is not confirmed.
+void Writer::refuse_appends(std::optional<Error> cause) {
+  if (!cause && !is_leading()) return;
+  refusal_of_appends_ = std::move(cause);
+  if (!refusal_of_appends_) return;
+  for (Append* append : std::exchange(unplaced_, {})) append->fail(*refusal_of_appends_);
+}
+
+void Writer::dismiss_sends(const Error& cause) {
+  const auto dismiss = [&cause](Append* append) {
+    if (append->batch.may_be_dismissed) append->fail(cause);
+    return append->batch.may_be_dismissed;
+  };
+  std::erase_if(unplaced_, dismiss);
+  for (Group& group : unconfirmed_) std::erase_if(group.appends, dismiss);
+  dismissal_ = cause;
+}
+
+void Writer::abandon(Error cause) {
+  if (abandonment_) return;
+  cause.code = std::make_error_code(std::errc::operation_canceled);
+  abandonment_ = cause;
+  refuse_appends(std::move(cause));
+  release_confirmed();
+}
+
+Task<Result<void>> Writer::truncate(LogOffset end) {
+  if (end < std::min(replicated_end_, log_.end())) {
+    co_return fail(std::errc::operation_not_permitted,
+                   "the log cannot be cut at offset {}, since it is confirmed up to {}", end,
+                   std::min(replicated_end_, log_.end()));
+  }
+  const Semaphore::Permit no_sync = co_await syncer_.pause();
+  if (const Error* cause = cause_of_end()) co_return Failure(*cause);
+  // What stays counts as synced afterwards.
+  auto done = co_await log_.sync();
+  if (done) done = co_await syncer_.lower_synced_mark(end);
+  if (done) done = co_await log_.truncate(end);
+  co_return note(std::move(done));
+}
+
+Task<Result<void>> Writer::jump_to(LogOffset end) {
+  const Semaphore::Permit no_sync = co_await syncer_.pause();
+  // These move first, or the follower would take what lies between for records.
+  replicated_end_ = std::max(replicated_end_, end);
+  released_end_.store(end, std::memory_order_release);
+  syncer_.note_confirmed(end);
+  co_return note(co_await log_.resume_at(end));
+}
+
+Task<Result<void>> Writer::write() {
+  if (failure_) co_return Failure(*failure_);
+  co_return note(co_await log_.write());
+}
+
+void Writer::release(Dispatches dispatches, LogOffset end) {
+  queues_.dispatch(std::move(dispatches));
+  released_end_.store(end, std::memory_order_release);
+  syncer_.note_confirmed(end);
+  progress_.notify_all();
+}
+
 Task<void> Writer::keep_writing() {
   while (!stopping_) {
-    const bool must_wait = is_at_limit() && !refusal_at_limit_ && !failure_;
-    if (unplaced_.empty() || must_wait) {
+    if (unplaced_.empty() || (is_at_limit() && !refusal_at_limit_)) {
       co_await may_write_.wait();
     } else {
       // This core's own batch is on its way too.
       co_await end_of_turn();
-      co_await write_group();
+      if (!unplaced_.empty()) co_await write_group();
     }
   }
 }
@@ -111,7 +232,8 @@ Task<void> Writer::keep_writing() {
 Task<void> Writer::write_group() {
   const Instant began = now();
   const LogOffset start = log_.end();
-  Group group;
+  Group group{.began = began};
+  dismissal_.reset();
   while (!unplaced_.empty() && log_.end() - start < full_group_bytes) {
     group.appends.push_back(unplaced_.front());
     unplaced_.pop_front();
@@ -120,12 +242,10 @@ Task<void> Writer::write_group() {
   group.end = log_.end();
   group.dispatches = sequencer_.take_dispatches();
   unconfirmed_.push_back(std::move(group));
+  if (const auto cause = dismissal_) dismiss_sends(*cause);
 
-  if (!failure_) {
-    if (auto written = co_await log_.write(); !written) give_up(std::move(written.error()));
-  }
+  if (!co_await write()) release_confirmed();
   busy_time_ += now() - began;
-  release_confirmed();
 }
 
 Task<void> Writer::place(AppendBatch& batch) {
@@ -140,17 +260,25 @@ Task<void> Writer::place(AppendBatch& batch) {
       run.outcome = Outcome::topic_dropped;
     } else if (run.bytes > log_.max_append_bytes()) {
       run.outcome = Outcome::larger_than_segment;
+    } else if (log_.has_room_for(run.bytes, spare)) {
+      place_run(batch, run, store_time_ms);
+    } else if (const auto room = co_await log_.make_room_for(run.bytes, spare);
+               !room || refusal_of_all() != nullptr) {
+      batch.fail(run, room ? *refusal_of_all() : room.error());
     } else {
-      Result<void> room;
-      if (!log_.has_room_for(run.bytes, spare))
-        room = co_await log_.make_room_for(run.bytes, spare);
-      room ? place_run(batch, run, store_time_ms) : batch.fail(run, room.error());
+      log_.end_segment_unless_it_holds(run.bytes);
+      place_run(batch, run, store_time_ms);
     }
   }
 }
 
+const Error* Writer::refusal_of_all() const {
+  if (const Error* cause = cause_of_end()) return cause;
+  return refusal_of_appends_ ? &*refusal_of_appends_ : nullptr;
+}
+
 const Error* Writer::refusal_of(const AppendBatch& batch) const {
-  if (failure_) return &*failure_;
+  if (const Error* refusal = refusal_of_all()) return refusal;
   if (refusal_at_limit_ && is_at_limit()) return &*refusal_at_limit_;
   if (batch.is_essential) return nullptr;
   if (refusal_of_sends_) return &*refusal_of_sends_;
@@ -175,51 +303,21 @@ void Writer::place_run(AppendBatch& batch, AppendBatch::Run& run, std::int64_t s
   if (run.drops) sequencer_.drop_topic(*run.drops);
 }
 
-Task<void> Writer::keep_syncing() {
-  Instant next_sync = now();
-  while (!stopping_ && !failure_) {
-    const bool may_wait = flush_ == Flush::async && sync_wanted_ <= log_.synced_end();
-    const bool mark_is_behind = marked_end_ < log_.synced_end();
-    if (mark_is_behind && now() >= next_mark_) {
-      co_await note_synced_end();
-    } else if (log_.synced_end() == log_.written_end()) {
-      co_await progress_.wait();
-    } else if (may_wait && now() < next_sync) {
-      co_await sync_is_urgent_.wait_until(next_sync);
-    } else {
-      next_sync = now() + flush_interval_;
-      if (auto synced = co_await log_.sync(); !synced) co_return give_up(std::move(synced.error()));
-      release_confirmed();
-      if (!mark_timer_.armed()) mark_timer_.arm_at(next_mark_);
-    }
-  }
-}
-
-Task<void> Writer::note_synced_end() {
-  next_mark_ = now() + mark_interval;
-  marked_end_ = log_.synced_end();
-  const std::string mark = encode_synced_mark(marked_end_);
-  // Without it recovery only knows less, and a disk that fails here fails the log soon too.
-  std::ignore = co_await synced_mark_->write(0, mark);
-}
-
-LogOffset Writer::confirmed_end() const {
-  return flush_ == Flush::sync ? log_.synced_end() : log_.written_end();
+/// Takes the outcome of each change to the log's files.
+Result<void> Writer::note(Result<void> outcome) {
+  outcome ? release_confirmed() : give_up(outcome.error());
+  return outcome;
 }
 
 /// The one place where producers are answered and consumers get to see their messages.
 void Writer::release_confirmed() {
-  while (!unconfirmed_.empty() && (failure_ || unconfirmed_.front().end <= confirmed_end())) {
+  const Error* cause = cause_of_end();
+  while (!unconfirmed_.empty() &&
+         (cause != nullptr || unconfirmed_.front().end <= confirmed_end())) {
     Group& group = unconfirmed_.front();
-    if (!failure_) {
-      queues_.dispatch(std::move(group.dispatches));
-      released_end_.store(group.end, std::memory_order_release);
-    }
+    if (cause == nullptr) release(std::move(group.dispatches), group.end);
     for (Append* append : group.appends) {
-      if (failure_) {
-        for (AppendBatch::Run& run : append->batch.runs()) append->batch.fail(run, *failure_);
-      }
-      append->settled.notify_all();
+      cause == nullptr ? append->settled.notify_all() : append->fail(*cause);
     }
     unconfirmed_.pop_front();
   }

@@ -35,7 +35,7 @@ struct PromoteRequest {
   }
 };
 
-/// The answer is a store::SpentQueues, in a form that only replicas read.
+/// The answer tells where the queues end that have no messages left. Only replicas read it.
 struct GetSpentQueuesRequest {
   static constexpr RequestCode code = RequestCode::get_spent_queues;
   using Response = BodyResponse;

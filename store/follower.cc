@@ -1,0 +1,151 @@
+#include "store/follower.h"
+
+#include <algorithm>
+
+#include "store/record_check.h"
+
+namespace ramjet::store {
+namespace {
+
+constexpr LogOffset bytes_per_step = 256_KiB;
+
+/// Records and blanks both start with their size and a magic number.
+std::size_t size_of(std::string_view bytes) { return load_big_endian<std::uint32_t>(bytes.data()); }
+bool is_blank(std::string_view bytes) {
+  return load_big_endian<std::uint32_t>(bytes.data() + sizeof(std::uint32_t)) ==
+         protocol::blank_magic;
+}
+
+Failure is_foreign(LogOffset offset, std::string_view flaw) {
+  return fail(std::errc::bad_message, "the master's log cannot be copied at offset {}: {}", offset,
+              flaw);
+}
+
+}  // namespace
+
+Task<void> Follower::stop() {
+  is_stopping_ = true;
+  writer_.progress().notify_all();
+  co_await applying_.drain();
+}
+
+Task<Result<void>> Follower::take(LogOffset offset, std::span<const std::string_view> pieces) {
+  if (offset == log_.end()) partial_.clear();
+  if (const LogOffset next = log_.end() + std::ssize(partial_); offset != next) {
+    co_return is_foreign(offset, fmt::format("the log here goes on at {}", next));
+  }
+  Result<void> taken;
+  for (const std::string_view piece : pieces) {
+    if (taken) taken = co_await take_piece(piece);
+  }
+  if (!taken) drop_partial();
+  if (auto written = co_await writer_.write(); !written) co_return written;
+  co_return taken;
+}
+
+Task<Result<void>> Follower::take_piece(std::string_view bytes) {
+  while (!partial_.empty() && !bytes.empty()) {
+    const std::size_t wanted =
+        partial_.size() < protocol::blank_bytes ? protocol::blank_bytes : size_of(partial_.view());
+    const std::string_view more = bytes.substr(0, wanted - partial_.size());
+    partial_.append(more);
+    bytes.remove_prefix(more.size());
+
+    std::string_view rest = partial_.view();
+    if (auto appended = co_await append_whole(rest); !appended) co_return appended;
+    if (rest.empty()) partial_.clear();
+  }
+  if (auto appended = co_await append_whole(bytes); !appended) co_return appended;
+  partial_.append(bytes);
+  co_return {};
+}
+
+Task<Result<void>> Follower::append_whole(std::string_view& bytes) {
+  Result<std::size_t> size = 0;
+  std::size_t whole = 0;
+  while (bytes.size() - whole >= protocol::blank_bytes) {
+    size = check(bytes.substr(whole), log_.end() + static_cast<LogOffset>(whole));
+    if (!size || *size > bytes.size() - whole) break;
+    whole += *size;
+  }
+  if (whole > 0) {
+    if (auto room = co_await log_.allocate_for(whole); !room) co_return room;
+    log_.append(bytes.substr(0, whole));
+    bytes.remove_prefix(whole);
+  }
+  if (!size) co_return pass_on(size);
+  co_return {};
+}
+
+Result<std::size_t> Follower::check(std::string_view bytes, LogOffset offset) const {
+  const std::size_t size = size_of(bytes);
+  const std::size_t room = layout_.segment_end(offset) - offset;
+  if (size <= (is_blank(bytes) ? protocol::blank_bytes - 1 : protocol::record_fixed_bytes) ||
+      size > max_record_bytes + protocol::blank_bytes) {
+    return is_foreign(offset, "no record starts there");
+  }
+  if (is_blank(bytes) ? size != room : size + protocol::blank_bytes > room) {
+    return is_foreign(offset, fmt::format("its segments are not of store.segment_size, {} bytes",
+                                          layout_.segment_size()));
+  }
+  if (is_blank(bytes) || size > bytes.size()) return size;
+
+  const auto record = protocol::parse_record(bytes);
+  if (!record) return is_foreign(offset, record.error().message);
+  if (const std::string_view flaw = flaw_of(*record, offset); !flaw.empty()) {
+    return is_foreign(offset, flaw);
+  }
+  return size;
+}
+
+Task<void> Follower::keep_applying() {
+  while (!is_stopping_ && !writer_.is_leading() && writer_.cause_of_end() == nullptr) {
+    if (writer_.released_end() >= writer_.confirmed_end() || writer_.is_at_limit()) {
+      co_await writer_.progress().wait();
+    } else if (auto applied = co_await apply_some(); !applied) {
+      writer_.give_up(std::move(applied.error()));
+    } else if (writer_.released_end() < writer_.confirmed_end()) {
+      // Reads from memory never wait.
+      co_await next_turn();
+    }
+  }
+}
+
+Task<Result<void>> Follower::apply_some() {
+  LogOffset next = writer_.released_end();
+  const auto bytes = co_await read_confirmed(next);
+  if (!bytes) co_return pass_on(bytes);
+
+  Result<protocol::RecordView> record;
+  Replayer::Fit fit = Replayer::Fit::placed;
+  std::string_view rest = bytes->view();
+  while (rest.size() >= protocol::blank_bytes && size_of(rest) <= rest.size()) {
+    if (!is_blank(rest)) record = protocol::parse_record(rest);
+    if (!is_blank(rest) && record) fit = replayer_.place_copied(*record);
+    if (!record || fit != Replayer::Fit::placed) break;
+    next += static_cast<LogOffset>(size_of(rest));
+    rest.remove_prefix(size_of(rest));
+  }
+  writer_.release(sequencer_.take_dispatches(), next);
+
+  if (fit == Replayer::Fit::too_low) {
+    co_await replayer_.rewind_for(*record);
+  } else if (fit == Replayer::Fit::too_high) {
+    co_return log_is_damaged(layout_, next, "a record's queue offset is impossibly high");
+  } else if (!record || rest.size() == bytes->size()) {
+    co_return log_is_damaged(layout_, next, "a record has changed since it was written");
+  }
+  co_return {};
+}
+
+/// Yields at least the first record.
+Task<Result<Buffer>> Follower::read_confirmed(LogOffset start) {
+  const LogOffset limit = std::min(writer_.confirmed_end(), layout_.segment_end(start)) - start;
+  auto bytes = co_await reader_.read(start, std::min(limit, bytes_per_step));
+  if (!bytes || bytes->size() < protocol::blank_bytes) co_return std::move(bytes);
+  const std::size_t first = size_of(bytes->view());
+  if (first <= bytes->size() || std::cmp_greater(first, limit)) co_return std::move(bytes);
+  co_return co_await reader_.read(start, first);
+}
+
+}  // namespace ramjet::store
