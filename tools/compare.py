@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tools import peers, scale
+from tools import failover, peers, scale
 from tools.contenders import Contender, LoadError, add_place_options, resolve_places
 from tools.output import markdown_table, say, verdict
 from tools.process import ServerError
@@ -148,7 +148,10 @@ def to_json(rows: Sequence[Row], results: Results) -> str:
 
 
 def parse_options() -> argparse.Namespace:
-    epilog = "`./dev bench scale` measures Ramjet alone on large work; it has its own --help."
+    epilog = (
+        "`./dev bench scale` measures Ramjet alone on large work, and `./dev bench failover` "
+        "measures replication. Each has its own --help."
+    )
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=epilog)
     add = parser.add_argument
     names = [workload.name for workload in WORKLOADS]
@@ -191,6 +194,8 @@ if __name__ == "__main__":
     try:
         if sys.argv[1:2] == ["scale"]:
             scale.main(sys.argv[2:])
+        elif sys.argv[1:2] == ["failover"]:
+            failover.main(sys.argv[2:])
         else:
             main()
     except (LoadError, ServerError, OSError) as error:

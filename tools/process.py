@@ -7,7 +7,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -22,17 +22,32 @@ class ServerError(Exception):
     pass
 
 
+def wait_until(condition: Callable[[], bool], what: str, pause_seconds: float = 0.005) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise ServerError(f"waited {PATIENCE_SECONDS} s for {what}")
+        time.sleep(pause_seconds)
+
+
+# Their servers may not have started yet, or be about to start again.
+_ports_given: set[int] = set()
+
+
 def free_port() -> int:
     """Returns a free loopback port. A broker also takes port - 2 and port + 1, so they are too."""
     for _ in range(100):
         # Below the ephemeral range, so that no outgoing connection takes it in the meantime.
         port = random.randrange(20000, 32000, 4)
+        if port in _ports_given:
+            continue
         with ExitStack() as sockets:
             try:
                 for neighbour in (port - 2, port, port + 1):
                     sockets.enter_context(socket.socket()).bind(("127.0.0.1", neighbour))
             except OSError:
                 continue
+            _ports_given.add(port)
             return port
     raise ServerError("found no free port")
 
@@ -58,6 +73,8 @@ class Server:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
+                # Ctrl-C is for the runner, which ends its servers in order.
+                process_group=0,
             )
         self._watcher = threading.Thread(target=self._watch, args=[ready.encode()], daemon=True)
         self._watcher.start()
@@ -77,9 +94,19 @@ class Server:
     def pid(self) -> int:
         return self._process.pid
 
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
     def stop(self) -> None:
         """Asks for a clean stop, and raises unless there is one."""
+        self.terminate()
+        self.await_clean_exit()
+
+    def terminate(self) -> None:
         self._process.terminate()
+
+    def await_clean_exit(self) -> None:
         try:
             status = self._process.wait(PATIENCE_SECONDS)
         except subprocess.TimeoutExpired:

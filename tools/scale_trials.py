@@ -13,7 +13,7 @@ from pathlib import Path
 from tools import wire
 from tools.confinement import with_descriptors, with_memory
 from tools.contenders import Contender, Load, LoadError, Session, milliseconds
-from tools.process import PATIENCE_SECONDS
+from tools.process import wait_until
 from tools.servers import Ramjet
 from tools.wire import Peer
 from tools.workloads import LEAD_IN_SECONDS, Figure, Target, Values, timed_load, under
@@ -60,13 +60,6 @@ class Trial:
 def require(condition: bool, failure: str) -> None:
     if not condition:
         raise LoadError(failure)
-
-
-def wait_until(condition: Callable[[], bool], what: str, pause_seconds: float = 0.005) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        require(time.monotonic() < deadline, f"waited {PATIENCE_SECONDS} s for {what}")
-        time.sleep(pause_seconds)
 
 
 def acknowledged(load: Load) -> int:

@@ -4,11 +4,11 @@ import json
 import signal
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from tools import peers
 from tools.process import Server, free_port
@@ -27,6 +27,7 @@ class Site:
     cluster: str = "DefaultCluster"
     broker_name: str = "broker-a"
     nameserver_port: int = field(default_factory=free_port)
+    broker_host: str = "127.0.0.1"
     broker_port: int = field(default_factory=free_port)
     broker_conf: Settings = field(default_factory=dict)
     """Further lines of RocketMQ's broker.conf, which Ramjet reads too."""
@@ -37,7 +38,7 @@ class Site:
 
     @property
     def broker(self) -> str:
-        return f"127.0.0.1:{self.broker_port}"
+        return f"{self.broker_host}:{self.broker_port}"
 
     @property
     def store(self) -> Path:
@@ -74,6 +75,11 @@ class Implementation(ABC):
 class Ramjet(Implementation):
     program: Path
     extra_settings: Settings = field(default_factory=dict)
+    launcher: Sequence[str] = ()
+    """Goes before the program on a server's command line."""
+
+    def having(self, settings: Settings) -> Self:
+        return replace(self, extra_settings={**self.extra_settings, **settings})
 
     def nameserver(self, site: Site) -> Server:
         return self._start("nameserver", site, self._nameserver_settings(site))
@@ -119,7 +125,7 @@ class Ramjet(Implementation):
         return self._start_on(conf, role, site, settings)
 
     def _start_on(self, conf: Path | None, role: str, site: Site, settings: Settings) -> Server:
-        command: list[str | Path] = [self.program, role]
+        command: list[str | Path] = [*self.launcher, self.program, role]
         if conf:
             command += ["--config", conf]
         for key, value in {**settings, **self.extra_settings}.items():

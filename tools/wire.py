@@ -1,4 +1,4 @@
-"""The few requests that the benchmarks make themselves, on a plain socket."""
+"""The few requests that the benchmarks and tests make themselves, on a plain socket."""
 
 import json
 import socket
@@ -44,10 +44,21 @@ class Reply:
             raise ServerError(f"a request got {self.header}")
         return self
 
+    @property
+    def fields(self) -> dict[str, str]:
+        return dict(self.header["extFields"])
+
+    def messages(self) -> Iterator[tuple[int, int, bytes]]:
+        """Of a pull: each one's queue id, queue offset and body."""
+        start = 0
+        while start < len(self.required().body):
+            queue, offset, _, size = RECORD_HEAD.unpack_from(self.body, start)
+            body_start = start + RECORD_HEAD.size
+            yield queue, offset, self.body[body_start : body_start + size]
+            start += int.from_bytes(self.body[start : start + 4])
+
     def first_message(self) -> tuple[int, int, bytes]:
-        """Of a pull: its queue id, its queue offset and its body."""
-        queue, offset, _, size = RECORD_HEAD.unpack_from(self.required().body)
-        return queue, offset, self.body[RECORD_HEAD.size : RECORD_HEAD.size + size]
+        return next(self.messages())
 
 
 def store_time_ms(record: bytes) -> int:
@@ -56,6 +67,14 @@ def store_time_ms(record: bytes) -> int:
 
 def runtime_info() -> Request:
     return Request(28)
+
+
+def replication_status() -> Request:
+    return Request(27001)
+
+
+def all_groups() -> Request:
+    return Request(201)
 
 
 def create_topic(topic: str, queues: int) -> Request:
@@ -75,8 +94,17 @@ def queue_end(topic: str, queue: int) -> Request:
     return Request(30, {"topic": topic, "queueId": queue})
 
 
+def committed_offset(topic: str, queue: int, group: str) -> Request:
+    place = {"topic": topic, "queueId": queue, "consumerGroup": group}
+    return Request(14, place | {"setZeroIfNotFound": "false"})
+
+
 def pull_one(topic: str, queue: int, offset: int) -> Request:
-    place = {"topic": topic, "queueId": queue, "queueOffset": offset, "maxMsgNums": 1}
+    return pull(topic, queue, offset, 1)
+
+
+def pull(topic: str, queue: int, offset: int, most: int) -> Request:
+    place = {"topic": topic, "queueId": queue, "queueOffset": offset, "maxMsgNums": most}
     subscription = {"consumerGroup": "ramjet-bench-checks", "sysFlag": 4, "subscription": "*"}
     return Request(11, place | subscription)
 
@@ -84,8 +112,10 @@ def pull_one(topic: str, queue: int, offset: int) -> Request:
 class Peer:
     """A connection to a broker or a name server on this machine. Use it as a context manager."""
 
-    def __init__(self, port: int) -> None:
-        self._socket = socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS)
+    def __init__(
+        self, port: int, host: str = "127.0.0.1", timeout: float = PATIENCE_SECONDS
+    ) -> None:
+        self._socket = socket.create_connection((host, port), timeout)
         self._input = self._socket.makefile("rb")
 
     def __enter__(self) -> Self:

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 #include <doctest/doctest.h>
 #include <fcntl.h>
@@ -89,6 +90,8 @@ TEST_CASE("a wrong command line gets one line and status 2") {
              "3",
              "x"},
             "control character"},
+           {{"cluster", "promote", "broker-a"}, "ID is required"},
+           {{"cluster", "promote", "broker-a", "0"}, "from 1 to"},
            {{"message", "consume", "t", "--from", "middle"}, "start or end"}}) {
     const std::string line = complaint(2, Site().run(arguments));
     CHECK_MESSAGE(contains(line, cause), line);
@@ -96,9 +99,9 @@ TEST_CASE("a wrong command line gets one line and status 2") {
 }
 
 TEST_CASE("every command's help has an example") {
-  for (const std::string words :
-       {"serve", "broker", "nameserver", "topic create", "topic list", "message send",
-        "message consume", "config check", "config show", "config import"}) {
+  for (const std::string words : {"serve", "broker", "nameserver", "topic create", "topic list",
+                                  "message send", "message consume", "config check", "config show",
+                                  "config import", "cluster status", "cluster promote"}) {
     CHECK(contains(Site()(absl::StrSplit(words + " --help", ' ')), "\n  ramjet " + words));
   }
 }
@@ -312,6 +315,44 @@ TEST_CASE("a send stops at the first message that is refused, and says which") {
   CHECK(contains(complaint(1, finished), "message 2: "));
   CHECK(lines_of(finished.output).size() == 1);
   CHECK(contains(finished.output, R"("offset":0,"id":")"));
+}
+
+TEST_CASE("cluster status shows a master and its slave, and a broker that does not answer") {
+  const Served site;
+  const Site other;
+  Process slave(other.server("broker", {"broker.id=3", "replication.role=slave",
+                                        "broker.nameservers=" + site.nameserver}));
+  slave.wait_for_output(loopback(other.broker_port + 1) + " (slave 3)");
+  site({"topic", "create", "t"});
+  slave.wait_until("the slave to catch up", [&] {
+    return contains(site({"cluster", "status", "--json"}),
+                    R"("lag":0,"role":"slave","healthy":true)");
+  });
+
+  const auto rows = [&](Strings arguments) {
+    std::vector<Strings> words;
+    for (const std::string& line : lines_of(site(std::move(arguments)))) {
+      words.push_back(absl::StrSplit(line, "  ", absl::SkipWhitespace()));
+      for (std::string& word : words.back()) absl::StripAsciiWhitespace(&word);
+    }
+    return words;
+  };
+  const std::vector<Strings> table = rows({"cluster", "status", "broker-a"});
+  REQUIRE(table.size() == 3);
+  const std::string end = table[1].at(6);
+  CHECK(end != "0");
+  CHECK(table[1] == Strings{"broker-a", "0", loopback(site.broker_port), "async_master", "-", "-",
+                            end, "-", "ok, 1 replica"});
+  CHECK(table[2] == Strings{"broker-a", "3", loopback(other.broker_port), "slave", "-", "-", end,
+                            "0", "following"});
+
+  CHECK(contains(complaint(2, site.run({"cluster", "status", "b"})), "one of: broker-a"));
+  CHECK(contains(complaint(2, site.run({"cluster", "promote", "broker-a", "2"})), "no member 2"));
+  CHECK(contains(complaint(1, site.run({"cluster", "promote", "broker-a", "3", "--accept-loss"})),
+                 "is not in an elected group"));
+
+  slave.signal(SIGSTOP);
+  CHECK(rows({"cluster", "status"}).at(2).back() == "unreachable");
 }
 
 }  // namespace
