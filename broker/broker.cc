@@ -9,6 +9,9 @@
 #include "broker/produce/sends.h"
 #include "broker/query/queries.h"
 #include "broker/registration/registration.h"
+#include "broker/replication/elected/elected.h"
+#include "broker/replication/replication.h"
+#include "broker/replication/spent_queues.h"
 #include "broker/reply/replies.h"
 #include "broker/retention/retention.h"
 #include "broker/schedule/recalls.h"
@@ -24,7 +27,12 @@ constexpr std::uint16_t vip_port_distance = 2;
 /// From this many cores up, the writer's core serves no connections.
 constexpr unsigned cores_for_a_lone_writer = 8;
 
-Task<Result<std::unique_ptr<protocol::Server>>> bind_ports(const Options& options) {
+struct Ports {
+  std::unique_ptr<protocol::Server> for_clients;
+  Listener for_replicas;
+};
+
+Task<Result<Ports>> bind_ports(const Options& options) {
   const unsigned cores = core_count() - (core_count() >= cores_for_a_lone_writer ? 1 : 0);
   auto server = std::make_unique<protocol::Server>(
       cores, protocol::ConnectionOptions{.idle_timeout = options.client_timeout});
@@ -33,7 +41,9 @@ Task<Result<std::unique_ptr<protocol::Server>>> bind_ports(const Options& option
                      static_cast<std::uint16_t>(options.listen.port - vip_port_distance)};
   if (const auto bound = co_await server->bind(vip); !bound)
     co_return pass_on(bound, "for the VIP channel");
-  co_return std::move(server);
+  auto replicas = co_await Listener::bind({options.listen.host, options.replication_port()});
+  if (!replicas) co_return pass_on(replicas, "for replication");
+  co_return Ports{std::move(server), std::move(*replicas)};
 }
 
 Result<std::vector<std::string>> topic_names_in(std::string_view topics_json) {
@@ -92,13 +102,28 @@ class Dependants final : public Retention::Dependants {
 
 /// Builds each service, hands it the few others that it needs, and starts and stops them in order.
 /// No service sees this.
-struct Broker::Parts {
+struct Broker::Parts final : Replication::Services {
+  Parts(Broker& its_broker, Identity its_identity, Ports its_ports,
+        std::unique_ptr<store::Store> its_store)
+      : broker(its_broker),
+        identity(std::move(its_identity)),
+        ports(std::move(its_ports)),
+        store(std::move(its_store)) {}
+
   Task<Result<void>> start();
   Task<Result<void>> stop();
 
-  const Options options;
+  Task<std::optional<MasterAddress>> find_master() override {
+    co_return co_await registration.find_master();
+  }
+  Task<Result<void>> lead(std::int64_t epoch, Instant locks_from) override;
+  void start_over() override { broker.start_over(); }
+
+  Broker& broker;
+  const Options& options = broker.options_;
   const Identity identity;
-  const std::unique_ptr<protocol::Server> server;
+  Ports ports;
+  protocol::Server* const server = ports.for_clients.get();
   const std::unique_ptr<store::Store> store;
 
   Standing standing{};
@@ -125,6 +150,15 @@ struct Broker::Parts {
   Replies replies{options, standing, identity.store_host, catalog, producers, *store, *server};
   Dependants dependants{catalog, scheduler, coordinator, queries, consumption.offsets()};
   Retention retention{options.store.retention, catalog, *store, dependants};
+  SpentQueues spent_queues{*store};
+  Replication replication{
+      options,
+      identity.advertised,
+      std::move(ports.for_replicas),
+      *store,
+      standing,
+      *this,
+      {&catalog, &spent_queues, &consumption.offsets(), &scheduler, &coordinator}};
 
   TopicAdmin topic_admin{options, catalog, consumption.offsets(), registration};
   GroupAdmin group_admin{catalog, consumption.offsets()};
@@ -141,19 +175,25 @@ Task<Result<void>> Broker::Parts::start() {
     consumption.register_with(router, core);
     queries.register_with(router);
     replies.register_with(router, core);
+    spent_queues.register_with(router);
+    replication.register_with(router);
     topic_admin.register_with(router);
     group_admin.register_with(router);
     runtime_info.register_with(router);
   }
 
-  auto done = co_await catalog.load();
+  // A master's appends may wait for its slaves, and a follower may be promoted at any moment.
+  const bool is_master = store->is_leading();
+  auto done = is_master ? co_await replication.start() : Result<void>();
+  if (done) done = co_await catalog.load();
   if (done) done = co_await consumption.start();
   if (done) done = co_await queries.start();
   if (done) done = co_await coordinator.start();
   if (done) done = co_await scheduler.start();
   if (done) co_await retention.start();
   if (done) done = co_await consumption.collect_from_slaves(identity.advertised);
-  if (store->is_leading()) standing.become_master(now());
+  if (done && !is_master) done = co_await replication.start();
+  if (is_master) standing.become_master(now());
   if (done) done = server->listen();
   if (!done) co_return done;
   registration.start();
@@ -161,8 +201,20 @@ Task<Result<void>> Broker::Parts::start() {
   co_return {};
 }
 
+Task<Result<void>> Broker::Parts::lead(std::int64_t epoch, Instant locks_from) {
+  auto done = co_await catalog.lead();
+  if (done) done = co_await consumption.lead();
+  if (done) done = co_await coordinator.lead();
+  if (done) done = co_await scheduler.lead();
+  if (!done) co_return done;
+  standing.become_master(locks_from);
+  registration.lead(epoch);
+  co_return {};
+}
+
 /// Goes through every step whatever fails, and yields the deepest failure.
 Task<Result<void>> Broker::Parts::stop() {
+  co_await replication.retire();
   co_await registration.stop();
   co_await store->end_mending();
   co_await server->stop();
@@ -181,37 +233,77 @@ Task<Result<void>> Broker::Parts::stop() {
   note(co_await consumption.stop());
   note(co_await catalog.stop());
   note(co_await queries.stop());
+  co_await replication.stop();
   note(co_await store->close());
   co_await await_all_posts();
   co_return outcome;
 }
 
-Broker::Broker(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Broker::Broker(Options options, std::function<void()> on_failure)
+    : options_(std::move(options)), on_failure_(std::move(on_failure)) {}
 Broker::~Broker() = default;
 
 Task<Result<std::unique_ptr<Broker>>> Broker::start(Options options,
                                                     std::function<void()> on_failure) {
   RAMJET_ASSERT(this_core() == catalog_core);
-  // A taken port should not wait for a long recovery to be reported.
-  auto server = co_await bind_ports(options);
-  if (!server) co_return pass_on(server);
-  if (const auto clear = co_await check_for_obstacles(options); !clear) co_return pass_on(clear);
-  auto store = co_await store::Store::open(host_disk(), options.store, std::move(on_failure),
-                                           topic_names_in);
-  if (!store) co_return pass_on(store);
+  options.store.follows = options.replication.follows();
+  options.store.waits_for_replicas = options.replication.waits_for_replicas();
+  std::unique_ptr<Broker> broker(new Broker(std::move(options), std::move(on_failure)));
 
-  Identity identity = co_await find_identity(options);
-  std::unique_ptr<Parts> parts(
-      new Parts{std::move(options), std::move(identity), std::move(*server), std::move(*store)});
-  if (const auto started = co_await parts->start(); !started) {
-    std::ignore = co_await parts->stop();
-    co_return pass_on(started);
-  }
-  co_return std::unique_ptr<Broker>(new Broker(std::move(parts)));
+  Semaphore::Permit alone = co_await broker->changing_.acquire();
+  const auto opened = co_await broker->open();
+  alone = {};
+  if (opened) co_return std::move(broker);
+  co_await broker->restarting_.drain();
+  co_return pass_on(opened);
 }
 
-Task<Result<void>> Broker::stop() { co_return co_await parts_->stop(); }
+Task<Result<void>> Broker::stop() {
+  is_stopping_ = true;
+  co_await restarting_.drain();
+  co_return parts_ != nullptr ? co_await close() : last_restart_;
+}
 
-const Endpoint& Broker::advertised() const { return parts_->identity.advertised; }
+Task<Result<void>> Broker::open() {
+  // A taken port should not wait for a long recovery to be reported.
+  auto ports = co_await bind_ports(options_);
+  if (!ports) co_return pass_on(ports);
+  auto done = co_await check_for_obstacles(options_);
+  if (done) done = co_await check_store_suits_role(options_.store, options_.replication.role);
+  if (!done) co_return done;
+  auto store =
+      co_await store::Store::open(host_disk(), options_.store, on_failure_, topic_names_in);
+  if (!store) co_return pass_on(store);
+
+  Identity identity = co_await find_identity(options_);
+  advertised_ = identity.advertised;
+  parts_ =
+      std::make_unique<Parts>(*this, std::move(identity), std::move(*ports), std::move(*store));
+  done = co_await parts_->start();
+  if (!done) std::ignore = co_await close();
+  co_return done;
+}
+
+Task<Result<void>> Broker::close() {
+  auto stopped = co_await parts_->stop();
+  parts_.reset();
+  co_return stopped;
+}
+
+void Broker::start_over() {
+  if (!is_stopping_ && !std::exchange(is_due_to_restart_, true)) restarting_.spawn(restart());
+}
+
+Task<void> Broker::restart() {
+  // The part that asked for this is not to be stopped from within its own call.
+  co_await next_turn();
+  const Semaphore::Permit alone = co_await changing_.acquire();
+  if (parts_ == nullptr) co_return;
+  log::info("starting over as a replica");
+  last_restart_ = co_await close();
+  is_due_to_restart_ = false;
+  if (last_restart_ && !is_stopping_) last_restart_ = co_await open();
+  if (!last_restart_) on_failure_();
+}
 
 }  // namespace ramjet::broker

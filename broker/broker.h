@@ -4,8 +4,9 @@
 #include <memory>
 
 #include "broker/options.h"
+#include "runtime/gate.h"
 #include "runtime/result.h"
-#include "runtime/task.h"
+#include "runtime/semaphore.h"
 
 namespace ramjet::broker {
 
@@ -13,8 +14,8 @@ namespace ramjet::broker {
 class Broker {
  public:
   /// Opens the store, then the ports, and gives the name servers a moment to take its routes.
-  /// `on_failure` runs on core 0 if the store can no longer be written; stop() then gives the
-  /// cause.
+  /// `on_failure` runs on core 0 if the store can no longer be written, or a deposed master cannot
+  /// start again; stop() then gives the cause.
   static Task<Result<std::unique_ptr<Broker>>> start(Options options,
                                                      std::function<void()> on_failure);
   ~Broker();
@@ -23,14 +24,31 @@ class Broker {
   Task<Result<void>> stop();
 
   /// What clients are told.
-  const Endpoint& advertised() const;
+  const Endpoint& advertised() const { return advertised_; }
 
  private:
   struct Parts;
 
-  explicit Broker(std::unique_ptr<Parts> parts);
+  Broker(Options options, std::function<void()> on_failure);
 
+  Task<Result<void>> open();
+  Task<Result<void>> close();
+
+  /// A master that is deposed has no state that a replica could use, so it builds it all anew.
+  void start_over();
+  Task<void> restart();
+
+  const Options options_;
+  const std::function<void()> on_failure_;
+  Endpoint advertised_;
+  /// Null between close() and open().
   std::unique_ptr<Parts> parts_;
+
+  Semaphore changing_{1};
+  bool is_due_to_restart_ = false;
+  bool is_stopping_ = false;
+  Result<void> last_restart_;
+  Gate restarting_;
 };
 
 }  // namespace ramjet::broker

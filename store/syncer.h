@@ -18,7 +18,7 @@ class Syncer {
   struct Marks {
     std::unique_ptr<File> synced;
     /// Null unless the log was opened as a follower.
-    std::unique_ptr<File> confirmed;
+    std::unique_ptr<File> confirmed = nullptr;
   };
 
   /// `progress` must be notified after each write. `on_sync` gets each sync's outcome.

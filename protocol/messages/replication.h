@@ -39,6 +39,16 @@ struct PromoteRequest {
 struct GetSpentQueuesRequest {
   static constexpr RequestCode code = RequestCode::get_spent_queues;
   using Response = BodyResponse;
+
+  /// The last queue of the page before.
+  std::string after_topic;
+  std::int32_t after_index = 0;
+
+  static constexpr auto fields() {
+    using Self = GetSpentQueuesRequest;
+    return std::tuple{defaulted("afterTopic", &Self::after_topic),
+                      defaulted("afterIndex", &Self::after_index)};
+  }
 };
 
 }  // namespace ramjet::protocol
