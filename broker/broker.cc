@@ -6,6 +6,7 @@
 #include "broker/consume/consumption.h"
 #include "broker/identity.h"
 #include "broker/migration/obstacles.h"
+#include "broker/migration/replica_mark.h"
 #include "broker/produce/sends.h"
 #include "broker/query/queries.h"
 #include "broker/registration/registration.h"
@@ -117,10 +118,10 @@ struct Broker::Parts {
   }};
 
   Scheduler scheduler{options, catalog, *store, identity.store_host};
-  Recalls recalls{options, identity.store_host, catalog, *store};
+  Recalls recalls{options, identity.store_host, catalog, *store, standing};
   Coordinator coordinator{options, identity.store_host, catalog, *store, producers,
                           *server, half_quotas};
-  Transactions transactions{catalog, *store, coordinator};
+  Transactions transactions{catalog, *store, coordinator, standing};
   Queries queries{options, catalog, *store};
   Replies replies{options, standing, identity.store_host, catalog, producers, *store, *server};
   Dependants dependants{catalog, scheduler, coordinator, queries, consumption.offsets()};
@@ -136,6 +137,7 @@ Task<Result<void>> Broker::Parts::start() {
     protocol::Router& router = server->router(core);
     sends.of(core).register_with(router);
     retries.register_with(router);
+    scheduler.register_with(router);
     recalls.register_with(router);
     transactions.register_with(router);
     consumption.register_with(router, core);
@@ -146,7 +148,8 @@ Task<Result<void>> Broker::Parts::start() {
     runtime_info.register_with(router);
   }
 
-  auto done = co_await catalog.load();
+  auto done = co_await mark_as_replica(store->disk(), store->layout(), !store->is_leading());
+  if (done) done = co_await catalog.load();
   if (done) done = co_await consumption.start();
   if (done) done = co_await queries.start();
   if (done) done = co_await coordinator.start();

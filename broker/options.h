@@ -94,6 +94,8 @@ struct Options {
   Duration max_timer_delay = 366 * 24h;
   /// RocketMQ's timerPrecisionMs, for the timers that it stored or is handed.
   Duration rocketmq_timer_precision = 1s;
+  /// The timerRollWindowSlots of a RocketMQ slave.
+  std::int32_t rocketmq_timer_roll_slots = 172'800;
   /// Whether a producer may take back a timed message before it is due.
   bool recall = true;
 

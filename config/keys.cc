@@ -117,6 +117,9 @@ std::vector<Key> keys_of(Settings& settings) {
      "The step of RocketMQ's timer wheel, for the timers that it stored or is handed back. "
      "Ramjet's own are exact.",
      {{"timerPrecisionMs", milliseconds}}},
+    {"broker.rocketmq_timer_roll_slots", integer(broker.rocketmq_timer_roll_slots, 2, 604'800),
+     "How many of those steps ahead a RocketMQ slave of this broker holds a timer.",
+     {{"timerRollWindowSlots"}}},
     {"broker.recall", boolean(broker.recall),
      "Whether a producer may take back a timed message before it is due.",
      {{"recallMessageEnable"}}},

@@ -131,8 +131,9 @@ Buffer Draft::encode() const {
   return bytes;
 }
 
-Task<Result<store::AppendBatch::Run>> Draft::append_to(store::Store& store) const {
+Task<Result<store::AppendBatch::Run>> Draft::append_to(store::Store& store, Author author) const {
   store::AppendBatch batch;
+  batch.may_be_dismissed = author == Author::client;
   batch.may_be_dismissed = may_be_dismissed;
   batch.begin_run(queue());
   add_to(batch);

@@ -54,8 +54,12 @@ class Draft {
   void add_to(store::AppendBatch& batch) const;
   Buffer encode() const;
 
+  /// See AppendBatch::may_be_dismissed.
+  enum class Author : std::uint8_t { client, broker };
+
   /// Stores it alone, and yields its offsets.
-  Task<Result<store::AppendBatch::Run>> append_to(store::Store& store) const;
+  Task<Result<store::AppendBatch::Run>> append_to(store::Store& store,
+                                                  Author author = Author::client) const;
 
   protocol::NewRecord record;
   /// For append_to(), as in AppendBatch.

@@ -18,6 +18,14 @@ void HeldRecords::add(store::LogOffset log_offset, std::int32_t size) {
   bytes_ += size;
 }
 
+std::span<const QueueCursor::Entry> HeldRecords::fill_from(
+    std::span<const QueueCursor::Entry>& entries) {
+  std::size_t count = 0;
+  for (; count < entries.size() && !is_full(); ++count)
+    add(entries[count].log_offset, entries[count].size);
+  return std::exchange(entries, entries.subspan(count)).first(count);
+}
+
 Task<Result<void>> HeldRecords::read(store::Store& store) {
   const auto gone = co_await read_bytes(store.reader(this_core()));
   if (!gone) co_return pass_on(gone);

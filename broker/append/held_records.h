@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
+#include "broker/append/queue_cursor.h"
 #include "protocol/record.h"
 #include "runtime/units.h"
 #include "store/store.h"
@@ -18,6 +20,9 @@ class HeldRecords {
 
   bool is_full() const { return entries_.size() >= max_count || bytes_ >= max_bytes; }
   void add(store::LogOffset log_offset, std::int32_t size);
+
+  /// Adds the first entries until it is full, and takes those off the span. Yields them.
+  std::span<const QueueCursor::Entry> fill_from(std::span<const QueueCursor::Entry>& entries);
 
   /// Await it once, after the last add().
   Task<Result<void>> read(store::Store& store);

@@ -14,12 +14,6 @@ namespace ramjet::broker {
 /// exact after any crash. The file only saves time: without it, the owner rebuilds its state.
 class Progress {
  public:
-  struct Saved {
-    std::string state;
-    /// At the first decision that the state does not reflect.
-    QueueCursor decisions;
-  };
-
   struct Sealed {
     std::string contents;
     std::uint64_t changes = 0;
@@ -27,31 +21,57 @@ class Progress {
 
   Progress(store::Store& store, std::string path, store::Decision decision);
 
-  /// Await it first. Yields nothing if the file is missing, or has had to be discarded.
-  Task<Result<std::optional<Saved>>> load();
+  /// Await it first.
+  Task<void> open();
+
+  /// Whether the file reflects log that a restarted replica has yet to confirm again. Loading it
+  /// then would discard it.
+  bool is_ahead() const { return !store_.is_leading() && store_.confirmed_end() < saved_log_end_; }
+
+  /// Yields the owner's state, or nothing if the file is missing or has had to be discarded.
+  Task<Result<std::optional<std::string>>> load();
 
   /// Removes the file, with a warning.
   Task<Result<void>> discard(std::string cause);
 
-  store::QueueId decisions() const { return decisions_; }
+  /// At the first decision that the state does not reflect.
+  QueueCursor& decisions() { return decisions_; }
+
+  /// Call it for each run that the owner appends. One that has failed may still be confirmed under
+  /// another master, and is then read like any other decision.
+  void note_outcome(const store::AppendBatch::Run& run);
 
   void note_change() { ++changes_; }
   std::uint64_t changes() const { return changes_; }
   bool is_saved() const { return saved_changes_ == changes_; }
 
-  /// No decision may be under way, so that the state reflects them all.
+  /// No decision may be under way.
   Task<Sealed> seal(Buffer state);
   Task<Result<void>> save(Sealed sealed);
 
  private:
-  Task<Result<Saved>> decode(std::string_view bytes);
+  Task<Result<std::string>> decode(std::string_view bytes);
+  Task<std::uint32_t> fingerprint_of_log(store::LogOffset end);
 
   store::Store& store_;
   const std::string path_;
-  store::QueueId decisions_;
+  const store::Decision kind_;
+  const bool began_as_replica_;
+  QueueCursor decisions_;
+  /// Until load().
+  store::LogOffset saved_log_end_ = 0;
   std::uint64_t changes_ = 0;
   std::uint64_t saved_changes_ = 0;
 };
+
+/// For a file that must not know of records which a power cut could take from the log. On a full
+/// disk it draws on the store's reserve.
+Task<Result<void>> save_after_log(store::Store& store, std::string path, std::string contents);
+
+// How a replica refuses to let go of old records.
+
+Failure not_caught_up();
+Failure still_held(std::string_view what, const store::Store& store, store::LogOffset held);
 
 /// The prepared transaction offset of a record that settles this held message. 0 would name none.
 constexpr std::int64_t settling(store::LogOffset held) { return held == 0 ? -1 : held; }

@@ -22,7 +22,12 @@ Task<Result<std::vector<QueueCursor::Entry>>> QueueCursor::read(store::Store& st
                                                                 store::LogOffset below) {
   // Whoever watches the queue may set it again during the read.
   may_have_more = false;
-  const auto stored = co_await store.entries_of(queue, next, entries_per_read);
+  auto stored = co_await store.entries_of(queue, next, entries_per_read);
+  if (stored && stored->empty() && next == 0) {
+    // A new replica's queue begins where its master's did.
+    next = (co_await store.range_of(queue)).min;
+    if (next > 0) stored = co_await store.entries_of(queue, next, entries_per_read);
+  }
   may_have_more |= !stored;
   if (!stored) co_return pass_on(stored);
 

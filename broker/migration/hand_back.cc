@@ -3,6 +3,8 @@
 #include "broker/catalog/catalog.h"
 #include "broker/consume/consumer_offsets.h"
 #include "broker/identity.h"
+#include "broker/migration/replica_mark.h"
+#include "broker/replication/elected/elected.h"
 #include "broker/schedule/timetable.h"
 #include "broker/transaction/open_halves.h"
 #include "store/index/key_index.h"
@@ -15,6 +17,19 @@ Task<bool> is_rocketmqs(const store::offline::StoppedStore& store) {
   if (store.last_run.rocketmq) co_return true;
   const auto own_files = co_await store.disk.list(store.layout.own_directory());
   co_return !own_files && is_missing(own_files.error());
+}
+
+Task<Result<void>> check_is_masters(const store::offline::StoppedStore& store,
+                                    const Options& options) {
+  const auto is_replica = co_await is_marked_as_replica(store.disk, store.layout);
+  if (!is_replica) co_return pass_on(is_replica);
+  if (!*is_replica)
+    co_return co_await check_store_suits_role(options.store, ReplicationRole::async_master);
+  co_return fail(std::errc::operation_not_permitted,
+                 "the store in {} is a replica's, and a hand-back would part its log from its "
+                 "master's: give a RocketMQ slave an empty store, or for a RocketMQ master start "
+                 "Ramjet on this one once with replication.role = \"async_master\"",
+                 store.layout.root());
 }
 
 /// Without a sound checkpoint the options must be right, and opening the store tells if not.
@@ -93,6 +108,8 @@ Task<Result<HandBackReport>> hand_back(store::offline::StoppedStore stopped, Opt
 
   options.store.dir = stopped.layout.root();
   take_file_sizes(stopped, options.store);
+  if (const auto fit = co_await check_is_masters(stopped, options); !fit) co_return pass_on(fit);
+  options.store.follows = options.store.waits_for_replicas = false;
   add_no_topics(options);
   // Each step that needs a sync asks for one.
   options.store.flush = store::Flush::async;

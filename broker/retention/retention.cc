@@ -70,7 +70,12 @@ Task<void> Retention::guard() {
 
   const bool was_refusing = std::exchange(is_refusing_, refusal.has_value());
   if (refusal || was_refusing) co_await store_.refuse_sends(refusal);
-  if (refusal && !was_refusing) log::warn("refusing sends: {}", refusal->message);
+  if (refusal && !was_refusing) {
+    log::warn(
+        "{}: {}",
+        store_.is_leading() ? "refusing sends" : "this replica copies on, but would refuse sends",
+        refusal->message);
+  }
   if (!refusal && was_refusing) log::info("the disk is within store.refuse_percent again");
 }
 
@@ -105,8 +110,9 @@ Task<Result<std::optional<Retention::Cut>>> Retention::plan() {
   const std::int64_t segment = layout.segment_size();
   const LogOffset start = store_.log_start();
   const LogOffset end = store_.confirmed_end();
-  const LogOffset limit =
-      std::min(layout.segment_start(end - 1), start + segments_per_cut * segment);
+  // A replica moves nothing, and a segment that it must keep should not hold back those before.
+  const std::int64_t segments = store_.is_leading() ? segments_per_cut : 1;
+  const LogOffset limit = std::min(layout.segment_start(end - 1), start + segments * segment);
   if (limit <= start) co_return std::nullopt;
 
   const auto usage = co_await measure();
@@ -172,7 +178,8 @@ Task<Result<void>> Retention::release(LogOffset start) {
     done = co_await dependants_.let_go_below(start);
   }
 
-  const bool gains_little = 2 * (store_.confirmed_end() - end) > start - store_.log_start();
+  const bool gains_little =
+      store_.is_leading() && 2 * (store_.confirmed_end() - end) > start - store_.log_start();
   pause_ = gains_little ? std::clamp(2 * pause_, shortest_pause, longest_pause) : Duration();
   if (pause_ == longest_pause) {
     warnings_.warn("retention frees little space: the log is mostly messages that are not yet due");

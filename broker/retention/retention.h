@@ -19,7 +19,8 @@ class Retention {
   /// All else in the broker that has a stake in old records.
   class Dependants {
    public:
-    /// Resumes when the records below `start` can go, even if a power cut follows.
+    /// Resumes when the records below `start` can go, even if a power cut follows. A replica
+    /// fails instead while it needs one of them.
     virtual Task<Result<void>> let_go_below(store::LogOffset start) = 0;
     virtual void note_expiry() = 0;
     virtual Task<std::vector<protocol::ConsumerOffsets>> consumer_offsets() = 0;

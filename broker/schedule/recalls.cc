@@ -21,6 +21,10 @@ bool is_plain_text(std::string_view key) {
 Task<Result<protocol::RecallResponse>> Recalls::handle(protocol::RecallRequest request) {
   if (!options_.recall)
     co_return fail(ResponseCode::no_permission, "recall is switched off (broker.recall)");
+  if (!standing_.is_master()) {
+    co_return fail(ResponseCode::slave_not_available,
+                   "this broker is a replica, and only its master can recall a message");
+  }
   const Topic* topic = catalog_.view().find_topic(request.topic);
   if (topic == nullptr) co_return no_such_topic(request.topic);
 
@@ -49,7 +53,14 @@ Task<Result<protocol::RecallResponse>> Recalls::handle(protocol::RecallRequest r
   recall.set(property::timer_due_ms, handle->due_ms);
   recall.hold_in(catalog_.view(), store::timer_topic);
   if (const auto fits = recall.check_size(store_.layout()); !fits) co_return pass_on(fits);
-  if (const auto stored = co_await recall.append_to(store_); !stored) co_return pass_on(stored);
+  const auto stored = co_await recall.append_to(store_);
+  if (!stored) co_return pass_on(stored);
+  if (stored->shortfall != store::Shortfall::none) {
+    co_return fail(stored->shortfall == store::Shortfall::timeout
+                       ? ResponseCode::flush_slave_timeout
+                       : ResponseCode::slave_not_available,
+                   "the recall is on too few replicas, and holds only while this master lasts");
+  }
 
   if (handle->due_ms <= wall_time_ms()) {
     co_return fail(ResponseCode::illegal_operation,

@@ -2,7 +2,6 @@
 
 #include "broker/append/held_records.h"
 #include "broker/append/outcome.h"
-#include "broker/append/progress.h"
 #include "protocol/properties.h"
 #include "protocol/text.h"
 #include "store/holding.h"
@@ -40,7 +39,7 @@ Task<Result<void>> Releaser::settle(std::vector<Alarm>& alarms, Purpose purpose)
     const std::int64_t due_ms = store::due_ms_of(alarm.key);
     if (!held) {
       log::error("{}, and cannot be delivered", held.error().message);
-    } else if (heeds_recalls && alarm.key == store::timer_key(due_ms, true)) {
+    } else if (heeds_recalls && alarm.is_recall()) {
       note_recall(*held, due_ms);
     } else if (heeds_recalls && is_recalled(*held, due_ms)) {
       settle_with(alarm, dropped());
@@ -59,6 +58,7 @@ Task<Result<void>> Releaser::settle(std::vector<Alarm>& alarms, Purpose purpose)
   Result<void> outcome;
   for (std::size_t i = 0; i < copied.size(); ++i) {
     const store::AppendBatch::Run& run = batch_.runs()[i];
+    progress_.note_outcome(run);
     if (run.outcome != store::AppendBatch::Outcome::failed) continue;
     alarms.push_back(copied[i]);
     if (outcome) outcome = refusal_of(batch_, run);
@@ -121,7 +121,8 @@ Draft Releaser::carried(const protocol::RecordView& held, std::int64_t due_ms) c
 }
 
 /// The log must say so, or a crash could bring the message back once the cause is forgotten.
-/// A recall that matches no timer serves.
+/// A recall that matches no timer serves. It is due now, since a RocketMQ slave puts it into its
+/// wheel, where a time long past would take the slot of one to come.
 Draft Releaser::dropped() const {
   Draft note({.topic = store::timer_topic,
               .born_time_ms = wall_time_ms(),
@@ -130,7 +131,7 @@ Draft Releaser::dropped() const {
               .body = "0"},
              {}, "");
   note.set(property::recalled_key, "-");
-  note.set(property::timer_due_ms, 0);
+  note.set(property::timer_due_ms, note.record.born_time_ms);
   note.hold_in(catalog_, store::timer_topic);
   return note;
 }

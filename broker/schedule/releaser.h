@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "broker/append/draft.h"
+#include "broker/append/progress.h"
 #include "broker/catalog/view.h"
 #include "broker/schedule/timer_index.h"
 #include "protocol/record.h"
@@ -26,12 +27,17 @@ class Releaser {
     hand_back,
   };
 
-  Releaser(store::Store& store, const CatalogView& catalog, protocol::Host store_host,
-           Duration rocketmq_slot)
-      : store_(store), catalog_(catalog), store_host_(store_host), slot_ms_(rocketmq_slot / 1ms) {}
+  Releaser(store::Store& store, Progress& progress, const CatalogView& catalog,
+           protocol::Host store_host, Duration rocketmq_slot)
+      : store_(store),
+        progress_(progress),
+        catalog_(catalog),
+        store_host_(store_host),
+        slot_ms_(rocketmq_slot / 1ms) {}
 
   /// Takes one step's alarms, which must come in order unless they are carried. Leaves in `alarms`
-  /// those that are still pending: after a failure, or with a later key.
+  /// those that are still pending: after a failure, or with a later key. Releasing only
+  /// recalls appends nothing.
   Task<Result<void>> settle(std::vector<Alarm>& alarms, Purpose purpose);
 
   // A recall may have come due in one batch, and its timer may come in the next.
@@ -49,6 +55,7 @@ class Releaser {
   Draft dropped() const;
 
   store::Store& store_;
+  Progress& progress_;
   const CatalogView& catalog_;
   const protocol::Host store_host_;
   /// RocketMQ notes only the start of the slot in which a timer or a recall is due.

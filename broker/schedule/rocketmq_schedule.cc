@@ -50,13 +50,28 @@ Task<Result<void>> read_units(File& file, TimerCheck check,
 
 }  // namespace
 
+Result<DelayOffsets> parse_delay_offsets(std::string_view json) {
+  DelayOffsets offsets;
+  const auto read = protocol::read_json(
+      "delay offsets", json, protocol::max_json_values,
+      [&offsets](const protocol::JsonValue& root) { root["offsetTable"].read(offsets); });
+  if (!read) return pass_on(read);
+  return offsets;
+}
+
+std::string encode_delay_offsets(const DelayOffsets& offsets) {
+  protocol::JsonWriter json;
+  json.object([&] {
+    json.key("dataVersion").raw(to_json(protocol::DataVersion{.timestamp_ms = wall_time_ms()}));
+    json.member("offsetTable", offsets);
+  });
+  return json.text();
+}
+
 Task<Result<DelayOffsets>> read_delay_offsets(store::Store& store) {
   DelayOffsets offsets;
   const auto parse = [&offsets](std::string_view text) {
-    offsets.clear();
-    return protocol::read_json(
-        "delay offsets", text, protocol::max_json_values,
-        [&offsets](const protocol::JsonValue& root) { root["offsetTable"].read(offsets); });
+    return parse_delay_offsets(text).map([&](DelayOffsets parsed) { offsets = std::move(parsed); });
   };
   const auto read = co_await BackedFile(store.disk(), delay_offsets_file(store)).load(parse);
   if (!read) co_return pass_on(read);
@@ -64,33 +79,36 @@ Task<Result<DelayOffsets>> read_delay_offsets(store::Store& store) {
 }
 
 Task<Result<void>> write_delay_offsets(store::Store& store, DelayOffsets offsets) {
-  protocol::JsonWriter json;
-  json.object([&] {
-    json.key("dataVersion").raw(to_json(protocol::DataVersion{.timestamp_ms = wall_time_ms()}));
-    json.member("offsetTable", offsets);
-  });
-  co_return co_await replace_state_file(store.disk(), delay_offsets_file(store), json.text());
+  co_return co_await replace_state_file(store.disk(), delay_offsets_file(store),
+                                        encode_delay_offsets(offsets));
 }
 
-Task<Result<TimerCheck>> read_timer_check(store::Store& store) {
-  const auto file = co_await read_state_file(store.disk(), timer_check_file(store));
-  if (!file) co_return pass_on(file);
-  const std::string bytes = file->value_or("");
+TimerCheck parse_timer_check(std::string_view bytes) {
   protocol::ByteReader reader(bytes);
   const auto read_time_ms = reader.number<std::int64_t>();
   reader.bytes(sizeof(std::int64_t));  // How far the timer log is flushed.
   const auto own_offset = reader.number<store::QueueOffset>();
   const auto masters_offset = reader.number<store::QueueOffset>();
-  co_return TimerCheck{read_time_ms, std::min(own_offset, masters_offset)};
+  return {read_time_ms, std::min(own_offset, masters_offset)};
+}
+
+std::string encode_timer_check(TimerCheck check) {
+  // The last three are a data version.
+  const std::int64_t fields[] = {
+      check.read_time_ms, 0, check.queue_offset, check.queue_offset, 0, 0, 0};
+  Buffer bytes;
+  for (const std::int64_t field : fields) bytes.append_big_endian(field);
+  return std::string(bytes.view());
+}
+
+Task<Result<TimerCheck>> read_timer_check(store::Store& store) {
+  const auto file = co_await read_state_file(store.disk(), timer_check_file(store));
+  if (!file) co_return pass_on(file);
+  co_return parse_timer_check(file->value_or(""));
 }
 
 Task<Result<void>> write_timer_check(store::Store& store, TimerCheck check) {
-  Buffer fields;
-  for (const std::int64_t field :
-       {check.read_time_ms, std::int64_t{0}, check.queue_offset, check.queue_offset}) {
-    fields.append_big_endian(field);
-  }
-  std::string bytes(fields.view());
+  std::string bytes = encode_timer_check(check);
   bytes.resize(timer_check_bytes);
   co_return co_await replace_state_file(store.disk(), timer_check_file(store), std::move(bytes));
 }

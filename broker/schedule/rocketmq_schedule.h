@@ -2,16 +2,22 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "store/store.h"
 
-// The files in which RocketMQ notes which delayed and timed messages it has released.
+// The files in which RocketMQ notes which delayed and timed messages it has released. A master
+// gives its slaves the same bytes.
 
 namespace ramjet::broker {
 
 /// config/delayOffset.json: by level, the queue offset of the next message to release.
 using DelayOffsets = std::map<std::int32_t, store::QueueOffset>;
+
+Result<DelayOffsets> parse_delay_offsets(std::string_view json);
+std::string encode_delay_offsets(const DelayOffsets& offsets);
 
 Task<Result<DelayOffsets>> read_delay_offsets(store::Store& store);
 Task<Result<void>> write_delay_offsets(store::Store& store, DelayOffsets offsets);
@@ -23,6 +29,10 @@ struct TimerCheck {
   /// Timers from here on in their queue are not in the wheel yet.
   store::QueueOffset queue_offset = 0;
 };
+
+/// What is missing reads as 0.
+TimerCheck parse_timer_check(std::string_view bytes);
+std::string encode_timer_check(TimerCheck check);
 
 Task<Result<TimerCheck>> read_timer_check(store::Store& store);
 Task<Result<void>> write_timer_check(store::Store& store, TimerCheck check);

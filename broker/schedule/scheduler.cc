@@ -11,12 +11,16 @@ constexpr Duration save_delay = 5s;
 constexpr Duration retry_delay = 1s;
 /// Due times are by the wall clock, which may be set forward during a sleep.
 constexpr Duration longest_sleep = 5s;
+/// Between a replica's steps, so that each takes in a good deal.
+constexpr Duration following_pause = 50ms;
 
 }  // namespace
 
 Scheduler::Scheduler(const Options& options, Catalog& catalog, store::Store& store,
                      protocol::Host store_host)
-    : LazySaver(save_delay), timetable_(options, catalog.view(), store, store_host) {}
+    : LazySaver(save_delay),
+      timetable_(options, catalog.view(), store, store_host),
+      is_master_(store.is_leading()) {}
 
 Task<Result<void>> Scheduler::start() {
   if (auto opened = co_await timetable_.open(); !opened) co_return opened;
@@ -34,13 +38,48 @@ Task<Result<void>> Scheduler::stop() {
   co_return co_await LazySaver::stop();
 }
 
+Task<Result<void>> Scheduler::lead() {
+  is_master_ = true;
+  arrived_.notify_all();
+  co_return {};
+}
+
+/// A Ramjet master is asked too: it may have taken over from RocketMQ since the last round.
+Task<Result<void>> Scheduler::fetch(const Source& master) {
+  const auto levels =
+      co_await master.connection.call(protocol::GetDelayOffsetsRequest{}, Source::call_timeout);
+  auto offsets = levels ? parse_delay_offsets(levels->body) : pass_on(levels);
+  if (!offsets) co_return pass_on(offsets, "cannot copy the delay offsets");
+  const auto timers = co_await master.connection.exchange(
+      protocol::GetTimerCheckRequest{.has_wheel = false}, Source::call_timeout);
+  if (!timers) co_return pass_on(timers, "cannot copy the timers' checkpoint");
+
+  // RocketMQ refuses it when its timers are switched off.
+  const bool has_timers = timers->code() == protocol::ResponseCode::success;
+  fetched_ = {std::move(*offsets), parse_timer_check(has_timers ? timers->frame().body : "")};
+  is_from_ramjet_ = master.is_ramjet;
+  co_return {};
+}
+
+Task<Result<void>> Scheduler::adopt() {
+  Result<void> done;
+  {
+    const Semaphore::Permit alone = co_await stepping_.acquire();
+    done = co_await timetable_.heed(fetched_);
+    if (!timetable_.is_saved()) note_change();
+  }
+  // Nothing else would tell of RocketMQ's releases after a crash.
+  if (done && !is_from_ramjet_) done = co_await timetable_.save_marks();
+  co_return done;
+}
+
 Task<Result<void>> Scheduler::let_go_below(store::LogOffset start) {
   for (bool is_done = false; !is_done;) {
     // Releases get their turn between these steps.
     co_await next_turn();
     if (!may_let_go_) co_return fail(std::errc::operation_canceled, "the broker is stopping");
     const Semaphore::Permit alone = co_await stepping_.acquire();
-    const auto carried = co_await timetable_.carry_some_below(start);
+    const auto carried = co_await let_go_of_some(start);
     arrived_.notify_all();
     if (!timetable_.is_saved()) note_change();
     if (!carried) co_return pass_on(carried);
@@ -48,6 +87,12 @@ Task<Result<void>> Scheduler::let_go_below(store::LogOffset start) {
   }
   if (timetable_.is_saved()) co_return {};
   co_return co_await save_now();
+}
+
+Task<Result<bool>> Scheduler::let_go_of_some(store::LogOffset start) {
+  if (!is_master_) co_return (co_await timetable_.forget_below(start)).map([] { return true; });
+  if (const auto leading = co_await timetable_.lead(); !leading) co_return pass_on(leading);
+  co_return co_await timetable_.carry_some_below(start);
 }
 
 Task<Result<void>> Scheduler::save() {
@@ -65,8 +110,10 @@ Task<void> Scheduler::run() {
     if (const auto stepped = co_await step(); !stepped) {
       log::warn("delayed messages have to wait: {}", stepped.error().message);
       co_await stopping_.sleep_for(retry_delay);
-    } else {
+    } else if (timetable_.is_leading()) {
       co_await wait_for_work();
+    } else {
+      co_await wait_for_news();
     }
   }
 }
@@ -83,12 +130,20 @@ Task<void> Scheduler::wait_for_work() {
   }
 }
 
+Task<void> Scheduler::wait_for_news() {
+  const auto goes_on_following = [this] { return !is_master_ && !stopping_.requested(); };
+  const Instant pause_end = now() + following_pause;
+  while (goes_on_following() && now() < pause_end) co_await arrived_.wait_until(pause_end);
+  if (goes_on_following() && !timetable_.is_behind()) co_await arrived_.wait();
+}
+
 Task<Result<void>> Scheduler::step() {
   const Semaphore::Permit alone = co_await stepping_.acquire();
   const std::uint64_t changes = timetable_.changes();
-  auto released = co_await timetable_.release_some();
+  auto done = co_await (is_master_ ? timetable_.lead() : timetable_.keep_up());
+  if (done && timetable_.is_leading()) done = co_await timetable_.release_some();
   if (timetable_.changes() != changes) note_change();
-  co_return released;
+  co_return done;
 }
 
 }  // namespace ramjet::broker

@@ -18,7 +18,7 @@ constexpr std::size_t full_heap_alarms = 100'000;
 
 // A run's file is a series of blocks, each with a checksum. The last may be short.
 constexpr std::int64_t alarms_per_block = 512;
-constexpr std::int64_t alarm_bytes = 20;
+constexpr std::int64_t alarm_bytes = 21;
 constexpr std::int64_t checksum_bytes = 4;
 constexpr std::int64_t block_bytes = alarms_per_block * alarm_bytes + checksum_bytes;
 
@@ -26,11 +26,12 @@ void write_alarm(Buffer& out, const Alarm& alarm) {
   out.append_big_endian(alarm.key);
   out.append_big_endian(alarm.log_offset);
   out.append_big_endian(alarm.size);
+  out.append_big_endian(alarm.level);
 }
 
 Alarm read_alarm(protocol::ByteReader& reader) {
   return {reader.number<std::int64_t>(), reader.number<store::LogOffset>(),
-          reader.number<std::int32_t>()};
+          reader.number<std::int32_t>(), reader.number<std::uint8_t>()};
 }
 
 Buffer encode_run(std::span<const Alarm> sorted) {

@@ -11,6 +11,7 @@
 #include "runtime/buffer.h"
 #include "runtime/clock.h"
 #include "runtime/disk.h"
+#include "store/holding.h"
 #include "store/ids.h"
 
 namespace ramjet::broker {
@@ -21,6 +22,10 @@ struct Alarm {
   std::int64_t key = 0;
   store::LogOffset log_offset = 0;
   std::int32_t size = 0;
+  /// Its delay level, or 0 for a timer or a recall.
+  std::uint8_t level = 0;
+
+  bool is_recall() const { return key == store::timer_key(store::due_ms_of(key), true); }
 
   auto operator<=>(const Alarm&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/append/held_records.h"
+#include "broker/schedule/rolls.h"
 #include "runtime/log.h"
 
 namespace ramjet::broker {
@@ -14,7 +15,9 @@ Timetable::Timetable(const Options& options, const CatalogView& catalog, store::
       store_(store),
       progress_(store, store.layout().schedule_file(), store::Decision::release),
       index_(store.disk(), store.layout().own_directory() + "/timers"),
-      releaser_(store, catalog, store_host, options.rocketmq_timer_precision) {}
+      marks_(store),
+      releaser_(store, progress_, catalog, store_host, options.rocketmq_timer_precision),
+      reporter_(options, store) {}
 
 Task<Result<void>> Timetable::open() {
   sources_.push_back({.queue = {catalog_.find_topic(store::timer_topic)->id, 0}});
@@ -22,22 +25,35 @@ Task<Result<void>> Timetable::open() {
     sources_.push_back({.queue = {catalog_.find_topic(store::level_topic)->id, index}});
   }
 
-  auto saved = co_await progress_.load();
+  co_await progress_.open();
+  if (auto loaded = co_await marks_.load(); !loaded) co_return loaded;
+  if (progress_.is_ahead()) co_return {};
+  co_return co_await load();
+}
+
+Task<Result<void>> Timetable::load() {
+  const auto saved = co_await progress_.load();
   if (!saved) co_return pass_on(saved);
   if (saved->has_value()) {
-    const auto restored = co_await restore(std::move(**saved));
+    const auto restored = co_await restore(**saved);
+    is_loaded_ = restored.has_value();
     if (restored) co_return {};
     if (auto gone = co_await progress_.discard(restored.error().message); !gone) co_return gone;
   }
   protocol::ByteReader nothing("");
   floor_ = 0;
   releaser_.restore(nothing);
+  reporter_.restore(nothing);
   if (auto emptied = co_await index_.restore(nothing); !emptied) co_return emptied;
+  is_loaded_ = true;
   co_return co_await rebuild();
 }
 
-Task<Result<void>> Timetable::restore(Progress::Saved saved) {
-  protocol::ByteReader state(saved.state);
+Task<Result<void>> Timetable::restore(std::string_view saved) {
+  protocol::ByteReader state(saved);
+  // The reporter relies on no alarm being later than its queue's entry, which a recovery remakes.
+  if (state.number<std::uint32_t>() != hash_of_levels())
+    co_return fail(std::errc::bad_message, "store.delay_levels has changed");
   for (QueueCursor& source : sources_) {
     if (!co_await source.seek(store_, state.number<store::QueueOffset>()))
       co_return fail(std::errc::bad_message, "it is ahead of the log");
@@ -47,17 +63,19 @@ Task<Result<void>> Timetable::restore(Progress::Saved saved) {
     settled_.insert(state.number<store::LogOffset>());
   }
   releaser_.restore(state);
-  if (auto restored = co_await index_.restore(state); !restored) co_return restored;
+  reporter_.restore(state);
+  co_return co_await index_.restore(state);
+}
 
-  const auto since = co_await settled_since(saved.decisions);
-  if (!since) co_return pass_on(since);
-  settled_.insert(since->begin(), since->end());
-  if (!since->empty()) progress_.note_change();
-  co_return {};
+std::uint32_t Timetable::hash_of_levels() const {
+  Buffer delays;
+  for (const Duration delay : options_.store.delay_levels)
+    delays.append_big_endian<std::int64_t>(delay / 1ms);
+  return protocol::masked_crc(delays.view());
 }
 
 /// Pending is what RocketMQ had not settled when it last had the store, or has come since, and
-/// that no decision names.
+/// that no decision names and no mark covers.
 Task<Result<void>> Timetable::rebuild() {
   is_index_lost_ = true;
   index_.clear();
@@ -71,16 +89,14 @@ Task<Result<void>> Timetable::rebuild() {
     timers().next = std::min(timers().next, first_unseen);
   }
 
-  store::LogOffset oldest = INT64_MAX;
+  store::LogOffset oldest = store_.confirmed_end();
   for (const QueueCursor& source : sources_) {
     const auto first = co_await store_.entries_of(source.queue, source.next, 1);
     if (!first) co_return pass_on(first);
     if (!first->empty())
       oldest = std::min(oldest, first->at(0).is_void() ? 0 : first->at(0).log_offset);
   }
-  QueueCursor decisions{progress_.decisions()};
-  if (auto found = co_await decisions.seek_in_log(store_, oldest); !found) co_return found;
-  const auto settled = co_await settled_since(decisions);
+  const auto settled = co_await settled_since(oldest);
   if (!settled) co_return pass_on(settled);
 
   for (QueueCursor& source : sources_) {
@@ -119,7 +135,10 @@ Task<Result<Timetable::Offsets>> Timetable::seek_to_rocketmqs_places() {
 }
 
 /// Sorted.
-Task<Result<Timetable::Offsets>> Timetable::settled_since(QueueCursor decisions) {
+Task<Result<Timetable::Offsets>> Timetable::settled_since(store::LogOffset place) {
+  QueueCursor& decisions = progress_.decisions();
+  if (const auto found = co_await decisions.seek_in_log(store_, place); !found)
+    co_return pass_on(found);
   Offsets settled;
   while (decisions.may_have_more) {
     const auto entries = co_await decisions.read(store_);
@@ -145,10 +164,19 @@ Task<void> Timetable::watch(std::function<void()> listener) {
     listener();
   });
   for (QueueCursor& source : sources_) source.may_have_more = true;
+  if (store_.is_leading()) co_return;
+
+  const store::QueueId decisions = progress_.decisions().queue;
+  co_await store_.watch(decisions.topic, [this, decisions, listener](std::int32_t index) {
+    if (is_leading_ || index != decisions.index) return;
+    may_have_decisions_ = true;
+    listener();
+  });
 }
 
 bool Timetable::is_behind() const {
-  return is_index_lost_ || std::ranges::any_of(sources_, &QueueCursor::may_have_more);
+  return is_index_lost_ || (may_have_decisions_ && !is_leading_) ||
+         std::ranges::any_of(sources_, &QueueCursor::may_have_more);
 }
 
 std::optional<std::int64_t> Timetable::next_due_ms() const {
@@ -165,23 +193,47 @@ Task<Result<void>> Timetable::follow_all() {
   co_return {};
 }
 
+/// It does not rely on the listeners, which hear of an arrival a little late.
+Task<Result<void>> Timetable::follow_to_ends() {
+  for (QueueCursor& source : sources_) source.may_have_more = true;
+  co_return co_await follow_all();
+}
+
 /// Indexes the source's entries up to its present end.
 Task<Result<void>> Timetable::follow(QueueCursor& source, Filter is_pending) {
+  // A RocketMQ master's own wheel tells which timers it has rolled, and its slaves' do not.
+  const bool has_been_replica = !store_.is_leading() || !marks_.is_empty();
+  const bool looks_for_rolls =
+      &source == &timers() && (is_index_lost_ ? has_been_replica : !is_leading_);
   for (bool is_behind = true; is_behind;) {
     co_await index_.spill_if_full();
     const store::QueueOffset start = source.next;
-    const auto entries = co_await source.read(store_);
+    auto entries = co_await source.read(store_);
     if (!entries) co_return pass_on(entries);
+    std::erase_if(*entries, [&](const QueueCursor::Entry& entry) {
+      return marks_.covers(alarm_of(source, entry));
+    });
+    if (looks_for_rolls) {
+      const auto rolled = co_await find_rolled(store_, source.queue, *entries);
+      if (!rolled) {
+        source = {source.queue, start};
+        co_return pass_on(rolled);
+      }
+      settled_.insert(rolled->begin(), rolled->end());
+    }
     for (const QueueCursor::Entry& entry : *entries) {
-      if (is_pending && !is_pending(entry)) continue;
-      const std::int64_t key =
-          &source == &timers() ? entry.tag_code : level_key(source.queue.index, entry.tag_code);
-      index_.add({key, entry.log_offset, entry.size});
+      if (!is_pending || is_pending(entry)) index_.add(alarm_of(source, entry));
     }
     if (source.next > start) progress_.note_change();
-    is_behind = source.next - start == QueueCursor::entries_per_read;
+    is_behind = source.next - start >= QueueCursor::entries_per_read;
   }
   co_return {};
+}
+
+Alarm Timetable::alarm_of(const QueueCursor& source, const store::QueueEntry& entry) const {
+  const auto level = static_cast<std::uint8_t>(&source - sources_.data());
+  return {level == 0 ? entry.tag_code : level_key(source.queue.index, entry.tag_code),
+          entry.log_offset, entry.size, level};
 }
 
 /// A level counts from a store time, which is rounded down, and which stays ahead of a clock that
@@ -199,25 +251,38 @@ Task<Result<std::vector<Alarm>>> Timetable::take(std::int64_t max_key) {
   if (!alarms->empty()) progress_.note_change();
   for (const Alarm& alarm : *alarms) leaving_.alarms.erase(alarm.log_offset);
   std::erase_if(*alarms, [this](const Alarm& alarm) {
-    return settled_.erase(alarm.log_offset) > 0 || alarm.log_offset < floor_;
+    return settled_.erase(alarm.log_offset) > 0 || is_settled(alarm);
   });
   co_return std::move(alarms);
+}
+
+bool Timetable::is_settled(const Alarm& alarm) const {
+  return alarm.log_offset < floor_ || marks_.covers(alarm) || settled_.contains(alarm.log_offset);
+}
+
+/// All that was stored by that time must be in the index, or settled.
+void Timetable::show_outlook(std::int64_t time_ms) {
+  if (is_index_lost_) return;
+  Reporter::Outlook outlook{.time_ms = time_ms, .floor = floor_, .next_due_ms = next_due_ms()};
+  std::ranges::copy(sources_, outlook.sources.begin());
+  reporter_.show(outlook);
 }
 
 /// The time is read first and the timers' queue always after it. So a recall that was acknowledged
 /// before its timer's due time is in the index before that timer can be taken.
 Task<Result<void>> Timetable::release_some() {
-  const std::int64_t max_key = store::timer_key(wall_time_ms());
+  const std::int64_t now_ms = wall_time_ms();
   timers().may_have_more = true;
   if (auto followed = co_await follow_all(); !followed) co_return followed;
 
-  auto due = co_await take(max_key);
+  auto due = co_await take(store::timer_key(now_ms));
   if (!due) co_return pass_on(due);
   auto released = co_await releaser_.settle(*due, Releaser::Purpose::release);
   for (const Alarm& alarm : *due) {
     index_.add(alarm);
     if (alarm.log_offset < leaving_.end) leaving_.alarms.emplace(alarm.log_offset, alarm);
   }
+  show_outlook(now_ms);
   co_return released;
 }
 
@@ -225,8 +290,7 @@ Task<Result<void>> Timetable::release_some() {
 Task<Result<bool>> Timetable::carry_some_below(store::LogOffset start) {
   if (floor_ >= start && !is_index_lost_) co_return true;
   if (floor_ >= leaving_.end || is_index_lost_) {
-    for (QueueCursor& source : sources_) source.may_have_more = true;
-    if (auto followed = co_await follow_all(); !followed) co_return pass_on(followed);
+    if (auto followed = co_await follow_to_ends(); !followed) co_return pass_on(followed);
     auto survey = co_await index_.survey(floor_, start);
     if (!survey) co_return lose_index(survey.error());
     leaving_ = std::move(*survey);
@@ -235,7 +299,7 @@ Task<Result<bool>> Timetable::carry_some_below(store::LogOffset start) {
   std::vector<Alarm> alarms;
   auto next = leaving_.alarms.begin();
   for (HeldRecords step; next != leaving_.alarms.end() && !step.is_full(); ++next) {
-    if (settled_.contains(next->first)) continue;
+    if (is_settled(next->second)) continue;
     step.add(next->first, next->second.size);
     alarms.push_back(next->second);
   }
@@ -257,11 +321,13 @@ Task<Result<Timetable::Sealed>> Timetable::seal() {
     if (const auto rebuilt = co_await rebuild(); !rebuilt) co_return pass_on(rebuilt);
   }
   Buffer state;
+  state.append_big_endian(hash_of_levels());
   for (const QueueCursor& source : sources_) state.append_big_endian(source.next);
   state.append_big_endian(floor_);
   state.append_big_endian<std::int64_t>(std::ssize(settled_));
   for (const store::LogOffset offset : settled_) state.append_big_endian(offset);
   releaser_.describe(state);
+  reporter_.describe(state);
   Sealed sealed{.files = index_.describe(state)};
   sealed.state = co_await progress_.seal(std::move(state));
   co_return std::move(sealed);
@@ -270,7 +336,8 @@ Task<Result<Timetable::Sealed>> Timetable::seal() {
 Task<Result<void>> Timetable::save(Sealed sealed) {
   auto done = co_await index_.sync_created(sealed.files);
   if (!done) co_return lose_index(done.error());
-  done = co_await progress_.save(std::move(sealed.state));
+  done = co_await marks_.save();
+  if (done) done = co_await progress_.save(std::move(sealed.state));
   if (done) done = co_await index_.remove_finished(sealed.files);
   co_return done;
 }

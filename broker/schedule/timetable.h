@@ -8,7 +8,9 @@
 
 #include "broker/append/progress.h"
 #include "broker/options.h"
+#include "broker/schedule/release_marks.h"
 #include "broker/schedule/releaser.h"
+#include "broker/schedule/reporter.h"
 #include "broker/schedule/rocketmq_schedule.h"
 #include "broker/schedule/timer_index.h"
 
@@ -16,7 +18,7 @@ namespace ramjet::broker {
 
 /// The delayed and timed messages that are pending, and the recalls. It follows the queues that
 /// hold them, whose entries carry the due times. Only one of its tasks may be under way at a time,
-/// besides save().
+/// besides save() and save_marks().
 class Timetable {
  public:
   Timetable(const Options& options, const CatalogView& catalog, store::Store& store,
@@ -31,6 +33,20 @@ class Timetable {
 
   /// Nothing is due before this.
   std::optional<std::int64_t> next_due_ms() const;
+
+  // While another broker releases them. These are in timetable_following.cc, and append nothing.
+
+  /// Takes in what the log has held and settled since.
+  Task<Result<void>> keep_up();
+  /// The log must hold all that the master's did when it reported.
+  Task<Result<void>> heed(const ReleaseMarks::Report& report);
+  Task<Result<void>> save_marks() { co_return co_await marks_.save(); }
+  /// Fails, and says why, while something below `start` is pending.
+  Task<Result<void>> forget_below(store::LogOffset start);
+
+  /// Await it once the store leads, before any of what follows. A second call does nothing.
+  Task<Result<void>> lead();
+  bool is_leading() const { return is_leading_; }
 
   /// Each does one step's work. The second yields true once nothing below `start` is pending.
   Task<Result<void>> release_some();
@@ -50,6 +66,8 @@ class Timetable {
     TimerIndex::FileChanges files;
   };
 
+  Reporter& reporter() { return reporter_; }
+
   std::uint64_t changes() const { return progress_.changes(); }
   bool is_saved() const { return progress_.is_saved(); }
   Task<Result<Sealed>> seal();
@@ -62,16 +80,25 @@ class Timetable {
   QueueCursor& timers() { return sources_.front(); }
   QueueCursor& level(std::int32_t number) { return sources_.at(number); }
 
-  Task<Result<void>> restore(Progress::Saved saved);
+  Task<Result<void>> load();
+  Task<Result<void>> restore(std::string_view saved);
+  std::uint32_t hash_of_levels() const;
   Task<Result<void>> rebuild();
   Task<Result<Offsets>> seek_to_rocketmqs_places();
-  Task<Result<Offsets>> settled_since(QueueCursor decisions);
+  Task<Result<Offsets>> settled_since(store::LogOffset place);
   Failure lose_index(const Error& cause);
 
   Task<Result<void>> follow_all();
   Task<Result<void>> follow(QueueCursor& source, Filter is_pending = {});
+  Alarm alarm_of(const QueueCursor& source, const store::QueueEntry& entry) const;
   std::int64_t level_key(std::int32_t index, std::int64_t due_ms) const;
   Task<Result<std::vector<Alarm>>> take(std::int64_t max_key);
+  bool is_settled(const Alarm& alarm) const;
+  void show_outlook(std::int64_t time_ms);
+
+  Task<Result<void>> follow_to_ends();
+  Task<Result<void>> sweep();
+  Task<Result<void>> raise_floor(store::LogOffset limit);
 
   Task<Result<DelayOffsets>> leave_levels_in_place(Handed& handed);
 
@@ -80,19 +107,27 @@ class Timetable {
   store::Store& store_;
   Progress progress_;
   TimerIndex index_;
+  ReleaseMarks marks_;
   Releaser releaser_;
+  Reporter reporter_;
 
   /// The timers' queue, then one for each level that there can be. Their entries before the cursor
   /// are in the index, or settled.
   std::vector<QueueCursor> sources_;
-  /// These are settled though they may still be in the index: all below the floor, and those in the
-  /// set, as when the saved state is older than their release.
+  /// These are settled though they may still be in the index: all below the floor, those that the
+  /// marks cover, and those in the set, which another broker or an earlier run has settled.
   store::LogOffset floor_ = 0;
   absl::btree_set<store::LogOffset> settled_;
   /// What is being carried forward, from the floor up.
   TimerIndex::Survey leaving_;
   /// Until it is rebuilt.
   bool is_index_lost_ = false;
+
+  bool is_loaded_ = false;
+  bool is_leading_ = false;
+  bool may_have_decisions_ = true;
+  /// How many of `settled_` are left over from the last raising of the floor.
+  std::size_t settled_above_floor_ = 0;
 };
 
 }  // namespace ramjet::broker

@@ -7,7 +7,7 @@ namespace ramjet::broker {
 /// RocketMQ gets an empty wheel, and a place in the timers' queue after which all are pending. The
 /// order is such that a rebuild comes to the same after any step.
 Task<Result<Timetable::Handed>> Timetable::hand_back() {
-  if (auto followed = co_await follow_all(); !followed) co_return pass_on(followed);
+  if (const auto leading = co_await lead(); !leading) co_return pass_on(leading);
   Handed handed;
   auto offsets = co_await leave_levels_in_place(handed);
   if (!offsets) {
@@ -64,8 +64,8 @@ Task<Result<DelayOffsets>> Timetable::leave_levels_in_place(Handed& handed) {
         if (!entries) co_return pass_on(entries);
         for (const store::QueueEntry& entry : *entries) {
           tail.push_back(entry.log_offset);
-          if (!survey->alarms.contains(entry.log_offset) || settled_.contains(entry.log_offset))
-            tail.clear();
+          const auto alarm = survey->alarms.find(entry.log_offset);
+          if (alarm == survey->alarms.end() || is_settled(alarm->second)) tail.clear();
         }
         const bool has_voids = cursor.next - first != std::ssize(*entries);
         if (has_voids) tail.clear();

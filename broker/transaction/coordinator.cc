@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocol/messages/offsets.h"
 #include "protocol/properties.h"
 #include "protocol/text.h"
 #include "runtime/log.h"
@@ -18,6 +19,10 @@ constexpr Duration retry_delay = 1s;
 
 /// Between the steps of a round, so that checks do not swamp the producers.
 constexpr Duration check_pause = 100ms;
+/// A promoted RocketMQ slave asks again about the commits whose op records it lacks.
+constexpr Duration ops_delay = 100ms;
+/// Between a replica's steps, so that each takes in a good deal.
+constexpr Duration following_pause = 50ms;
 
 thread_local log::Throttle warnings;
 
@@ -47,14 +52,15 @@ Coordinator::Coordinator(const Options& options, protocol::Host store_host, Cata
       producers_(producers),
       server_(server),
       quotas_(quotas),
-      halves_(store, catalog.view(), store_host) {}
+      halves_(store, catalog.view(), store_host),
+      is_master_(store.is_leading()) {}
 
 Task<Result<void>> Coordinator::start() {
   if (auto opened = co_await halves_.open(); !opened) co_return opened;
   // A failure is tried again, and a start must succeed on a full disk.
   if (!halves_.is_saved()) std::ignore = co_await save_now();
-  co_await store_.watch(catalog_.view().find_topic(store::half_topic)->id, [this](std::int32_t) {
-    may_have_new_halves_ = true;
+  co_await halves_.watch([this] {
+    may_have_news_ = true;
     has_work_.notify_all();
   });
   publish_quota();
@@ -70,6 +76,39 @@ Task<Result<void>> Coordinator::stop() {
   co_return co_await LazySaver::stop();
 }
 
+Task<Result<void>> Coordinator::lead() {
+  is_master_ = may_have_news_ = true;
+  has_work_.notify_all();
+  co_return {};
+}
+
+/// A Ramjet master is asked too: it may have taken over from RocketMQ since the last round.
+Task<Result<void>> Coordinator::fetch(const Source& master) {
+  const auto checked = co_await master.connection.call(
+      protocol::QueryConsumerOffsetRequest{.group = std::string(checking_group),
+                                           .topic = std::string(store::half_topic),
+                                           .set_zero_if_not_found = false},
+      Source::call_timeout);
+  if (!checked && checked.error().code != ResponseCode::query_not_found)
+    co_return pass_on(checked, "cannot copy the progress of transactions");
+  fetched_ = checked ? checked->offset : 0;
+  co_return {};
+}
+
+Task<Result<void>> Coordinator::adopt() {
+  {
+    const Semaphore::Permit alone = co_await stepping_.acquire();
+    const auto kept_up = co_await halves_.keep_up();
+    if (!halves_.is_saved()) note_change();
+    if (!kept_up) co_return kept_up;
+    const std::uint64_t changes = halves_.changes();
+    halves_.close_before(fetched_);
+    if (halves_.changes() == changes) co_return {};
+  }
+  // The log would not tell of those after a crash.
+  co_return co_await save_now();
+}
+
 Task<Result<void>> Coordinator::end(const protocol::EndTransactionRequest* request) {
   Ending ending{.request = *request};
   endings_.push_back(&ending);
@@ -80,6 +119,7 @@ Task<Result<void>> Coordinator::end(const protocol::EndTransactionRequest* reque
 
 Task<Result<void>> Coordinator::resume(const protocol::RecordView* set_aside) {
   const Semaphore::Permit between_steps = co_await stepping_.acquire();
+  if (auto leading = co_await halves_.lead(); !leading) co_return leading;
   note_change();
   co_return co_await halves_.resume(*set_aside);
 }
@@ -90,13 +130,19 @@ Task<Result<void>> Coordinator::let_go_below(store::LogOffset start) {
     co_await next_turn();
     if (!may_let_go_) co_return fail(std::errc::operation_canceled, "the broker is stopping");
     const Semaphore::Permit alone = co_await stepping_.acquire();
-    const auto carried = co_await halves_.carry_some_below(start);
+    const auto carried = co_await let_go_of_some(start);
     if (!halves_.is_saved()) note_change();
     if (!carried) co_return pass_on(carried);
     is_done = *carried;
   }
   if (halves_.is_saved()) co_return {};
   co_return co_await save_now();
+}
+
+Task<Result<bool>> Coordinator::let_go_of_some(store::LogOffset start) {
+  if (!is_master_) co_return (co_await halves_.forget_below(start)).map([] { return true; });
+  if (const auto leading = co_await halves_.lead(); !leading) co_return pass_on(leading);
+  co_return co_await halves_.carry_some_below(start);
 }
 
 Task<void> Coordinator::run() {
@@ -108,29 +154,58 @@ Task<void> Coordinator::run() {
         ending->settled.notify_all();
       }
       co_await stopping_.sleep_for(retry_delay);
-    } else if (!endings_.empty() || may_have_new_halves_ || stopping_.requested()) {
-      co_await end_of_turn();
-    } else if (next_check_) {
-      co_await has_work_.wait_until(*next_check_);
+    } else if (is_master_) {
+      co_await wait_for_work();
     } else {
-      co_await has_work_.wait();
+      co_await wait_for_news();
     }
   }
+}
+
+Task<void> Coordinator::wait_for_work() {
+  if (!endings_.empty() || may_have_news_ || stopping_.requested()) {
+    co_await end_of_turn();
+  } else if (next_check_ || next_ops_) {
+    co_await has_work_.wait_until(
+        std::min(next_check_.value_or(Instant::max()), next_ops_.value_or(Instant::max())));
+  } else {
+    co_await has_work_.wait();
+  }
+}
+
+Task<void> Coordinator::wait_for_news() {
+  const auto goes_on_following = [this] { return !is_master_ && !stopping_.requested(); };
+  const Instant pause_end = now() + following_pause;
+  while (goes_on_following() && now() < pause_end) co_await has_work_.wait_until(pause_end);
+  if (goes_on_following() && !may_have_news_ && !halves_.waits_for_log()) co_await has_work_.wait();
 }
 
 Task<Result<void>> Coordinator::step() {
   const Semaphore::Permit alone = co_await stepping_.acquire();
   // The halves of the answers so far have been acknowledged, so following finds them all.
   const std::size_t answers = endings_.size();
-  may_have_new_halves_ = false;
+  may_have_news_ = false;
   const std::uint64_t changes = halves_.changes();
-  Result<void> done = co_await halves_.follow();
-  if (done && answers > 0) co_await settle_endings(answers);
-  if (done && next_check_ && now() >= *next_check_) done = co_await check_some();
+  Result<void> done = co_await (is_master_ ? work(answers) : halves_.keep_up());
   if (halves_.changes() != changes) note_change();
+  publish_quota();
+  co_return done;
+}
+
+Task<Result<void>> Coordinator::work(std::size_t answers) {
+  Result<void> done = co_await halves_.lead();
+  if (done) done = co_await halves_.follow();
+  if (!done) co_return done;
+  if (answers > 0) co_await settle_endings(answers);
+  if (next_check_ && now() >= *next_check_) done = co_await check_some();
   if (!next_check_ && !halves_.table().empty())
     next_check_ = now() + options_.transaction_check_interval;
-  publish_quota();
+
+  if (next_ops_ && now() >= *next_ops_) {
+    const auto stored = co_await halves_.store_owed_ops();
+    next_ops_ = stored ? std::nullopt : std::optional(now() + retry_delay);
+  }
+  if (!next_ops_ && halves_.owes_ops()) next_ops_ = now() + ops_delay;
   co_return done;
 }
 

@@ -6,6 +6,7 @@
 #include "broker/append/half_quota.h"
 #include "broker/catalog/catalog.h"
 #include "broker/members/producers.h"
+#include "broker/role/copyable.h"
 #include "broker/transaction/open_halves.h"
 #include "protocol/messages/transaction.h"
 #include "protocol/server.h"
@@ -14,8 +15,9 @@
 namespace ramjet::broker {
 
 /// Ends transactions, and asks producers about those that stay open. All answers pass through it
-/// in batches, one batch at a time, so the first final answer wins. It is for the catalog's core.
-class Coordinator final : private LazySaver {
+/// in batches, one batch at a time, so the first final answer wins. On a replica it only keeps
+/// track of them. It is for the catalog's core.
+class Coordinator final : public Copyable, private LazySaver {
  public:
   Coordinator(const Options& options, protocol::Host store_host, Catalog& catalog,
               store::Store& store, Producers& producers, protocol::Server& server,
@@ -25,7 +27,14 @@ class Coordinator final : private LazySaver {
   Task<Result<void>> start();
   Task<Result<void>> stop();
 
-  /// The answer must be a final one. Resumes once it is in the log.
+  /// Await it once the store and the catalog lead. Requests may follow at once.
+  Task<Result<void>> lead();
+
+  Task<Result<void>> fetch(const Source& master) override;
+  Task<Result<void>> adopt() override;
+
+  /// Only on a master, like resume(). The answer must be a final one. Resumes once it is in the
+  /// log.
   Task<Result<void>> end(const protocol::EndTransactionRequest* request);
 
   /// A repeated call succeeds, and changes nothing.
@@ -45,7 +54,11 @@ class Coordinator final : private LazySaver {
   };
 
   Task<void> run();
+  Task<void> wait_for_work();
+  Task<void> wait_for_news();
   Task<Result<void>> step();
+  Task<Result<void>> work(std::size_t answers);
+  Task<Result<bool>> let_go_of_some(store::LogOffset start);
   Task<Result<void>> save() override;
   void publish_quota();
 
@@ -64,14 +77,19 @@ class Coordinator final : private LazySaver {
   protocol::Server& server_;
   PerCore<HalfQuota>& quotas_;
   OpenHalves halves_;
+  bool is_master_;
+  /// The master's place in the halves, by RocketMQ's reckoning.
+  store::QueueOffset fetched_ = 0;
 
   std::deque<Ending*> endings_;
-  bool may_have_new_halves_ = true;
+  bool may_have_news_ = true;
   bool is_quota_exhausted_ = false;
 
   /// When to go on with the round of checks, and from which half. Nothing while none is open.
   std::optional<Instant> next_check_;
   store::LogOffset check_cursor_ = 0;
+  /// When to store the op records that are owed, if any are.
+  std::optional<Instant> next_ops_;
 
   bool may_let_go_ = true;
 

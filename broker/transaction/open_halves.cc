@@ -40,22 +40,72 @@ OpenHalves::OpenHalves(store::Store& store, const CatalogView& catalog, protocol
 
 Task<Result<void>> OpenHalves::open() {
   followed_.queue = queue_of(store::half_topic);
-  auto saved = co_await progress_.load();
+  ops_.queue = queue_of(store::op_topic);
+  co_await progress_.open();
+  co_return co_await keep_up();
+}
+
+Task<void> OpenHalves::watch(std::function<void()> listener) {
+  co_await store_.watch(followed_.queue.topic, [listener](std::int32_t) { listener(); });
+  if (store_.is_leading()) co_return;
+  for (const store::QueueId queue : {progress_.decisions().queue, ops_.queue}) {
+    co_await store_.watch(queue.topic, [this, queue, listener](std::int32_t index) {
+      if (!is_leading_ && index == queue.index) listener();
+    });
+  }
+}
+
+Task<Result<void>> OpenHalves::keep_up() {
+  if (progress_.is_ahead()) co_return {};
+  if (!is_loaded_) {
+    if (auto loaded = co_await load(); !loaded) co_return loaded;
+    is_loaded_ = true;
+  }
+  auto done = co_await catch_up();
+  if (!done) co_return done;
+  give_up_below(store_.log_start());
+  co_return co_await note_renewals(unread_);
+}
+
+Task<Result<void>> OpenHalves::lead() {
+  if (is_leading_) co_return {};
+  RAMJET_ASSERT(store_.is_leading());
+  auto done = co_await keep_up();
+  if (done && may_have_twins_) done = co_await note_renewals(0);
+  if (!done) co_return done;
+  may_have_twins_ = false;
+  is_leading_ = true;
+  if (owes_ops()) progress_.note_change();
+  co_return {};
+}
+
+Task<Result<void>> OpenHalves::forget_below(store::LogOffset start) {
+  if (auto kept_up = co_await keep_up(); !kept_up) co_return kept_up;
+  if (!is_loaded_) co_return not_caught_up();
+  if (!table_.empty() && table_.begin()->first < start)
+    co_return still_held("open transaction", store_, table_.begin()->first);
+  resumed_.erase(resumed_.begin(), resumed_.lower_bound(start));
+  co_return {};
+}
+
+Task<Result<void>> OpenHalves::load() {
+  const auto saved = co_await progress_.load();
   if (!saved) co_return pass_on(saved);
   if (saved->has_value()) {
-    protocol::ByteReader state((*saved)->state);
-    if (co_await followed_.seek(store_, state.number<store::QueueOffset>())) {
+    protocol::ByteReader state(**saved);
+    if (co_await followed_.seek(store_, state.number<store::QueueOffset>()) &&
+        co_await ops_.seek(store_, state.number<store::QueueOffset>())) {
       restore(state);
-      auto caught_up = co_await catch_up((*saved)->decisions, std::nullopt);
-      if (caught_up) give_up_below(store_.log_start());
-      co_return caught_up;
+      co_return {};
     }
     if (auto gone = co_await progress_.discard("it is ahead of the log"); !gone) co_return gone;
   }
-  co_return co_await rebuild();
+  co_return co_await start_afresh();
 }
 
 void OpenHalves::restore(protocol::ByteReader& state) {
+  unread_ = state.number<store::LogOffset>();
+  may_have_twins_ = state.number<std::uint8_t>() != 0;
   for (auto count = state.number<std::int64_t>(); count > 0 && !state.overran(); --count) {
     owed_ops_.insert(state.number<store::QueueOffset>());
   }
@@ -75,34 +125,34 @@ void OpenHalves::restore(protocol::ByteReader& state) {
 
 /// Only a segment that was removed by hand takes open halves with it.
 void OpenHalves::give_up_below(store::LogOffset start) {
-  const std::size_t before = table_.size();
-  table_.erase(table_.begin(), table_.lower_bound(start));
-  if (table_.size() == before) return;
-  log::error("transactions that cannot be committed, since their segments have gone: {}",
-             before - table_.size());
+  std::size_t count = 0;
+  for (; !table_.empty() && table_.begin()->first < start; ++count) close(table_.begin()->first);
+  if (count == 0) return;
+  log::error("transactions that cannot be committed, since their segments have gone: {}", count);
   progress_.note_change();
 }
 
 /// Goes through the queues together, in the log's order, so that only what was open at one time
 /// takes memory.
-Task<Result<void>> OpenHalves::catch_up(QueueCursor decisions, std::optional<QueueCursor> ops) {
-  Places places;
-  while (followed_.may_have_more) {
+Task<Result<void>> OpenHalves::catch_up() {
+  // A replica's log grows meanwhile, and no answer may be read before its half.
+  const store::LogOffset end = store_.confirmed_end();
+  for (bool is_behind = true; is_behind;) {
     const auto halves = co_await follow_some();
     if (!halves) co_return pass_on(halves);
-    if (halves->empty() && followed_.may_have_more) continue;
-    const store::LogOffset below = followed_.may_have_more ? halves->back().log_offset : INT64_MAX;
-    if (auto applied = co_await apply_decisions(decisions, below); !applied) co_return applied;
-    if (!ops) continue;
-    for (const QueueCursor::Entry& half : *halves)
-      places.emplace(half.queue_offset, half.log_offset);
-    if (auto applied = co_await apply_ops(*ops, below, places); !applied) co_return applied;
+    is_behind = followed_.may_have_more;
+    if (halves->empty() && is_behind) continue;
+    const store::LogOffset below = is_behind ? std::min(halves->back().log_offset, end) : end;
+    auto applied = co_await apply_decisions(below);
+    if (applied) applied = co_await apply_ops(below);
+    if (!applied || below == end) co_return applied;
+    co_await next_turn();
   }
-  if (!owed_ops_.empty()) progress_.note_change();
   co_return {};
 }
 
-Task<Result<void>> OpenHalves::apply_decisions(QueueCursor& decisions, store::LogOffset below) {
+Task<Result<void>> OpenHalves::apply_decisions(store::LogOffset below) {
+  QueueCursor& decisions = progress_.decisions();
   do {
     const auto entries = co_await decisions.read(store_, below);
     if (!entries) co_return pass_on(entries);
@@ -110,11 +160,12 @@ Task<Result<void>> OpenHalves::apply_decisions(QueueCursor& decisions, store::Lo
       const store::LogOffset settled = settled_by(decision);
       if (!close(settled) && table_.contains(decision.log_offset)) resumed_.insert(settled);
     }
+    if (!entries->empty()) progress_.note_change();
   } while (decisions.may_have_more);
   co_return {};
 }
 
-/// The crash may have come before the op record, and a second one does no harm.
+/// Its op record is owed until one is seen. A second one does no harm.
 bool OpenHalves::close(store::LogOffset half) {
   const auto closed = table_.extract(half);
   if (!closed.empty()) owed_ops_.insert(closed.mapped().queue_offset);
@@ -208,6 +259,7 @@ Task<std::vector<Result<void>>> OpenHalves::store_decisions() {
   for (std::size_t i = 0; i < decided_.size(); ++i) {
     auto& [log_offset, half, answer, unique_key] = decided_[i];
     const store::AppendBatch::Run& run = batch_.runs()[i];
+    progress_.note_outcome(run);
     if (run.outcome != store::AppendBatch::Outcome::stored) {
       outcomes[i] = refusal_of(batch_, run);
       // A producer that did answer must not lose its message to the check limit.
@@ -232,7 +284,9 @@ Task<Result<void>> OpenHalves::resume(const protocol::RecordView& set_aside) {
   half.remove({property::transaction_checks});
   half.move_to(store::half_topic, queue_of(store::half_topic));
   half.record.prepared_transaction_offset = settling(set_aside.log_offset);
-  if (const auto stored = co_await half.append_to(store_); !stored) co_return pass_on(stored);
+  const auto stored = co_await half.append_to(store_, Draft::Author::broker);
+  if (!stored) co_return pass_on(stored);
+  progress_.note_outcome(*stored);
   resumed_.insert(set_aside.log_offset);
   progress_.note_change();
   co_return {};
@@ -263,10 +317,18 @@ Task<Result<bool>> OpenHalves::carry_some_below(store::LogOffset start) {
 }
 
 Task<Progress::Sealed> OpenHalves::seal() {
-  std::ignore = co_await store_owed_ops();
+  if (is_leading_) {
+    std::ignore = co_await store_owed_ops();
+    // Its own records tell it nothing new.
+    ops_.next = (co_await store_.range_of(ops_.queue)).max;
+    if (!table_.empty()) unread_ = table_.rbegin()->first + 1;
+  }
   erase_if(renewed_, [this](const auto& renewal) { return !table_.contains(renewal.second); });
   Buffer state;
   state.append_big_endian(followed_.next);
+  state.append_big_endian(ops_.next);
+  state.append_big_endian(unread_);
+  state.append_big_endian<std::uint8_t>(may_have_twins_ ? 1 : 0);
   state.append_big_endian<std::int64_t>(std::ssize(owed_ops_));
   for (const store::QueueOffset offset : owed_ops_) state.append_big_endian(offset);
   state.append_big_endian<std::int64_t>(std::ssize(resumed_));
@@ -297,7 +359,6 @@ Draft OpenHalves::op_record(std::string_view queue_offsets) const {
   return op;
 }
 
-/// If that fails they are still owed.
 Task<Result<void>> OpenHalves::store_owed_ops() {
   if (owed_ops_.empty()) co_return {};
   store::AppendBatch batch;

@@ -3,6 +3,7 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -15,6 +16,9 @@
 #include "protocol/byte_reader.h"
 
 namespace ramjet::broker {
+
+/// The consumer group whose offsets are RocketMQ's places in the halves and the op records.
+inline constexpr std::string_view checking_group = "CID_RMQ_SYS_TRANS";
 
 /// As the producer gave it, within a limit.
 std::optional<Duration> immunity_of(const protocol::RecordView& half);
@@ -41,10 +45,28 @@ class OpenHalves {
   /// Await it first, once the catalog is loaded.
   Task<Result<void>> open();
 
-  /// Adds the halves that have been acknowledged since it last did.
-  Task<Result<void>> follow();
+  /// From now on, `listener` runs whenever there may be something new to follow or keep up with.
+  Task<void> watch(std::function<void()> listener);
 
   const Table& table() const { return table_; }
+
+  // While another broker answers them. These append nothing.
+
+  /// Takes in what the log has opened and closed since. Does nothing while it must wait for the
+  /// log.
+  Task<Result<void>> keep_up();
+  bool waits_for_log() const { return !is_loaded_; }
+  /// RocketMQ tells only by a consumer offset that it has stored a half again or given it up.
+  void close_before(store::QueueOffset checked);
+  /// Fails, and says why, while a half below `start` is open.
+  Task<Result<void>> forget_below(store::LogOffset start);
+
+  /// Await it once the store leads, before any of what follows. A second call does nothing.
+  Task<Result<void>> lead();
+  bool is_leading() const { return is_leading_; }
+
+  /// Adds the halves that have been acknowledged since it last did.
+  Task<Result<void>> follow();
 
   /// A producer may know only the offset that a half had before it was stored again.
   Table::const_iterator find(store::LogOffset log_offset, const std::string& unique_key) const;
@@ -60,6 +82,10 @@ class OpenHalves {
 
   /// Stores those records, and yields an outcome for each. A half whose record fails is open again.
   Task<std::vector<Result<void>>> store_decisions();
+
+  /// Stores the op records that RocketMQ needs for those. If that fails they are still owed.
+  Task<Result<void>> store_owed_ops();
+  bool owes_ops() const { return !owed_ops_.empty(); }
 
   /// Makes a message that was set aside the half of a new transaction, unless that has been done.
   Task<Result<void>> resume(const protocol::RecordView& set_aside);
@@ -85,28 +111,28 @@ class OpenHalves {
     /// Only of one that is carried.
     std::string unique_key;
   };
-  using Places = absl::btree_map<store::QueueOffset, store::LogOffset>;
 
   /// RocketMQ gives it to a half that it stores again during its immunity time.
   static constexpr std::string_view rocketmq_origin_property = "TRAN_PREPARED_QUEUE_OFFSET";
 
+  Task<Result<void>> load();
   void restore(protocol::ByteReader& state);
   void give_up_below(store::LogOffset start);
   Task<Result<std::vector<QueueCursor::Entry>>> follow_some();
-  Task<Result<void>> catch_up(QueueCursor decisions, std::optional<QueueCursor> ops);
-  Task<Result<void>> apply_decisions(QueueCursor& decisions, store::LogOffset below);
+  Task<Result<void>> catch_up();
+  Task<Result<void>> apply_decisions(store::LogOffset below);
   bool close(store::LogOffset half);
 
-  // These, and hand_back(), are in rocketmq_halves.cc.
-  Task<Result<void>> rebuild();
-  Task<Result<void>> apply_ops(QueueCursor& ops, store::LogOffset below, Places& places);
-  Task<Result<void>> note_renewals();
+  // These, close_before() and hand_back() are in rocketmq_halves.cc.
+  Task<Result<void>> start_afresh();
+  Task<Result<void>> apply_ops(store::LogOffset below);
+  void apply_op(store::QueueOffset half);
+  Task<Result<void>> note_renewals(store::LogOffset start);
 
   store::QueueId queue_of(std::string_view topic) const {
     return {catalog_.find_topic(topic)->id, 0};
   }
   Draft op_record(std::string_view queue_offsets) const;
-  Task<Result<void>> store_owed_ops();
 
   store::Store& store_;
   const CatalogView& catalog_;
@@ -115,10 +141,20 @@ class OpenHalves {
 
   Table table_;
   QueueCursor followed_;
+  QueueCursor ops_;
   /// By UNIQ_KEY: the halves that have been stored again, by RocketMQ or to outlast a segment.
   absl::btree_map<std::string, store::LogOffset> renewed_;
   /// By their offsets as messages set aside. Each is an operator's act, so they are few.
   std::set<store::LogOffset> resumed_;
+  /// Whether a half that RocketMQ has stored again may be open twice.
+  bool may_have_twins_ = false;
+  /// The halves from here on have not been read for signs of renewal.
+  store::LogOffset unread_ = 0;
+  /// As close_before() was last told.
+  store::QueueOffset checked_ = 0;
+
+  bool is_loaded_ = false;
+  bool is_leading_ = false;
 
   store::AppendBatch batch_;
   /// One for each run of the batch.

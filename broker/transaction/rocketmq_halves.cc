@@ -17,7 +17,6 @@ namespace {
 
 namespace property = protocol::property;
 
-constexpr std::string_view checking_group = "CID_RMQ_SYS_TRANS";
 constexpr std::string_view offsets_file = "consumerOffset.json";
 
 Task<Result<protocol::ConsumerOffsetTable>> read_offsets(ConfigFile& file) {
@@ -39,56 +38,79 @@ store::QueueOffset& checking_offset(protocol::ConsumerOffsetTable& table, std::s
 
 /// Open is what RocketMQ had not closed when it last had the store, or has come since, and that
 /// neither a decision nor an op record names.
-Task<Result<void>> OpenHalves::rebuild() {
+Task<Result<void>> OpenHalves::start_afresh() {
   ConfigFile file(store_, offsets_file);
   auto offsets = co_await read_offsets(file);
   if (!offsets) co_return pass_on(offsets);
+  store::LogOffset oldest = store_.confirmed_end();
   co_await followed_.seek(store_, checking_offset(*offsets, store::half_topic));
   const auto first = co_await store_.entries_of(followed_.queue, followed_.next, 1);
   if (!first) co_return pass_on(first);
-  progress_.note_change();
-  if (first->empty()) co_return {};
+  if (!first->empty()) oldest = first->front().is_void() ? 0 : first->front().log_offset;
 
-  const store::LogOffset oldest = first->front().is_void() ? 0 : first->front().log_offset;
-  QueueCursor decisions{progress_.decisions()};
-  QueueCursor ops{queue_of(store::op_topic)};
-  auto done = co_await decisions.seek_in_log(store_, oldest);
-  if (done) done = co_await ops.seek_in_log(store_, oldest);
-  if (done) done = co_await catch_up(decisions, ops);
-  if (done) done = co_await note_renewals();
+  auto done = co_await progress_.decisions().seek_in_log(store_, oldest);
+  if (done) done = co_await ops_.seek_in_log(store_, oldest);
+  if (done) progress_.note_change();
   co_return done;
 }
 
-Task<Result<void>> OpenHalves::apply_ops(QueueCursor& ops, store::LogOffset below, Places& places) {
+Task<Result<void>> OpenHalves::apply_ops(store::LogOffset below) {
   do {
+    // After a failure it reads the same ones again.
+    QueueCursor ops = ops_;
     const auto entries = co_await ops.read(store_, below);
     if (!entries) co_return pass_on(entries);
-    for (auto next = entries->begin(); next != entries->end();) {
+    for (std::span<const QueueCursor::Entry> rest = *entries; !rest.empty();) {
       HeldRecords step;
-      for (; next != entries->end() && !step.is_full(); ++next)
-        step.add(next->log_offset, next->size);
+      step.fill_from(rest);
       if (auto read = co_await step.read(store_); !read) co_return read;
       for (const Result<protocol::RecordView>& op : step.records()) {
         // The halves of a damaged one stay open, and their producers are asked again.
         const std::string body(op ? op->body : "");
         for (const absl::string_view word : absl::StrSplit(body, ',')) {
-          const auto offset =
-              protocol::parse_integer<store::QueueOffset>({word.data(), word.size()});
-          const auto place = places.extract(offset.value_or(-1));
-          if (place.empty()) continue;
-          table_.erase(place.mapped());
-          owed_ops_.erase(place.key());
+          const auto half = protocol::parse_integer<store::QueueOffset>({word.data(), word.size()});
+          if (half) apply_op(*half);
         }
       }
+      progress_.note_change();
     }
-  } while (ops.may_have_more);
+    ops_ = ops;
+  } while (ops_.may_have_more);
   co_return {};
 }
 
-/// RocketMQ stores a half again at each check. After a crash, both may seem open.
-Task<Result<void>> OpenHalves::note_renewals() {
+/// The table is in the order of queue offsets too, so it can be bisected by its keys.
+void OpenHalves::apply_op(store::QueueOffset half) {
+  if (owed_ops_.erase(half) > 0 || table_.empty()) return;
+  store::LogOffset low = table_.begin()->first;
+  for (store::LogOffset high = table_.rbegin()->first; low < high;) {
+    const store::LogOffset middle = low + (high - low) / 2;
+    const auto next = table_.lower_bound(middle);
+    if (next->second.queue_offset < half) {
+      low = next->first + 1;
+    } else {
+      high = middle;
+    }
+  }
+  const auto found = table_.lower_bound(low);
+  if (found != table_.end() && found->second.queue_offset == half) table_.erase(found);
+}
+
+void OpenHalves::close_before(store::QueueOffset checked) {
+  // The consumer offset stands in for those op records, now that it has been copied too.
+  owed_ops_.erase(owed_ops_.begin(), owed_ops_.lower_bound(std::exchange(checked_, checked)));
+  while (!table_.empty() && table_.begin()->second.queue_offset < checked) {
+    close(table_.begin()->first);
+    progress_.note_change();
+  }
+}
+
+/// RocketMQ stores a half again at each check, and until its consumer offset has moved on both seem
+/// open. This finds such twins only if both lie at or after `start`.
+Task<Result<void>> OpenHalves::note_renewals(store::LogOffset start) {
   std::map<std::pair<std::int64_t, std::string>, store::LogOffset> by_birth_and_key;
-  for (store::LogOffset next = 0; next < INT64_MAX;) {
+  if (table_.empty()) may_have_twins_ = false;
+  for (store::LogOffset next = start; next < INT64_MAX;) {
     const auto step = co_await read_some(next);
     if (!step) co_return pass_on(step);
     for (const Result<protocol::RecordView>& half : step->records()) {
@@ -97,24 +119,27 @@ Task<Result<void>> OpenHalves::note_renewals() {
       const std::string key(properties.find(property::unique_key));
       const auto checks =
           protocol::parse_integer<std::uint16_t>(properties.find(property::transaction_checks));
-      table_.at(half->log_offset).checks = checks.value_or(0);
+      std::int32_t& counted = table_.at(half->log_offset).checks;
+      counted = std::max<std::int32_t>(counted, checks.value_or(0));
       if (key.empty()) continue;
 
       const auto [earlier, is_first] =
           by_birth_and_key.try_emplace({half->born_time_ms, key}, half->log_offset);
-      const bool is_renewal = checks || half->prepared_transaction_offset != 0 ||
-                              !properties.find(rocketmq_origin_property).empty();
-      if (!is_renewal) continue;
+      const bool names_original = half->prepared_transaction_offset != 0;
+      if (!checks && !names_original && properties.find(rocketmq_origin_property).empty()) continue;
       if (!is_first) close(std::exchange(earlier->second, half->log_offset));
       renewed_[key] = half->log_offset;
+      may_have_twins_ |= start > 0 && !names_original;
+      progress_.note_change();
     }
   }
+  if (!table_.empty()) unread_ = table_.rbegin()->first + 1;
   co_return {};
 }
 
 /// The halves stay where they are, so that their producers' answers still find them.
 Task<Result<void>> OpenHalves::hand_back() {
-  auto done = co_await follow();
+  auto done = co_await lead();
   if (done) done = co_await store_owed_ops();
   if (done) done = co_await store_.sync();
   QueueCursor ops{queue_of(store::op_topic)};

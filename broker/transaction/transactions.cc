@@ -3,8 +3,16 @@
 #include "broker/append/record_finder.h"
 
 namespace ramjet::broker {
+namespace {
 
 using protocol::ResponseCode;
+
+Failure only_for_master() {
+  return fail(ResponseCode::slave_not_available,
+              "this broker is a replica, and only its master can end or resume a transaction");
+}
+
+}  // namespace
 
 void Transactions::register_with(protocol::Router& router) {
   router.add<protocol::EndTransactionRequest>(*this);
@@ -12,6 +20,7 @@ void Transactions::register_with(protocol::Router& router) {
 }
 
 Task<Result<void>> Transactions::handle(protocol::EndTransactionRequest request) {
+  if (!standing_.is_master()) co_return only_for_master();
   // The producer does not know yet, and will be asked again.
   if (request.answer == 0) co_return {};
   if (request.answer != protocol::sys_flag::transaction_commit &&
@@ -24,6 +33,7 @@ Task<Result<void>> Transactions::handle(protocol::EndTransactionRequest request)
 
 Task<Result<void>> Transactions::handle(const protocol::Caller& caller,
                                         protocol::ResumeHalfRequest request) {
+  if (!standing_.is_master()) co_return only_for_master();
   const auto log_offset = protocol::log_offset_in(request.offset_message_id);
   if (!log_offset) co_return fail(ResponseCode::system_error, "msgId is not an offset message id");
   const auto found =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "broker/role/standing.h"
 #include "broker/transaction/coordinator.h"
 #include "protocol/router.h"
 
@@ -8,8 +9,9 @@ namespace ramjet::broker {
 /// Serves the requests that end a transaction or resume one that was set aside, for all cores.
 class Transactions {
  public:
-  Transactions(Catalog& catalog, store::Store& store, Coordinator& coordinator)
-      : catalog_(catalog), store_(store), coordinator_(coordinator) {}
+  Transactions(Catalog& catalog, store::Store& store, Coordinator& coordinator,
+               const Standing& standing)
+      : catalog_(catalog), store_(store), coordinator_(coordinator), standing_(standing) {}
 
   void register_with(protocol::Router& router);
 
@@ -20,6 +22,7 @@ class Transactions {
   Catalog& catalog_;
   store::Store& store_;
   Coordinator& coordinator_;
+  const Standing& standing_;
 };
 
 }  // namespace ramjet::broker

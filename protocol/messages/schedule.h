@@ -1,0 +1,41 @@
+#pragma once
+
+#include <tuple>
+
+#include "protocol/fields.h"
+
+// What a slave asks its master about delayed and timed messages.
+
+namespace ramjet::protocol {
+
+/// The answer is what config/delayOffset.json would hold.
+struct GetDelayOffsetsRequest {
+  static constexpr RequestCode code = RequestCode::get_all_delay_offset;
+  using Response = BodyResponse;
+};
+
+/// The answer is what config/timercheck would begin with.
+struct GetTimerCheckRequest {
+  static constexpr RequestCode code = RequestCode::get_timer_checkpoint;
+  using Response = BodyResponse;
+
+  /// Whether the slave keeps a timer wheel. Only Ramjet sends this.
+  bool has_wheel = true;
+
+  static constexpr auto fields() {
+    return std::tuple{defaulted("hasWheel", &GetTimerCheckRequest::has_wheel)};
+  }
+};
+
+struct GetTimerMetricsRequest {
+  static constexpr RequestCode code = RequestCode::get_timer_metrics;
+  using Response = BodyResponse;
+};
+
+/// Which groups have been switched to POP.
+struct GetRequestModesRequest {
+  static constexpr RequestCode code = RequestCode::get_all_message_request_mode;
+  using Response = BodyResponse;
+};
+
+}  // namespace ramjet::protocol
