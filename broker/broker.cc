@@ -6,6 +6,7 @@
 #include "broker/consume/consumption.h"
 #include "broker/identity.h"
 #include "broker/migration/obstacles.h"
+#include "broker/migration/replica_mark.h"
 #include "broker/produce/sends.h"
 #include "broker/query/queries.h"
 #include "broker/registration/registration.h"
@@ -142,10 +143,10 @@ struct Broker::Parts final : Replication::Services {
   }};
 
   Scheduler scheduler{options, catalog, *store, identity.store_host};
-  Recalls recalls{options, identity.store_host, catalog, *store};
+  Recalls recalls{options, identity.store_host, catalog, *store, standing};
   Coordinator coordinator{options, identity.store_host, catalog, *store, producers,
                           *server, half_quotas};
-  Transactions transactions{catalog, *store, coordinator};
+  Transactions transactions{catalog, *store, coordinator, standing};
   Queries queries{options, catalog, *store};
   Replies replies{options, standing, identity.store_host, catalog, producers, *store, *server};
   Dependants dependants{catalog, scheduler, coordinator, queries, consumption.offsets()};
@@ -170,6 +171,7 @@ Task<Result<void>> Broker::Parts::start() {
     protocol::Router& router = server->router(core);
     sends.of(core).register_with(router);
     retries.register_with(router);
+    scheduler.register_with(router);
     recalls.register_with(router);
     transactions.register_with(router);
     consumption.register_with(router, core);
@@ -182,9 +184,10 @@ Task<Result<void>> Broker::Parts::start() {
     runtime_info.register_with(router);
   }
 
-  // A master's appends may wait for its slaves, and a follower may be promoted at any moment.
   const bool is_master = store->is_leading();
-  auto done = is_master ? co_await replication.start() : Result<void>();
+  auto done = co_await mark_as_replica(store->disk(), store->layout(), !is_master);
+  // A master's appends may wait for its slaves, and a follower may be promoted at any moment.
+  if (done && is_master) done = co_await replication.start();
   if (done) done = co_await catalog.load();
   if (done) done = co_await consumption.start();
   if (done) done = co_await queries.start();
