@@ -6,7 +6,6 @@
 #include "broker/consume/consumption.h"
 #include "broker/identity.h"
 #include "broker/migration/obstacles.h"
-#include "broker/migration/replica_mark.h"
 #include "broker/produce/sends.h"
 #include "broker/query/queries.h"
 #include "broker/registration/registration.h"
@@ -185,9 +184,9 @@ Task<Result<void>> Broker::Parts::start() {
   }
 
   const bool is_master = store->is_leading();
-  auto done = co_await mark_as_replica(store->disk(), store->layout(), !is_master);
+  Result<void> done;
   // A master's appends may wait for its slaves, and a follower may be promoted at any moment.
-  if (done && is_master) done = co_await replication.start();
+  if (is_master) done = co_await replication.start();
   if (done) done = co_await catalog.load();
   if (done) done = co_await consumption.start();
   if (done) done = co_await queries.start();

@@ -21,14 +21,8 @@ class Progress {
 
   Progress(store::Store& store, std::string path, store::Decision decision);
 
-  /// Await it first.
-  Task<void> open();
-
-  /// Whether the file reflects log that a restarted replica has yet to confirm again. Loading it
-  /// then would discard it.
-  bool is_ahead() const { return !store_.is_leading() && store_.confirmed_end() < saved_log_end_; }
-
-  /// Yields the owner's state, or nothing if the file is missing or has had to be discarded.
+  /// Await it first. Yields the owner's state, or nothing if the file is missing or has had to be
+  /// discarded.
   Task<Result<std::optional<std::string>>> load();
 
   /// Removes the file, with a warning.
@@ -46,31 +40,25 @@ class Progress {
   bool is_saved() const { return saved_changes_ == changes_; }
 
   /// No decision may be under way.
-  Task<Sealed> seal(Buffer state);
+  Sealed seal(const Buffer& state) const;
   Task<Result<void>> save(Sealed sealed);
 
  private:
   Task<Result<std::string>> decode(std::string_view bytes);
-  Task<std::uint32_t> fingerprint_of_log(store::LogOffset end);
 
   store::Store& store_;
   const std::string path_;
   const store::Decision kind_;
-  const bool began_as_replica_;
   QueueCursor decisions_;
-  /// Until load().
-  store::LogOffset saved_log_end_ = 0;
   std::uint64_t changes_ = 0;
   std::uint64_t saved_changes_ = 0;
 };
 
-/// For a file that must not know of records which a power cut could take from the log. On a full
-/// disk it draws on the store's reserve.
+/// For a file that must not know of records which a restart could find missing or unconfirmed. On
+/// a full disk it draws on the store's reserve.
 Task<Result<void>> save_after_log(store::Store& store, std::string path, std::string contents);
 
-// How a replica refuses to let go of old records.
-
-Failure not_caught_up();
+/// How a replica refuses to let go of old records.
 Failure still_held(std::string_view what, const store::Store& store, store::LogOffset held);
 
 /// The prepared transaction offset of a record that settles this held message. 0 would name none.

@@ -3,7 +3,6 @@
 #include "broker/catalog/catalog.h"
 #include "broker/consume/consumer_offsets.h"
 #include "broker/identity.h"
-#include "broker/migration/replica_mark.h"
 #include "broker/replication/elected/elected.h"
 #include "broker/schedule/timetable.h"
 #include "broker/transaction/open_halves.h"
@@ -19,11 +18,10 @@ Task<bool> is_rocketmqs(const store::offline::StoppedStore& store) {
   co_return !own_files && is_missing(own_files.error());
 }
 
+/// The options may be mere defaults, so it asks the store.
 Task<Result<void>> check_is_masters(const store::offline::StoppedStore& store,
                                     const Options& options) {
-  const auto is_replica = co_await is_marked_as_replica(store.disk, store.layout);
-  if (!is_replica) co_return pass_on(is_replica);
-  if (!*is_replica)
+  if (!store.last_run.confirmed_end)
     co_return co_await check_store_suits_role(options.store, ReplicationRole::async_master);
   co_return fail(std::errc::operation_not_permitted,
                  "the store in {} is a replica's, and a hand-back would part its log from its "

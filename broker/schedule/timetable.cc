@@ -25,18 +25,11 @@ Task<Result<void>> Timetable::open() {
     sources_.push_back({.queue = {catalog_.find_topic(store::level_topic)->id, index}});
   }
 
-  co_await progress_.open();
   if (auto loaded = co_await marks_.load(); !loaded) co_return loaded;
-  if (progress_.is_ahead()) co_return {};
-  co_return co_await load();
-}
-
-Task<Result<void>> Timetable::load() {
   const auto saved = co_await progress_.load();
   if (!saved) co_return pass_on(saved);
   if (saved->has_value()) {
     const auto restored = co_await restore(**saved);
-    is_loaded_ = restored.has_value();
     if (restored) co_return {};
     if (auto gone = co_await progress_.discard(restored.error().message); !gone) co_return gone;
   }
@@ -45,7 +38,6 @@ Task<Result<void>> Timetable::load() {
   releaser_.restore(nothing);
   reporter_.restore(nothing);
   if (auto emptied = co_await index_.restore(nothing); !emptied) co_return emptied;
-  is_loaded_ = true;
   co_return co_await rebuild();
 }
 
@@ -329,7 +321,7 @@ Task<Result<Timetable::Sealed>> Timetable::seal() {
   releaser_.describe(state);
   reporter_.describe(state);
   Sealed sealed{.files = index_.describe(state)};
-  sealed.state = co_await progress_.seal(std::move(state));
+  sealed.state = progress_.seal(state);
   co_return std::move(sealed);
 }
 

@@ -80,7 +80,6 @@ class Timetable {
   QueueCursor& timers() { return sources_.front(); }
   QueueCursor& level(std::int32_t number) { return sources_.at(number); }
 
-  Task<Result<void>> load();
   Task<Result<void>> restore(std::string_view saved);
   std::uint32_t hash_of_levels() const;
   Task<Result<void>> rebuild();
@@ -123,7 +122,6 @@ class Timetable {
   /// Until it is rebuilt.
   bool is_index_lost_ = false;
 
-  bool is_loaded_ = false;
   bool is_leading_ = false;
   bool may_have_decisions_ = true;
   /// How many of `settled_` are left over from the last raising of the floor.

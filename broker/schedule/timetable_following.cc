@@ -15,10 +15,6 @@ constexpr std::size_t settled_per_survey = 100'000;
 }  // namespace
 
 Task<Result<void>> Timetable::keep_up() {
-  if (progress_.is_ahead()) co_return {};
-  if (!is_loaded_) {
-    if (auto loaded = co_await load(); !loaded) co_return loaded;
-  }
   const std::int64_t now_ms = wall_time_ms();
   may_have_decisions_ = false;
   // So a timer that has been carried is in the index again before its original leaves.
@@ -83,8 +79,7 @@ Task<Result<void>> Timetable::raise_floor(store::LogOffset limit) {
 /// The decisions come first, or they would name alarms that the marks had removed already.
 Task<Result<void>> Timetable::heed(const ReleaseMarks::Report& report) {
   auto done = co_await keep_up();
-  if (!done || !is_loaded_) co_return done;
-  done = co_await marks_.raise(report, sources_, next_due_ms());
+  if (done) done = co_await marks_.raise(report, sources_, next_due_ms());
   if (!marks_.is_saved()) progress_.note_change();
   if (done) done = co_await sweep();
   co_return done;
@@ -92,7 +87,6 @@ Task<Result<void>> Timetable::heed(const ReleaseMarks::Report& report) {
 
 Task<Result<void>> Timetable::forget_below(store::LogOffset start) {
   auto done = co_await keep_up();
-  if (done && !is_loaded_) co_return not_caught_up();
   if (done) done = co_await raise_floor(start);
   if (done && floor_ < start) co_return still_held("delayed message", store_, floor_);
   co_return done;

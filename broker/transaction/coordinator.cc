@@ -177,7 +177,7 @@ Task<void> Coordinator::wait_for_news() {
   const auto goes_on_following = [this] { return !is_master_ && !stopping_.requested(); };
   const Instant pause_end = now() + following_pause;
   while (goes_on_following() && now() < pause_end) co_await has_work_.wait_until(pause_end);
-  if (goes_on_following() && !may_have_news_ && !halves_.waits_for_log()) co_await has_work_.wait();
+  if (goes_on_following() && !may_have_news_) co_await has_work_.wait();
 }
 
 Task<Result<void>> Coordinator::step() {

@@ -41,7 +41,7 @@ OpenHalves::OpenHalves(store::Store& store, const CatalogView& catalog, protocol
 Task<Result<void>> OpenHalves::open() {
   followed_.queue = queue_of(store::half_topic);
   ops_.queue = queue_of(store::op_topic);
-  co_await progress_.open();
+  if (auto loaded = co_await load(); !loaded) co_return loaded;
   co_return co_await keep_up();
 }
 
@@ -56,11 +56,6 @@ Task<void> OpenHalves::watch(std::function<void()> listener) {
 }
 
 Task<Result<void>> OpenHalves::keep_up() {
-  if (progress_.is_ahead()) co_return {};
-  if (!is_loaded_) {
-    if (auto loaded = co_await load(); !loaded) co_return loaded;
-    is_loaded_ = true;
-  }
   auto done = co_await catch_up();
   if (!done) co_return done;
   give_up_below(store_.log_start());
@@ -81,7 +76,6 @@ Task<Result<void>> OpenHalves::lead() {
 
 Task<Result<void>> OpenHalves::forget_below(store::LogOffset start) {
   if (auto kept_up = co_await keep_up(); !kept_up) co_return kept_up;
-  if (!is_loaded_) co_return not_caught_up();
   if (!table_.empty() && table_.begin()->first < start)
     co_return still_held("open transaction", store_, table_.begin()->first);
   resumed_.erase(resumed_.begin(), resumed_.lower_bound(start));
@@ -345,7 +339,7 @@ Task<Progress::Sealed> OpenHalves::seal() {
     state.append_big_endian(half.size);
     state.append_big_endian(half.checks);
   }
-  co_return co_await progress_.seal(std::move(state));
+  co_return progress_.seal(state);
 }
 
 Draft OpenHalves::op_record(std::string_view queue_offsets) const {

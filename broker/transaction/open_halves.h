@@ -52,10 +52,8 @@ class OpenHalves {
 
   // While another broker answers them. These append nothing.
 
-  /// Takes in what the log has opened and closed since. Does nothing while it must wait for the
-  /// log.
+  /// Takes in what the log has opened and closed since.
   Task<Result<void>> keep_up();
-  bool waits_for_log() const { return !is_loaded_; }
   /// RocketMQ tells only by a consumer offset that it has stored a half again or given it up.
   void close_before(store::QueueOffset checked);
   /// Fails, and says why, while a half below `start` is open.
@@ -63,7 +61,6 @@ class OpenHalves {
 
   /// Await it once the store leads, before any of what follows. A second call does nothing.
   Task<Result<void>> lead();
-  bool is_leading() const { return is_leading_; }
 
   /// Adds the halves that have been acknowledged since it last did.
   Task<Result<void>> follow();
@@ -153,7 +150,6 @@ class OpenHalves {
   /// As close_before() was last told.
   store::QueueOffset checked_ = 0;
 
-  bool is_loaded_ = false;
   bool is_leading_ = false;
 
   store::AppendBatch batch_;
