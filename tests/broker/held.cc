@@ -25,7 +25,7 @@ Settings with_short_levels(Settings settings) {
 Holder::Holder(const Settings& overrides)
     : Holder(std::make_unique<Node>(with_short_levels(overrides))) {}
 
-Holder::Holder(std::unique_ptr<Node> node) : Peer(node->start()), node_(std::move(node)) {
+Holder::Holder(std::unique_ptr<Node> node) : HeldPeer(node->start()), node_(std::move(node)) {
   create_topic();
   create_group();
 }
@@ -45,11 +45,12 @@ Peer Holder::on_topic(const std::string& name) const {
   return peer;
 }
 
-Receipt Holder::send_with(std::string_view body, const Strings& properties, std::int32_t queue_id) {
+Receipt HeldPeer::send_with(std::string_view body, const Strings& properties,
+                            std::int32_t queue_id) {
   return send(message(body, queue_id, properties_of(properties)));
 }
 
-Receipt Holder::send_half(std::string_view body, const Strings& more, std::int32_t queue_id) {
+Receipt HeldPeer::send_half(std::string_view body, const Strings& more, std::int32_t queue_id) {
   const std::string properties =
       properties_of({"TRAN_MSG", "true", "PGROUP", "producers"}) + properties_of(more);
   SendRequest request = message(body, queue_id, properties);
@@ -57,7 +58,7 @@ Receipt Holder::send_half(std::string_view body, const Strings& more, std::int32
   return send(request);
 }
 
-EndTransactionRequest Holder::ending(const Receipt& half, Answer answer) {
+EndTransactionRequest HeldPeer::ending(const Receipt& half, Answer answer) {
   return {.producer_group = "producers",
           .queue_offset = half.queue_offset,
           .log_offset = half.log_offset,
@@ -65,7 +66,7 @@ EndTransactionRequest Holder::ending(const Receipt& half, Answer answer) {
           .message_id = half.unique_key};
 }
 
-RecallRequest Holder::recalling(const std::string& handle) const {
+RecallRequest HeldPeer::recalling(const std::string& handle) const {
   return {.topic = topic, .handle = handle};
 }
 
@@ -80,7 +81,7 @@ ResumeHalfRequest Holder::resuming(std::int64_t log_offset) const {
                       static_cast<std::uint64_t>(log_offset))};
 }
 
-void Holder::outwait(std::int64_t due_ms) {
+void HeldPeer::outwait(std::int64_t due_ms) {
   const std::int64_t before = max_offset(spare_queue);
   for (int level = 1; level <= short_levels; ++level) {
     send_with("last of its level", {"DELAY", std::to_string(level)}, spare_queue);

@@ -22,18 +22,10 @@ inline const std::string discarded_half_topic = "TRANS_CHECK_MAX_TIME_TOPIC";
 /// END_TRANSACTION's numbers.
 enum class Answer { unknown = 0, commit = 8, rollback = 12 };
 
-/// A running node of its own, and a connection to it that outlasts restarts, with a topic of four
-/// queues and a group. Level 1 is 20 ms, each level up to 5 is 20 ms more, and level 6 is an hour.
-class Holder : public Peer {
+/// A connection that sends and settles them.
+class HeldPeer : public Peer {
  public:
-  explicit Holder(const Settings& overrides = {});
-
-  enum class Stop { cleanly, by_kill };
-  void restart(Stop stop);
-  /// After the node was started by other means.
-  void reconnect();
-  /// Another connection, with the same group.
-  Peer on_topic(const std::string& name) const;
+  using Peer::Peer;
 
   /// Sends with these names and values as properties.
   Receipt send_with(std::string_view body, const Strings& properties, std::int32_t queue_id = 0);
@@ -46,12 +38,27 @@ class Holder : public Peer {
 
   static protocol::EndTransactionRequest ending(const Receipt& half, Answer answer);
   protocol::RecallRequest recalling(const std::string& handle) const;
-  protocol::SendBackRequest sending_back(std::int64_t log_offset, std::int32_t level = 0,
-                                         std::optional<std::int32_t> limit = {}) const;
-  protocol::ResumeHalfRequest resuming(std::int64_t log_offset) const;
 
   /// Waits until all is released that has a level up to 5, or is due by `due_ms`. Uses queue 3.
   void outwait(std::int64_t due_ms = 0);
+};
+
+/// A running node of its own, and a connection to it that outlasts restarts, with a topic of four
+/// queues and a group. Level 1 is 20 ms, each level up to 5 is 20 ms more, and level 6 is an hour.
+class Holder : public HeldPeer {
+ public:
+  explicit Holder(const Settings& overrides = {});
+
+  enum class Stop { cleanly, by_kill };
+  void restart(Stop stop);
+  /// After the node was started by other means.
+  void reconnect();
+  /// Another connection, with the same group.
+  Peer on_topic(const std::string& name) const;
+
+  protocol::SendBackRequest sending_back(std::int64_t log_offset, std::int32_t level = 0,
+                                         std::optional<std::int32_t> limit = {}) const;
+  protocol::ResumeHalfRequest resuming(std::int64_t log_offset) const;
 
   /// Stores a message in queue 3 whose body is a copy of the record at the start of this topic,
   /// flawless in all but being inside a body. Yields the copy's log offset.
