@@ -112,7 +112,7 @@ void Node::leave() {
   after(world_.timeline.random.up_to(20ms), [this] {
     add_chore([this] {
       store.sync();
-      dossier = process_->member->close(store.end);
+      dossier = Member::close(*dossier, store.end);
       after({}, [this] {
         const bool starts_over = !process_->is_stopping;
         end_process();
@@ -204,7 +204,7 @@ void Node::add_chore(Timeline::Action chore) {
 }
 
 void Node::do_next_chore() {
-  after(world_.timeline.random.up_to(world_.longest_disk_delay) + 1ns, [this] {
+  after(world_.timeline.random.up_to(world_.longest_disk_delay) + extra_disk_delay + 1ns, [this] {
     process_->chores.front()();
     process_->chores.pop_front();
     process_->chores.empty() ? process_->member->on_chores_done() : do_next_chore();

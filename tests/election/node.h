@@ -62,6 +62,7 @@ class Node final : public Host, public Network::Port {
   const MemberId id;
   ModelLog store;
   std::optional<Dossier> dossier;
+  Duration extra_disk_delay{};
   bool has_ever_lost_power = false;
   std::string promotion_refusal;
 
@@ -112,6 +113,7 @@ class Node final : public Host, public Network::Port {
   void await_copy(LinkId link, Round round, Duration patience) override;
   void grant_promotion(Epoch) override {}
   void refuse_promotion(std::string_view reason) override { promotion_refusal = reason; }
+  void warn_of_loss(std::string_view loss) override { promotion_refusal = loss; }
   void lead(Epoch epoch) override;
   void stay_undisputed_until(Instant deadline) override { process_->undisputed_until = deadline; }
   LogOffset refuse_appends(std::string_view reason) override;

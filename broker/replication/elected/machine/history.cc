@@ -34,6 +34,7 @@ bool History::is_in_order() const {
   Entry before;
   for (const Entry& entry : entries) {
     if (entry.epoch.number <= before.epoch.number || entry.start < before.start) return false;
+    if (!entry.epoch.is_valid()) return false;
     before = entry;
   }
   return entries.size() <= max_entries;

@@ -16,6 +16,8 @@ struct Epoch {
   /// Random. It tells apart the epochs of other groups, and those of rival candidates.
   std::uint64_t tag = 0;
 
+  bool is_valid() const { return number > 0 && number < INT64_MAX / 2; }
+
   bool operator==(const Epoch&) const = default;
 };
 

@@ -73,6 +73,8 @@ class Host {
 
   virtual void grant_promotion(Epoch epoch) = 0;
   virtual void refuse_promotion(std::string_view reason) = 0;
+  /// A refusal that accepting the loss would overcome.
+  virtual void warn_of_loss(std::string_view loss) = 0;
 
   // A master's broker.
 

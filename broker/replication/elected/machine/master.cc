@@ -9,8 +9,6 @@ namespace {
 
 /// A replica that must cut its log first may be silent for long.
 constexpr int hang_up_ticks = 5 * failover_ticks;
-/// Only an operator changes the record behind the back of a master that hears its set.
-constexpr int idle_reading_ticks = 25;
 
 constexpr std::string_view too_few = "too few of the group's brokers are in sync";
 constexpr std::string_view handing_over = "the master is handing over to another broker";
@@ -35,7 +33,7 @@ void Master::on_tick() {
   if (handover_ && ++handover_->ticks > failover_ticks) end_handover();
 
   review_set();
-  if (++ticks_since_reading_ >= idle_reading_ticks || is_short_handed() || handover_) {
+  if (is_short_handed() || handover_) {
     context_.read_record();
   }
   advance();

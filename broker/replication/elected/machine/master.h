@@ -86,7 +86,6 @@ class Master {
 
   /// The revision at which a swap was tried whose outcome is not known.
   std::optional<std::int64_t> unsettled_swap_;
-  int ticks_since_reading_ = 0;
   bool has_etcd_failed_this_tick_ = false;
   bool is_record_lost_ = false;
   std::optional<Wish> wish_;

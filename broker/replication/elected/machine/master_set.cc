@@ -64,7 +64,6 @@ void Master::on_reading(bool is_answer) {
     if (std::exchange(wish_, {})) host_.refuse_promotion("etcd does not answer");
     return;
   }
-  ticks_since_reading_ = 0;
   const Record* found = context_.record();
   is_record_lost_ = found == nullptr || found->epoch.number < record_.epoch.number;
   if (is_record_lost_) {
@@ -126,7 +125,7 @@ void Master::restore_record() {
     return context_.swap_record(record_);
   }
   wish_.reset();
-  host_.refuse_promotion(
+  host_.warn_of_loss(
       "etcd has lost the group's record, and this master does not hear all of its in-sync set. If "
       "one of those has taken over, what that has acknowledged would be lost");
 }

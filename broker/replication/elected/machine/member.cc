@@ -3,6 +3,12 @@
 #include <utility>
 
 namespace ramjet::election {
+namespace {
+
+/// While all is well, only an operator changes the record behind a member's back.
+constexpr int idle_reading_ticks = 25;
+
+}  // namespace
 
 Dossier Member::reopen(Dossier dossier, const Rules& rules, const Settings& settings,
                        std::string_view boot, LogOffset log_end) {
@@ -12,8 +18,7 @@ Dossier Member::reopen(Dossier dossier, const Rules& rules, const Settings& sett
   return dossier;
 }
 
-Dossier Member::close(LogOffset log_end) const {
-  Dossier dossier = context_.dossier;
+Dossier Member::close(Dossier dossier, LogOffset log_end) {
   dossier.unsynced_in_boot.clear();
   dossier.stopped_at = log_end;
   return dossier;
@@ -28,6 +33,8 @@ Member::Member(Settings settings, const Rules& rules, Host& host, Dossier dossie
 void Member::on_tick() {
   if (auto* replica = as<Replica>()) replica->on_tick();
   if (auto* master = as<Master>()) master->on_tick();
+  const bool reads = as<Replica>() != nullptr || as<Master>() != nullptr;
+  if (reads && ++ticks_since_reading_ >= idle_reading_ticks) context_.read_record();
   change_role();
 }
 
@@ -61,6 +68,7 @@ void Member::on_link_lost(LinkId link) {
 void Member::on_reading(std::optional<Reading> reading) {
   const bool is_answer = reading.has_value();
   context_.awaits_etcd = false;
+  ticks_since_reading_ = 0;
   if (is_answer) context_.known = std::move(reading);
   if (auto* replica = as<Replica>()) replica->on_reading(is_answer);
   if (auto* candidate = as<Candidate>()) candidate->on_reading(is_answer);

@@ -34,8 +34,8 @@ class Member {
   static Dossier reopen(Dossier dossier, const Rules& rules, const Settings& settings,
                         std::string_view boot, LogOffset log_end);
 
-  /// The dossier to save once the member has left, and its log is synced up to `log_end`.
-  Dossier close(LogOffset log_end) const;
+  /// Updates the last dossier that was saved, once the member has left and its log is synced.
+  static Dossier close(Dossier dossier, LogOffset log_end);
 
   /// The rules and the host must outlive it.
   Member(Settings settings, const Rules& rules, Host& host, Dossier dossier);
@@ -81,6 +81,7 @@ class Member {
   std::variant<Gone, Replica, Candidate, Master> role_;
   /// From replicas that learned of a candidate's win before it was ready.
   std::map<LinkId, Hello> early_hellos_;
+  int ticks_since_reading_ = 0;
   bool is_retiring_ = false;
 };
 

@@ -28,6 +28,7 @@ struct Seat {
   StoreId store = 0;
   Address address;
 
+  bool is_valid() const { return id > 0 && !address.host.empty() && address.host.size() < 256; }
   bool is(const Seat& other) const { return id == other.id && store == other.store; }
   /// No set may have both.
   bool clashes_with(const Seat& other) const { return id == other.id || store == other.store; }

@@ -87,7 +87,8 @@ void Replica::consider_wish() {
   } else if (hears_master()) {
     refuse_wish("it has a master, and is not in the in-sync set: wait until it has caught up");
   } else if (!may_stand() && !wish_->accepts_loss) {
-    refuse_wish(what_can_be_lost());
+    wish_.reset();
+    host_.warn_of_loss(what_can_be_lost());
   }
 }
 
