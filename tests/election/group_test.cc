@@ -9,11 +9,11 @@
 namespace ramjet::election {
 namespace {
 
-const Rules rules;
+const Rules sound_rules;
 
 /// A whole group under load, whose master is member 1.
 struct Running : Group {
-  explicit Running(int members = 3, std::uint64_t seed = 1) : Group(seed, rules) {
+  explicit Running(int members = 3, std::uint64_t seed = 1) : Group(seed, sound_rules) {
     for (int id = 1; id <= members; ++id) add(id).revive();
     settle();
     produce(20ms);
