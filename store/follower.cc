@@ -129,7 +129,8 @@ Task<Result<void>> Follower::apply_some() {
   writer_.release(sequencer_.take_dispatches(), next);
 
   if (fit == Replayer::Fit::too_low) {
-    co_await replayer_.rewind_for(*record);
+    co_await replayer_.rewind_to(*record);
+    writer_.release(sequencer_.take_dispatches(), next + std::ssize(record->bytes));
   } else if (fit == Replayer::Fit::too_high) {
     co_return log_is_damaged(layout_, next, "a record's queue offset is impossibly high");
   } else if (!record || rest.size() == bytes->size()) {

@@ -102,8 +102,12 @@ Task<Result<void>> Mender::finish(QueueRewriter& rewriter, std::span<const Damag
       [&](const DamagedQueue& queue) -> Task<Result<void>> {
         QueueRewrite* rewrite = rewriter.find(queue.topic, queue.id.index);
         if (rewrite == nullptr) co_return {};
-        // Those records were an earlier topic's, which RocketMQ deleted and left no word of.
-        if (rewrite->range().max > rewrite->limit) rewrite->restart();
+        // Unless the last took a copied queue back, those records were an earlier topic's, which
+        // RocketMQ deleted and left no word of.
+        if (rewrite->range().max > rewrite->limit &&
+            rewrite->last().log_offset + 1 != queue.reach) {
+          rewrite->restart();
+        }
         rewrite->extend_to(rewrite->limit);
         if (auto finished = co_await rewrite->finish(); !finished) co_return finished;
         co_return co_await queues_.accept_mended(queue.id, rewrite->range().min);

@@ -63,6 +63,7 @@ Task<Result<void>> QueueRewrite::write() {
 }
 
 Task<Result<void>> QueueRewrite::finish() {
+  range_.max = std::min(range_.max, limit);
   const QueueOffset first = std::min(range_.min, range_.max - 1);
   auto done = co_await write();
   if (done && range_.min == range_.max) done = co_await files.mark_expired(first);

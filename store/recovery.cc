@@ -83,13 +83,13 @@ Task<Result<Recovery::End>> Recovery::replay(const LastRun& last_run, LogOffset 
         end = {record.log_offset, "a record's properties are torn"};
         break;
       }
-      Fit fit = is_copy ? replayer_.place_copied(record) : replayer_.place_own(record);
+      const Fit fit = is_copy ? replayer_.place_copied(record) : replayer_.place_own(record);
       if (is_copy && fit == Fit::too_low) {
         queues_.dispatch(sequencer_.take_dispatches());
-        co_await replayer_.rewind_for(record);
-        fit = replayer_.place_copied(record);
+        co_await replayer_.rewind_to(record);
+      } else if (fit != Fit::placed) {
+        end = {record.log_offset, "a record is not the next in its queue"};
       }
-      if (fit != Fit::placed) end = {record.log_offset, "a record is not the next in its queue"};
     }
     const auto written = co_await write_round(end ? end->offset : scanner.position());
     if (!written) co_return pass_on(written);

@@ -45,7 +45,7 @@ Replayer::Fit Replayer::place_copied(const protocol::RecordView& record) {
 
 /// The files stay as they are. Their checksums cannot match, so what the queue keeps of them is
 /// rebuilt from the log when it is first read.
-Task<void> Replayer::rewind_for(const protocol::RecordView& record) {
+Task<void> Replayer::rewind_to(const protocol::RecordView& record) {
   const QueueId queue = queue_of(record);
   const QueueOffset end = record.queue_offset;
   log::info("queue {} of topic {} goes back from offset {} to {} at {}", queue.index, record.topic,
@@ -55,8 +55,8 @@ Task<void> Replayer::rewind_for(const protocol::RecordView& record) {
   const Semaphore::Permit no_round = co_await queues_.right_to_write();
   QueueState state{.range = {std::min((co_await queues_.range_of(queue)).min, end), end}};
   state.checksums.resize(file_count(state.range, layout_.entries_per_queue_file()), empty_checksum);
-  sequencer_.reset_queue(queue, std::move(state), record.log_offset);
-  queues_.dispatch(sequencer_.take_dispatches());
+  sequencer_.reset_queue(queue, std::move(state), record.log_offset + 1);
+  place(queue, record);
 }
 
 QueueId Replayer::queue_of(const protocol::RecordView& record) {

@@ -24,9 +24,9 @@ class Replayer {
   Fit place_own(const protocol::RecordView& record);
   Fit place_copied(const protocol::RecordView& record);
 
-  /// Moves the end of its queue back to a record that is too low. All before it must have been
+  /// Places a record that is too low, by moving its queue's end back. All before it must have been
   /// dispatched.
-  Task<void> rewind_for(const protocol::RecordView& record);
+  Task<void> rewind_to(const protocol::RecordView& record);
 
  private:
   QueueId queue_of(const protocol::RecordView& record);

@@ -74,6 +74,7 @@ Task<Bodies> StoreFixture::read_all_of(Queue queue) {
   while (next < end) {
     const auto entries = co_await store->entries_of(id, next, 7000);
     if (!entries) FAIL(entries.error().message);
+    REQUIRE(!entries->empty());
     const auto bytes = co_await store->reader(this_core()).read(*entries);
     REQUIRE(bytes.has_value());
     std::string_view rest = bytes->view();

@@ -253,6 +253,7 @@ ASYNC_TEST_CASE("a follower believes offsets that start again, go back or skip")
   expected = {"anew", "replaced"};
   co_await check_and_reopen();
   co_await slave.take_record(1, "again");
+  CHECK(co_await slave.read_all() == Bodies{"anew", "again"});
   co_await slave.take_record(4, "after a gap");
   expected = {"anew", "again", "void", "void", "after a gap"};
   co_await check_and_reopen();
