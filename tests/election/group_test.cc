@@ -305,6 +305,9 @@ TEST_CASE("an acknowledgement counts only for what was sent, and in its turn") {
     CHECK(group.ledger.end() == confirmed);
   }
 
+  for (LogOffset offset = confirmed; offset < end; offset += entry_bytes) {
+    group.ledger.note_copy(group.member(1).store.at(offset), 5);
+  }
   const LinkId link = group.network.dial(5, 0);
   for (const Message& message : std::vector<Message>{hello, Fetch{end}, Ack{.log_end = end}}) {
     group.network.send(link, message);

@@ -97,18 +97,18 @@ const struct : Rules {
 
 std::span<const Hole> holes() {
   static const std::array all{
-      Hole{"cut-to-confirmed-end", cut_to_confirmed_end, "lost", 1},
-      Hole{"no-walk-back", no_walk_back, "lost", 1},
-      Hole{"last-replica-standing", last_replica_standing, "exposed", 1},
-      Hole{"trust-after-reboot", trust_after_reboot, "lost", 1},
-      Hole{"ignore-proposed-members", ignore_proposed_members, "lost", 1},
-      Hole{"confirm-by-some", confirm_by_some, "lost", 1},
-      Hole{"lead-before-tail-is-settled", lead_before_tail_is_settled, "reused", 1},
-      Hole{"cut-last", cut_last, "lost", 1},
-      Hole{"join-early", join_early, "lost", 1},
-      Hole{"trust-wiped-store", trust_wiped_store, "lost", 1},
-      Hole{"trust-log-without-epochs", trust_log_without_epochs, "lost", 1},
-      Hole{"rights-without-end", rights_without_end, "disputed", 1},
+      Hole{"cut-to-confirmed-end", cut_to_confirmed_end, "lost"},
+      Hole{"no-walk-back", no_walk_back, "lost"},
+      Hole{"last-replica-standing", last_replica_standing, "exposed"},
+      Hole{"trust-after-reboot", trust_after_reboot, "lost"},
+      Hole{"ignore-proposed-members", ignore_proposed_members, "lost"},
+      Hole{"confirm-by-some", confirm_by_some, "lost"},
+      Hole{"lead-before-tail-is-settled", lead_before_tail_is_settled, "reused"},
+      Hole{"cut-last", cut_last, "lost"},
+      Hole{"join-early", join_early, "lost"},
+      Hole{"trust-wiped-store", trust_wiped_store, "lost"},
+      Hole{"trust-log-without-epochs", trust_log_without_epochs, "lost"},
+      Hole{"rights-without-end", rights_without_end, "disputed"},
   };
   return all;
 }

@@ -13,8 +13,6 @@ struct Hole {
   const Rules& rules;
   /// The kind of promise that then breaks.
   std::string_view harm;
-  /// One that shows it. After a change to the protocol or the simulator, a later one may.
-  std::uint64_t seed = 1;
 };
 
 std::span<const Hole> holes();

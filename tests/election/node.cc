@@ -204,7 +204,7 @@ void Node::add_chore(Timeline::Action chore) {
 }
 
 void Node::do_next_chore() {
-  after(world_.timeline.random.up_to(world_.longest_disk_delay) + extra_disk_delay + 1ns, [this] {
+  after(world_.timeline.random.up_to(world_.longest_disk_delay) + 1ns, [this] {
     process_->chores.front()();
     process_->chores.pop_front();
     process_->chores.empty() ? process_->member->on_chores_done() : do_next_chore();
@@ -213,7 +213,8 @@ void Node::do_next_chore() {
 
 void Node::flush() {
   if (std::exchange(process_->is_flushing, true)) return;
-  after(world_.timeline.random.up_to(world_.longest_disk_delay), [this] {
+  const Duration delay = world_.timeline.random.up_to(world_.longest_disk_delay) + extra_disk_delay;
+  after(delay, [this] {
     process_->is_flushing = false;
     store.end = store.written_end();
     if (world_.syncs_each_write) store.synced_end = store.end;

@@ -9,7 +9,7 @@ namespace {
 const Rules rules;
 
 TEST_CASE("no fault loses a confirmed record, and the group recovers when they end") {
-  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 2000; ++seed) {
     CAPTURE(seed);
     CHECK(play(seed, rules).broken_promise.value_or("") == "");
   }
@@ -27,8 +27,8 @@ TEST_CASE("each rule is needed: without it a promise breaks, on a seed that pass
     const auto shows_harm = [&hole](std::uint64_t seed) {
       return play(seed, hole.rules).broken_promise.value_or("").starts_with(hole.harm);
     };
-    const std::uint64_t last = hole.seed + 10'000;
-    std::uint64_t seed = hole.seed;
+    constexpr std::uint64_t last = 20'000;
+    std::uint64_t seed = 1;
     while (seed < last && !shows_harm(seed)) ++seed;
 
     REQUIRE(seed < last);
