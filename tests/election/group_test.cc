@@ -162,12 +162,12 @@ TEST_CASE("without etcd the master goes on, even past a replica's restart") {
   CHECK(group.acknowledges_within(100ms));
 }
 
-TEST_CASE("a slow replica rejoins under a load that never lets it catch up") {
+TEST_CASE("a distant replica rejoins under a load that never lets it catch up") {
   Running group;
   group.member(3).kill();
   group.run_for(1s);
   group.produce(2ms);
-  group.member(3).extra_disk_delay = 10ms;
+  group.network.extra_delay[2] = 20ms;
   group.member(3).revive();
   group.run_for(3s);
   CHECK(group.record().ids() == "1, 2, 3");

@@ -9,7 +9,7 @@ LinkId Network::dial(int from, int to) {
 }
 
 void Network::send(LinkId from, const Message& message, std::string bytes) {
-  if (is_open(from)) post(other(from), {message, std::move(bytes)});
+  if (is_open(from)) post(other(from), {.message = message, .bytes = std::move(bytes)});
 }
 
 void Network::hang_up(LinkId link) {
@@ -57,6 +57,7 @@ void Network::resume() {
 
 void Network::post(LinkId to, Packet packet) {
   ++packets;
+  packet.due = timeline_.now() + extra_delay[end_of(to).machine];
   end_of(to).inbound.push_back(std::move(packet));
   flow(to);
 }
@@ -75,6 +76,7 @@ void Network::deliver(LinkId to) {
   end.is_flowing = false;
   if (is_cut_[end_of(other(to)).machine][end.machine]) return;
   while (!end.inbound.empty() && port.is_attentive()) {
+    if (end.inbound.front().due > timeline_.now()) return flow(to);
     Packet packet = std::move(end.inbound.front());
     end.inbound.pop_front();
     if (end.state == State::unaccepted) {

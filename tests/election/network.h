@@ -51,6 +51,8 @@ class Network {
   void resume();
 
   Duration longest_delay = 1ms;
+  /// For all that goes to that machine.
+  std::array<Duration, max_machines> extra_delay{};
   std::uint64_t packets = 0;
 
  private:
@@ -60,6 +62,7 @@ class Network {
     /// Nothing at the end of the stream.
     std::optional<Message> message;
     std::string bytes;
+    Instant due;
   };
 
   struct End {

@@ -213,8 +213,7 @@ void Node::do_next_chore() {
 
 void Node::flush() {
   if (std::exchange(process_->is_flushing, true)) return;
-  const Duration delay = world_.timeline.random.up_to(world_.longest_disk_delay) + extra_disk_delay;
-  after(delay, [this] {
+  after(world_.timeline.random.up_to(world_.longest_disk_delay), [this] {
     process_->is_flushing = false;
     store.end = store.written_end();
     if (world_.syncs_each_write) store.synced_end = store.end;

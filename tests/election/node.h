@@ -62,7 +62,6 @@ class Node final : public Host, public Network::Port {
   const MemberId id;
   ModelLog store;
   std::optional<Dossier> dossier;
-  Duration extra_disk_delay{};
   bool has_ever_lost_power = false;
   std::string promotion_refusal;
 
