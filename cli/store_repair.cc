@@ -1,3 +1,4 @@
+#include "broker/replication/elected/dossier_file.h"
 #include "cli/commands.h"
 #include "cli/message_view.h"
 #include "cli/output.h"
@@ -25,6 +26,16 @@ class Repair final : public StoreJob, private Observer {
       print(has_work ? "To be given up: " + report.losses() + ".\n" : "Nothing to repair.\n");
     // No byte is cut unless the user has been told.
     auto done = flush_output();
+
+    // As master it would serve the gaps, though the other members have those messages.
+    const std::string dossier = election::DossierFile::path_in(store.layout);
+    if (has_work && is_confirmed && co_await store.disk.open(dossier, OpenMode::read)) {
+      co_return fail(Exit::damaged,
+                     "nothing was changed: this is an elected member's store, and an empty one "
+                     "would copy all from its master. If no other member has the log, remove {} "
+                     "and repair it then",
+                     shown(dossier));
+    }
 
     Cuts cuts(store);
     if (done && is_confirmed) {

@@ -348,6 +348,12 @@ TEST_CASE_FIXTURE(Group, "elected: a store that may lack messages waits for the 
   one.launch();
   CHECK(one.process().wait_for_exit() != 0);
   CHECK(contains(one.process().errors(), "ramjet/election: it is damaged"));
+
+  two.stop();
+  std::fstream(two.store() + "/commitlog/00000000000000000000").seekp(4) << "damage";
+  const Finished repair = run_program({.arguments = {"store", "repair", two.store(), "--yes"}});
+  CHECK(repair.status == 5);
+  CHECK(contains(repair.errors, "an elected member's store"));
 }
 
 TEST_CASE_FIXTURE(Group, "elected: nothing that a stranger sends is an acknowledgement") {
