@@ -84,6 +84,10 @@ struct Pair {
         eventually([&] { return status_of(slave).confirmed_end == status_of(master).log_end; }));
   }
 
+  void await_slaves(std::size_t count) const {
+    REQUIRE(eventually([&] { return status_of(master).replicas.size() == count; }));
+  }
+
   void await_trouble(std::string_view words) {
     slave.process().wait_for_errors(words);
     CHECK(contains(slave.process().errors(), "move its store aside"));
@@ -108,10 +112,6 @@ struct SyncPair : Pair {
     REQUIRE(eventually([&] { return status_of(master).log_end > before; }));
     return opaque;
   }
-
-  void await_slaves(std::size_t count) const {
-    REQUIRE(eventually([&] { return status_of(master).replicas.size() == count; }));
-  }
 };
 
 TEST_CASE_FIXTURE(Pair, "a slave copies the whole log, and goes on after either side is killed") {
@@ -126,6 +126,7 @@ TEST_CASE_FIXTURE(Pair, "a slave copies the whole log, and goes on after either 
   await_copy();
   master.crash();
   start_master();
+  await_slaves(1);
   send(1, "last");
   // A stop waits for the slave to have it.
   master.stop();
