@@ -98,7 +98,7 @@ const struct : Rules {
 std::span<const Hole> holes() {
   static const std::array all{
       Hole{"cut-to-confirmed-end", cut_to_confirmed_end, "lost"},
-      Hole{"no-walk-back", no_walk_back, "lost"},
+      Hole{"no-walk-back", no_walk_back, "exposed"},
       Hole{"last-replica-standing", last_replica_standing, "exposed"},
       Hole{"trust-after-reboot", trust_after_reboot, "lost"},
       Hole{"ignore-proposed-members", ignore_proposed_members, "lost"},

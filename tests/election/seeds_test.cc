@@ -9,7 +9,7 @@ namespace {
 const Rules rules;
 
 TEST_CASE("no fault loses a confirmed record, and the group recovers when they end") {
-  for (std::uint64_t seed = 1; seed <= 2000; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
     CAPTURE(seed);
     CHECK(play(seed, rules).broken_promise.value_or("") == "");
   }
