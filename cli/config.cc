@@ -52,10 +52,20 @@ Lines obstacles_in_store(const config::Settings& settings) {
   return found ? *found : Lines{found.error().message};
 }
 
-bool is_rocketmqs(const store::Options& store) {
+/// The default is in the home directory, so a check by the wrong user finds no store at all.
+std::string describe(const store::Options& store) {
   const store::Layout layout(store.dir, store.segment_size, store.queue_file_size);
+  const std::string directory = printable(store.dir);
   std::error_code unreadable;
-  return std::filesystem::exists(layout.rocketmq_checkpoint_file(), unreadable);
+  if (std::filesystem::exists(layout.rocketmq_checkpoint_file(), unreadable)) {
+    return fmt::format(
+        "The store in {} is RocketMQ's. Once RocketMQ has stopped, Ramjet will take it over.\n",
+        directory);
+  }
+  return std::filesystem::exists(layout.log_directory(), unreadable)
+             ? fmt::format("Ramjet will open the store in {}.\n", directory)
+             : fmt::format("There is no store in {}. Ramjet will create an empty one.\n",
+                           directory);
 }
 
 Result<void> check(const config::Sources& sources) {
@@ -72,12 +82,7 @@ Result<void> check(const config::Sources& sources) {
   const auto warnings = std::ssize(configuration.warnings);
   print(fmt::format("The configuration is valid{}.\n",
                     warnings == 0 ? "" : ", with " + counted(warnings, "warning")));
-  if (const store::Options& store = configuration.settings.broker.store;
-      has_store && is_rocketmqs(store)) {
-    print(fmt::format(
-        "The store in {} is RocketMQ's. Once RocketMQ has stopped, Ramjet will take it over.\n",
-        printable(store.dir)));
-  }
+  if (has_store) print(describe(configuration.settings.broker.store));
   return {};
 }
 

@@ -1,3 +1,5 @@
+#include <cstdio>
+
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -15,6 +17,8 @@ int main(int argc, char** argv) {
   const auto outcome =
       run_command_line(program, "ramjet " RAMJET_VERSION, argc, argv).and_then(flush_output);
   if (outcome) return 0;
+  // Where both streams go to one file, the verdict belongs after the findings.
+  std::fflush(stdout);
   fmt::print(stderr, "ramjet: {}\n", ramjet::printable(outcome.error().message));
   return static_cast<int>(exit_for(outcome.error()));
 }

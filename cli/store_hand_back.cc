@@ -42,7 +42,9 @@ Task<Result<broker::HandBackReport>> open_and_hand_back(std::string directory,
                                                         broker::Options options) {
   auto store = co_await open_store(std::move(directory), store::offline::Access::read, 0);
   if (!store) co_return pass_on(store);
-  co_return co_await broker::hand_back(std::move(*store), std::move(options));
+  const auto report = co_await broker::hand_back(std::move(*store), std::move(options));
+  if (report || report.error().code != std::errc::bad_message) co_return report;
+  co_return pass_on_as(Exit::damaged, report);
 }
 
 Result<void> hand_back(const Arguments& arguments) {
@@ -70,8 +72,8 @@ Command store_hand_back_command() {
           .footer =
               "It is safe to interrupt and to repeat. Give it the broker's configuration if\n"
               "that changes the delay levels, the timers' precision or the key index.\n\n"
-              "The exit status is 0 if RocketMQ can now start, 6 if the store is in use, and 2 if\n"
-              "DIR is no store.\n\n"
+              "The exit status is 0 if RocketMQ can now start, 5 if the store is damaged, 6 if it\n"
+              "is in use, and 2 if DIR is no store.\n\n"
               "Example:\n"
               "  ramjet store hand-back ~/store --config broker.conf",
           .flags = std::move(flags),

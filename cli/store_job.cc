@@ -53,9 +53,9 @@ Command store_job_command(std::shared_ptr<StoreJob> job, Command command) {
 }
 
 void ProgressMeter::show(std::int64_t done_bytes, std::int64_t total_bytes) {
-  if (now() < next_line_) return;
+  constexpr std::int64_t mebibyte = 1_MiB;
+  if (total_bytes < mebibyte || now() < next_line_) return;
   next_line_ = now() + 1s;
-  constexpr double mebibyte = 1_MiB;
   std::fflush(stdout);
   fmt::print(stderr, "{}: {:.1f} of {:.1f} MiB\n", activity_,
              static_cast<double>(done_bytes) / mebibyte,

@@ -32,7 +32,7 @@ Task<Result<store::offline::StoppedStore>> open_store(std::string directory,
 /// Adds the flags that all such commands have, and has the command lock the store and run the job.
 Command store_job_command(std::shared_ptr<StoreJob> job, Command command);
 
-/// Tells standard error how far some work has got: as it begins, and then once a second.
+/// Tells standard error how far work of a MiB or more has got: as it begins, and then each second.
 class ProgressMeter {
  public:
   explicit ProgressMeter(std::string activity) : activity_(std::move(activity)) {}

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/schedule/rocketmq_schedule.h"
 #include "cli/message_view.h"
 #include "cli/output.h"
 #include "protocol/bodies/catalog.h"
@@ -173,6 +174,7 @@ Task<void> StoreReport::check_json_files() {
   const auto groups =
       co_await check_json_file("subscriptionGroup.json", protocol::parse_group_table);
   co_await check_json_file("consumerOffset.json", protocol::parse_consumer_offset_table);
+  co_await check_json_file("delayOffset.json", broker::parse_delay_offsets);
 
   const auto check_age = [this](const auto& table, std::string_view name, bool is_empty) {
     const store::QueueOffset start = journal_start(store_.last_run);

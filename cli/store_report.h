@@ -22,7 +22,7 @@ class StoreReport final : private store::offline::Observer {
 
   /// The members of the last object, whose kind is "summary".
   void write_summary(protocol::JsonWriter& json, const store::offline::Verified& verified) const;
-  /// "2 stretches of the log, with 300 bytes and 3 messages"
+  /// "300 bytes of the log in 2 places, and 3 messages that queues are known to have had"
   std::string losses() const;
 
   /// Fails if there is something that neither a start nor a repair can mend.

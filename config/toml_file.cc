@@ -1,6 +1,7 @@
 #include "config/toml_file.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
@@ -93,7 +94,11 @@ std::string stripped(std::string_view text) {
 
 Result<void> read_toml_file(Draft& draft, const std::string& path, std::string_view text) {
   const auto root = parse_toml(text, path);
-  if (!root) return pass_on(root);
+  if (!root && absl::EndsWithIgnoreCase(path, ".toml")) return pass_on(root);
+  if (!root) {
+    return fail(invalid, "{}; RocketMQ's file needs a name that ends in .conf or .properties",
+                root.error().message);
+  }
   for (const Entry& entry : entries_of(*root, draft.keys())) {
     const std::string origin = fmt::format("{}:{}", path, entry.line);
     const auto key = draft.find(entry.name);

@@ -62,9 +62,14 @@ Task<Result<Snapshots::Positions>> Snapshots::load(store::QueueOffset journal_st
   auto groups =
       co_await load_file(groups_file_, protocol::parse_group_table, journal_start, is_new);
   if (!groups) co_return pass_on(groups);
-  for (const protocol::TopicConfig& topic : topics->topics) {
+  // RocketMQ names topics after its broker, which may be named after its host, dots and all.
+  std::erase_if(topics->topics, [this](const protocol::TopicConfig& topic) {
     const auto named = protocol::check_topic_name(topic.name);
-    if (!named) co_return pass_on(named, "cannot use " + topics_file_.path());
+    if (!named)
+      log::warn("leaving a topic out of {}: {}", topics_file_.path(), named.error().message);
+    return !named;
+  });
+  for (const protocol::TopicConfig& topic : topics->topics) {
     if (std::max(topic.read_queues, topic.write_queues) > store::max_queues_per_topic) {
       co_return fail(std::errc::invalid_argument, "cannot use {}: topic {} has more than {} queues",
                      topics_file_.path(), topic.name, store::max_queues_per_topic);

@@ -1,11 +1,15 @@
 #include "broker/migration/hand_back.h"
 
+#include <algorithm>
+
 #include "broker/catalog/catalog.h"
 #include "broker/consume/consumer_offsets.h"
 #include "broker/identity.h"
 #include "broker/schedule/timetable.h"
 #include "broker/transaction/open_halves.h"
 #include "store/index/key_index.h"
+#include "store/log_scanner.h"
+#include "store/record_check.h"
 
 namespace ramjet::broker {
 namespace {
@@ -31,6 +35,23 @@ void add_no_topics(Options& options) {
   constexpr std::string_view in_no_topics_name = ".";
   options.cluster = options.name = in_no_topics_name;
   options.auto_create_topics = options.trace_topic = false;
+}
+
+/// RocketMQ reads the log's end as it starts, and silently cuts off all from the first flaw on.
+Task<Result<void>> check_last_segments(store::Store& store) {
+  constexpr std::int64_t most_that_rocketmq_reads = 3;
+  const store::Layout& layout = store.layout();
+  const store::LogOffset end = store.confirmed_end();
+  const store::LogOffset start =
+      layout.segment_end(end) - most_that_rocketmq_reads * layout.segment_size();
+  store::LogScanner scanner(store.disk(), layout, std::max(start, store.log_start()));
+  while (scanner.position() < end) {
+    const auto record = co_await scanner.next();
+    if (!record) co_return pass_on(record);
+    if (!record->has_value()) break;
+  }
+  if (scanner.position() >= end) co_return {};
+  co_return store::log_is_damaged(layout, scanner.position(), scanner.flaw());
 }
 
 /// Loading the offsets moves them back to their queues' ends, and forgets those of deleted topics.
@@ -60,6 +81,7 @@ Task<Result<HandBackReport>> hand_held_messages_back(const Options& options, Cat
 }
 
 Task<Result<HandBackReport>> prepare(const Options& options, store::Store& store) {
+  if (const auto sound = co_await check_last_segments(store); !sound) co_return pass_on(sound);
   const protocol::Host store_host = (co_await find_identity(options)).store_host;
   std::optional<store::index::KeyIndex> index;
   if (options.store.key_index) co_await index.emplace(store).start();

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "broker/schedule/rocketmq_schedule.h"
 #include "protocol/bodies/catalog.h"
 #include "protocol/bodies/json_reader.h"
+#include "protocol/names.h"
 #include "runtime/printable.h"
 #include "runtime/state_file.h"
 #include "store/layout.h"
@@ -48,6 +50,11 @@ constexpr Variant compaction{"compacted topics",
 constexpr Variant tiered{"a tiered store", drain};
 constexpr Variant light_queues{"light queues or lite topics", "drain and delete them"};
 constexpr Variant static_topics{"static topics", "drain and delete them"};
+constexpr Variant wide_topics{"topics with over 65,536 queues", "drain and delete them"};
+static_assert(store::max_queues_per_topic == 65'536);
+constexpr Variant odd_names{
+    "messages in topics whose names Ramjet does not allow",
+    "delete those topics, and let RocketMQ run until their messages have expired"};
 constexpr Variant controller{
     "the state of controller mode",
     "restart the master as a lone broker, without enableControllerMode, and remove that state"};
@@ -143,6 +150,8 @@ class Survey {
     if (contains(root, "checkpoint") || (!root.empty() && !ramjet_was_here)) {
       for (const Sign& sign : signs) co_await check(sign);
       co_await check_topics();
+      co_await check_queue_names();
+      co_await check_progress_files();
       const bool has_queues = co_await check_queue_files(ramjet_was_here);
       co_await check_segments(has_queues);
     }
@@ -184,6 +193,9 @@ class Survey {
   Task<void> check_topics() {
     const auto table = co_await load("config/topics.json", protocol::parse_topic_table);
     for (const protocol::TopicConfig& topic : table.topics) {
+      if (std::max(topic.read_queues, topic.write_queues) > store::max_queues_per_topic) {
+        note(wide_topics, "topic " + topic.name);
+      }
       for (const auto& [name, value, variant] : attributes) {
         const auto found = topic.attributes.find(std::string(name));
         if (found == topic.attributes.end() || found->second != value) continue;
@@ -193,6 +205,22 @@ class Survey {
     for (const auto& topic : co_await load("config/topicQueueMapping.json", parse_static_topics)) {
       note(static_topics, "topic " + topic);
     }
+  }
+
+  /// A scan of the log would take their records for damage.
+  Task<void> check_queue_names() {
+    for (const std::string& topic : co_await list("consumequeue")) {
+      if (protocol::check_topic_name(topic) || topic.starts_with("%LMQ%")) continue;
+      const std::string path = "consumequeue/" + topic;
+      if (co_await passes(has_entries, path)) note(odd_names, path);
+    }
+  }
+
+  /// A start reads them only after it has rewritten the queues.
+  Task<void> check_progress_files() {
+    co_await load("config/subscriptionGroup.json", protocol::parse_group_table);
+    co_await load("config/consumerOffset.json", protocol::parse_consumer_offset_table);
+    co_await load("config/delayOffset.json", parse_delay_offsets);
   }
 
   /// Yields whether there are any. Ramjet's own, as a takeover that was cut short leaves them, may
@@ -270,7 +298,7 @@ class Survey {
     std::optional<Error> problem;
     for (const char* suffix : {"", ".bak"}) {
       const auto text = or_empty(co_await read_state_file(disk_, located(path + suffix)));
-      if (!text || text->empty()) continue;
+      if (!text) continue;
       auto table = parse(*text);
       if (table) co_return std::move(*table);
       problem = problem.value_or(table.error());

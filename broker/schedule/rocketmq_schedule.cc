@@ -50,13 +50,18 @@ Task<Result<void>> read_units(File& file, TimerCheck check,
 
 }  // namespace
 
+Result<DelayOffsets> parse_delay_offsets(std::string_view text) {
+  DelayOffsets offsets;
+  const auto read = [&](const protocol::JsonValue& root) { root["offsetTable"].read(offsets); };
+  return protocol::read_json("delay offsets", text, protocol::max_json_values, read).map([&] {
+    return offsets;
+  });
+}
+
 Task<Result<DelayOffsets>> read_delay_offsets(store::Store& store) {
   DelayOffsets offsets;
   const auto parse = [&offsets](std::string_view text) {
-    offsets.clear();
-    return protocol::read_json(
-        "delay offsets", text, protocol::max_json_values,
-        [&offsets](const protocol::JsonValue& root) { root["offsetTable"].read(offsets); });
+    return parse_delay_offsets(text).map([&](DelayOffsets parsed) { offsets = std::move(parsed); });
   };
   const auto read = co_await BackedFile(store.disk(), delay_offsets_file(store)).load(parse);
   if (!read) co_return pass_on(read);

@@ -13,6 +13,7 @@ namespace ramjet::broker {
 /// config/delayOffset.json: by level, the queue offset of the next message to release.
 using DelayOffsets = std::map<std::int32_t, store::QueueOffset>;
 
+Result<DelayOffsets> parse_delay_offsets(std::string_view text);
 Task<Result<DelayOffsets>> read_delay_offsets(store::Store& store);
 Task<Result<void>> write_delay_offsets(store::Store& store, DelayOffsets offsets);
 

@@ -108,8 +108,11 @@ TEST_CASE("config check and config show warn on standard error, and show tells e
   const std::string file = site.directory / "broker.conf";
   std::ofstream(file) << "brokerIP2=a\nflushDiskType=SYNC_FLUSH\n";
 
-  const Finished checked = site.run({"config", "check", "--config", file});
-  CHECK(output_of(checked) == "The configuration is valid, with 1 warning.\n");
+  const std::string store = site.directory / "store";
+  const Finished checked = site.run({"config", "check", "-c", file, "--set", "store.dir=" + store});
+  CHECK(lines_of(output_of(checked)) ==
+        Strings{"The configuration is valid, with 1 warning.",
+                "There is no store in " + store + ". Ramjet will create an empty one."});
   CHECK(contains(checked.errors, "broker.conf:1: \"brokerIP2\" is ignored"));
 
   const std::string shown = site({"config", "show", "-c", file, "--role", "broker"});

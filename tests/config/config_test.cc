@@ -201,6 +201,7 @@ TEST_CASE("a wrong value names the file, the line, the key and the cause") {
     CHECK(contains(error, cause));
   }
   CHECK(error_of(toml("[store]\nflush = sync")).starts_with("r.toml:2: not valid TOML"));
+  CHECK(contains(error_of(load_file("broker.conf.bak", "brokerName=a")), "ends in .conf"));
 }
 
 TEST_CASE("a file that is missing, not text or too large is refused") {

@@ -106,6 +106,7 @@ ASYNC_TEST_CASE("each variant is named by its files, and all of them at once") {
       {"compaction/compactionLog/C/0/" + first_file, "compacted topics"},
       {"config/tieredStoreMetadata.json", "a tiered store"},
       {"consumequeue/%LMQ%a/0/" + first_file, "light queues or lite topics (consumequeue/%LMQ%a)"},
+      {"consumequeue/%RETRY%g+t/0/" + first_file, "does not allow (consumequeue/%RETRY%g+t)"},
       {"brokerIdentity", "controller mode"}};
   for (const auto& [path, name] : variants) {
     const JavaStore one;
@@ -130,8 +131,18 @@ ASYNC_TEST_CASE("a topic of a kind that Ramjet lacks is named before it has any 
                            "lite topics", "static topics (topic S, topic U, topic V and 1 more)"}) {
     CHECK(found == Contains(name));
   }
-  store.write("config/topics.json", "{");
-  CHECK(co_await store.obstacles() == Contains("config/topics.json is damaged"));
+  store.write("config/topics.json", R"({"topicConfigTable":{"T":{"readQueueNums":65537}}})");
+  CHECK(co_await store.obstacles() == Contains("over 65,536 queues (topic T)"));
+}
+
+ASYNC_TEST_CASE("a state file that would stop a start halfway is an obstacle") {
+  for (const std::string name : {"topics", "subscriptionGroup", "consumerOffset", "delayOffset"}) {
+    for (const char* text : {"{", ""}) {
+      const JavaStore store;
+      store.write("config/" + name + ".json", text);
+      CHECK(co_await store.obstacles() == Contains((name + ".json is damaged").c_str()));
+    }
+  }
 }
 
 ASYNC_TEST_CASE("files of another size than the configured one name the setting and its value") {

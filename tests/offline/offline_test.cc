@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 #include <filesystem>
@@ -207,7 +208,9 @@ TEST_CASE("whichever field of a record is damaged, a repair gives up that record
     CHECK(number(*line, "length") == store.place(message + 1) - store.place(message));
     CHECK(contains(member(*line++, "cause"), fault.second));
   }
-  CHECK(contains(store.run("verify").output, "Lost: offset 1 of queue 1 of topic orders"));
+  const std::string both = store.run("verify", {}, [] { dup2(1, 2); }).output;
+  CHECK(contains(both, "Lost: offset 1 of queue 1 of topic orders"));
+  CHECK(both.ends_with("8 messages that queues are known to have had\n"));
 
   store.check_repair_loses(lost);
   for (const auto& [place, bytes] : damaged) CHECK((read_file(cut_file(store, place)) == bytes));
@@ -411,8 +414,11 @@ TEST_CASE("what verify leaves to a start, a start mends") {
 
 TEST_CASE("a state file with no good copy is left to the user") {
   const Specimen store(1);
-  write_file(store.path("config/consumerOffset.json"), "{");
-  fs::remove(store.path("config/consumerOffset.json.bak"));
+  std::string file = store.path("config/consumerOffset.json");
+  SUBCASE("the consumers' offsets") {}
+  SUBCASE("RocketMQ's place in the delay levels") { file = store.path("config/delayOffset.json"); }
+  write_file(file, "{");
+  fs::remove(file + ".bak");
   CHECK(member(only_finding(store, "state_file", 5), "remedy") == in_quotes("by_hand"));
   CHECK(store.run("repair", {"--yes"}).status == 5);
 }
@@ -469,6 +475,28 @@ TEST_CASE("a hand-back does not call a store RocketMQ's while it is in use or ha
   CHECK(contains(refused.errors, "start Ramjet on it once"));
   store.check_serves_all_but({10});
   CHECK(contains(store.run("hand-back").output, "RocketMQ can now start"));
+}
+
+TEST_CASE("a log that RocketMQ would cut short is not handed back until it is repaired") {
+  Specimen store(60);
+  store.flip(store.place(55) + body_field);
+  const Finished refused = store.run("hand-back");
+  CHECK(refused.status == 5);
+  CHECK(contains(refused.errors, store.segment(store.place(55))));
+  CHECK(!fs::exists(store.path("checkpoint")));
+
+  REQUIRE(store.run("repair", {"--yes"}).status == 0);
+  CHECK(contains(store.run("hand-back").output, "RocketMQ can now start"));
+  store.check_serves_all_but({55});
+}
+
+TEST_CASE("a broker that RocketMQ has named after its host is taken over") {
+  Specimen store(2);
+  store.give_to_rocketmq();
+  write_file(store.path("config/topics.json"),
+             R"({"topicConfigTable":{"mq1.example.com":{},"orders":{"perm":6,)"
+             R"("readQueueNums":2,"writeQueueNums":2}}})");
+  store.check_serves_all_but({});
 }
 
 TEST_CASE("the size of a lone short segment is asked for, and never guessed") {
