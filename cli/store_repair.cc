@@ -21,6 +21,11 @@ class Repair final : public StoreJob, private Observer {
     const auto verified = co_await report.verify();
     if (!verified) co_return pass_on(verified);
     const bool has_work = report.count(Remedy::repair) > 0;
+    if (has_work && report.is_variant()) {
+      co_return fail(Exit::damaged,
+                     "nothing was changed: only a start of Ramjet completes a repair, and Ramjet "
+                     "does not take this store over");
+    }
     if (!json)
       print(has_work ? "To be given up: " + report.losses() + ".\n" : "Nothing to repair.\n");
     // No byte is cut unless the user has been told.

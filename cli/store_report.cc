@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/migration/obstacles.h"
 #include "broker/schedule/rocketmq_schedule.h"
 #include "cli/message_view.h"
 #include "cli/output.h"
@@ -23,6 +24,7 @@ struct Words {
 constexpr Words kinds[] = {
     {"damage", "Damage"},   {"lost_messages", "Lost"}, {"torn_tail", "Torn tail"},
     {"segment", "Segment"}, {"queue", "Queue"},        {"state_file", "State file"},
+    {"variant", "Variant"},
 };
 constexpr Words remedies[] = {
     {"start", "a start sees to it"},
@@ -71,6 +73,15 @@ store::QueueOffset journal_start(const store::LastRun& last_run) {
 }  // namespace
 
 Task<Result<Verified>> StoreReport::verify() {
+  const auto variants = co_await broker::find_variants(store_.disk, store_.layout.root());
+  if (!variants) co_return pass_on(variants);
+  is_variant_ = !variants->empty();
+  for (const std::string& variant : *variants) {
+    found({.kind = Finding::Kind::variant,
+           .remedy = Remedy::by_hand,
+           .file = store_.layout.root(),
+           .cause = variant});
+  }
   co_await check_json_files();
   co_return co_await store::offline::verify(store_, *this);
 }

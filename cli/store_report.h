@@ -20,6 +20,9 @@ class StoreReport final : private store::offline::Observer {
 
   std::int64_t count(Remedy remedy) const { return counts_[static_cast<std::size_t>(remedy)]; }
 
+  /// Whether it is of a kind that Ramjet does not take over.
+  bool is_variant() const { return is_variant_; }
+
   /// The members of the last object, whose kind is "summary".
   void write_summary(protocol::JsonWriter& json, const store::offline::Verified& verified) const;
   /// "300 bytes of the log in 2 places, and 3 messages that queues are known to have had"
@@ -42,6 +45,7 @@ class StoreReport final : private store::offline::Observer {
   const bool json_;
   ProgressMeter meter_{"checking the log"};
   std::array<std::int64_t, 3> counts_{};
+  bool is_variant_ = false;
   std::int64_t stretches_ = 0;
   std::int64_t damaged_bytes_ = 0;
   std::int64_t lost_messages_ = 0;

@@ -144,7 +144,9 @@ class Survey {
   Survey(Disk& disk, const store::Options& options)
       : disk_(disk), layout_(options.dir, options.segment_size, options.queue_file_size) {}
 
-  Task<Result<Names>> run() {
+  enum class Scope { all, variants };
+
+  Task<Result<Names>> run(Scope scope) {
     const Names root = co_await list("");
     const bool ramjet_was_here = contains(root, "ramjet");
     if (contains(root, "checkpoint") || (!root.empty() && !ramjet_was_here)) {
@@ -155,6 +157,7 @@ class Survey {
       const bool has_queues = co_await check_queue_files(ramjet_was_here);
       co_await check_segments(has_queues);
     }
+    if (scope == Scope::variants) faults_.clear();
     if (failure_) co_return Failure(*failure_);
     co_return describe();
   }
@@ -266,7 +269,9 @@ class Survey {
       return *store::position_in(next) - *store::position_in(one) != largest;
     });
     if (gap != names.end()) {
-      faults_.push_back(fmt::format("commitlog/ lacks the file after {}: {}", *gap, gather));
+      faults_.push_back(fmt::format(
+          "commitlog/ lacks the file after {}: {}; if it is lost, see `ramjet store repair`", *gap,
+          gather));
     }
   }
 
@@ -348,7 +353,12 @@ class Survey {
 
 Task<Result<std::vector<std::string>>> find_obstacles(Disk& disk, const Options& options) {
   Survey survey(disk, options.store);
-  co_return co_await survey.run();
+  co_return co_await survey.run(Survey::Scope::all);
+}
+
+Task<Result<std::vector<std::string>>> find_variants(Disk& disk, std::string directory) {
+  Survey survey(disk, {.dir = std::move(directory)});
+  co_return co_await survey.run(Survey::Scope::variants);
 }
 
 }  // namespace ramjet::broker

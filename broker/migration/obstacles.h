@@ -13,4 +13,7 @@ namespace ramjet::broker {
 /// or Ramjet's own has no obstacles, and costs one listing.
 Task<Result<std::vector<std::string>>> find_obstacles(Disk& disk, const Options& options);
 
+/// Only those that are ways of running RocketMQ, and not damage or a wrong setting.
+Task<Result<std::vector<std::string>>> find_variants(Disk& disk, std::string directory);
+
 }  // namespace ramjet::broker

@@ -28,7 +28,7 @@ enum class Remedy {
 
 /// Something that is wrong with a store.
 struct Finding {
-  enum class Kind { damage, lost_messages, torn_tail, segment, queue, state_file };
+  enum class Kind { damage, lost_messages, torn_tail, segment, queue, state_file, variant };
 
   struct Messages {
     std::string topic;

@@ -490,6 +490,18 @@ TEST_CASE("a log that RocketMQ would cut short is not handed back until it is re
   store.check_serves_all_but({55});
 }
 
+TEST_CASE("a store that a start would refuse is neither called sound nor repaired") {
+  const Specimen store(4);
+  store.give_to_rocketmq();
+  write_file(store.path("consumequeue/000010.sst"), "");
+  CHECK(contains(only_finding(store, "variant", 5), "ConsumeQueues in RocksDB"));
+
+  store.flip(store.place(1) + body_field);
+  const auto before = store.snapshot();
+  CHECK(store.run("repair", {"--yes"}).status == 5);
+  CHECK((store.snapshot() == before));
+}
+
 TEST_CASE("a broker that RocketMQ has named after its host is taken over") {
   Specimen store(2);
   store.give_to_rocketmq();
