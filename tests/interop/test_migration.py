@@ -19,6 +19,8 @@ from tools.servers import Implementation, Ramjet, RocketMQ, Site
 
 pytestmark = pytest.mark.ramjet_only
 
+# RocketMQ names a broker after its host, and some topics after the broker.
+BROKER_NAME = "mq1.example.com"
 SEGMENT_BYTES = 1 << 20
 LEVEL_SECONDS = {1: 1, 2: 12, 3: 3600}
 BROKER_CONF = {
@@ -165,7 +167,7 @@ class Ledger:
 
     def audit(self) -> None:
         assert in_order(self._read(self.plain, self.consumer.read(len(self.sent)))) == self.sent
-        assert self.producer.committed_offset("broker-a", self.plain, self.group) == self.committed
+        assert self.producer.committed_offset(BROKER_NAME, self.plain, self.group) == self.committed
         keyed = [message for message in self.sent if message.keys.startswith("order-7 ")]
         eventually(
             lambda: in_order(self.producer.find_by_key(self.plain, "order-7")),
@@ -265,7 +267,9 @@ def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
     subject: Implementation, drivers: Callable[[Library], Driver], tmp_path: Path
 ) -> None:
     assert isinstance(subject, Ramjet)
-    site = Site(tmp_path, segment_bytes=SEGMENT_BYTES, broker_conf=BROKER_CONF)
+    site = Site(
+        tmp_path, segment_bytes=SEGMENT_BYTES, broker_name=BROKER_NAME, broker_conf=BROKER_CONF
+    )
     pending = {"changed": True, "open_transactions": 1}
     with subject.nameserver(site), Clients(drivers, site) as clients:
         with RocketMQ(extra_broker_settings={"timerRollWindowSlots": 6}).broker(site) as broker:
