@@ -1,10 +1,11 @@
 #include "broker/migration/hand_back.h"
 
+#include <netinet/in.h>
+
 #include <algorithm>
 
 #include "broker/catalog/catalog.h"
 #include "broker/consume/consumer_offsets.h"
-#include "broker/identity.h"
 #include "broker/schedule/timetable.h"
 #include "broker/transaction/open_halves.h"
 #include "store/index/key_index.h"
@@ -82,7 +83,8 @@ Task<Result<HandBackReport>> hand_held_messages_back(const Options& options, Cat
 
 Task<Result<HandBackReport>> prepare(const Options& options, store::Store& store) {
   if (const auto sound = co_await check_last_segments(store); !sound) co_return pass_on(sound);
-  const protocol::Host store_host = (co_await find_identity(options)).store_host;
+  // Only for records that no client sees: a message's copy keeps its own.
+  const protocol::Host store_host{INADDR_LOOPBACK, options.listen.port};
   std::optional<store::index::KeyIndex> index;
   if (options.store.key_index) co_await index.emplace(store).start();
 
