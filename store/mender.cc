@@ -10,6 +10,7 @@
 #include "store/queues.h"
 #include "store/record_check.h"
 #include "store/sequencer.h"
+#include "store/writer.h"
 
 namespace ramjet::store {
 namespace {
@@ -51,9 +52,21 @@ Task<Result<void>> Mender::run_pass() {
     const Semaphore::Permit no_write = co_await queues_.right_to_write();
     damaged = co_await queues_.damaged_queues();
   }
+  if (auto mended = co_await mend_open(damaged); !mended) co_return mended;
+  // A queue's owner hears of a drop only once that is confirmed, and would read the damage again.
+  if (std::ranges::none_of(damaged, [this](const auto& queue) { return is_dropped(queue); })) {
+    co_return {};
+  }
+  co_return co_await writer_.sync();
+}
+
+bool Mender::is_dropped(const DamagedQueue& queue) const {
+  return !sequencer_.is_open(queue.id.topic);
+}
+
+Task<Result<void>> Mender::mend_open(std::vector<DamagedQueue> damaged) {
   // A topic that has been dropped may have a successor with its name among them.
-  std::erase_if(damaged,
-                [this](const DamagedQueue& queue) { return !sequencer_.is_open(queue.id.topic); });
+  std::erase_if(damaged, [this](const DamagedQueue& queue) { return is_dropped(queue); });
   if (damaged.empty()) co_return {};
 
   QueueRewriter rewriter(disk_, layout_, delay_levels_);
@@ -115,7 +128,7 @@ Task<Result<void>> Mender::finish(QueueRewriter& rewriter, std::span<const Damag
 void Mender::leave_out_dropped(QueueRewriter& rewriter,
                                std::span<const DamagedQueue> damaged) const {
   for (const DamagedQueue& queue : damaged) {
-    if (!sequencer_.is_open(queue.id.topic)) rewriter.topics().erase(queue.topic);
+    if (is_dropped(queue)) rewriter.topics().erase(queue.topic);
   }
 }
 

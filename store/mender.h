@@ -15,6 +15,7 @@ class Expiry;
 class QueueRewriter;
 class Queues;
 class Sequencer;
+class Writer;
 
 /// Rewrites the files of damaged queues from the log, while the store goes on serving. Damage
 /// seldom comes alone, and a pass reads the whole log; so each first looks for all that there is.
@@ -23,7 +24,7 @@ class Mender {
  public:
   /// `on_mended` tells that the queues no longer match the last checkpoint.
   Mender(Disk& disk, const Layout& layout, std::vector<Duration> delay_levels,
-         const Sequencer& sequencer, Queues& queues, Expiry& expiry,
+         const Sequencer& sequencer, Queues& queues, Expiry& expiry, Writer& writer,
          std::function<void()> on_mended)
       : disk_(disk),
         layout_(layout),
@@ -31,9 +32,10 @@ class Mender {
         sequencer_(sequencer),
         queues_(queues),
         expiry_(expiry),
+        writer_(writer),
         on_mended_(std::move(on_mended)) {}
 
-  /// Resumes once every queue that was damaged at the call is whole.
+  /// Resumes once every queue that was damaged at the call is whole, or has been dropped.
   Task<Result<void>> mend();
 
   /// Makes the pass that is under way fail, and all later ones.
@@ -43,6 +45,8 @@ class Mender {
 
  private:
   Task<Result<void>> run_pass();
+  Task<Result<void>> mend_open(std::vector<DamagedQueue> damaged);
+  bool is_dropped(const DamagedQueue& queue) const;
   Task<Result<void>> scan(QueueRewriter& rewriter, std::span<const DamagedQueue> damaged);
   Task<Result<void>> finish(QueueRewriter& rewriter, std::span<const DamagedQueue> damaged);
   void leave_out_dropped(QueueRewriter& rewriter, std::span<const DamagedQueue> damaged) const;
@@ -53,6 +57,7 @@ class Mender {
   const Sequencer& sequencer_;
   Queues& queues_;
   Expiry& expiry_;
+  Writer& writer_;
   const std::function<void()> on_mended_;
 
   Semaphore passing_{1};

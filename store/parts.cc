@@ -9,7 +9,7 @@ namespace ramjet::store {
 Parts::Parts(Disk& its_disk, const Options& its_options, std::function<void()> on_failure)
     : disk(its_disk),
       options(its_options),
-      mender(disk, layout, options.delay_levels, sequencer, queues, expiry,
+      mender(disk, layout, options.delay_levels, sequencer, queues, expiry, writer,
              [this] { checkpointer.note_change(); }),
       writer(options, log, sequencer, queues, reserve, std::move(on_failure)) {}
 

@@ -38,7 +38,7 @@ class Parts {
   Reserve reserve{disk, layout};
   CommitLog log{disk, layout, readers};
   Sequencer sequencer{options.delay_levels};
-  // These two call each other, but not before both are built.
+  // These three call each other, but not before all are built.
   Mender mender;
   Queues queues{disk, layout, files, mender};
   Writer writer;

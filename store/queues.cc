@@ -89,7 +89,10 @@ Task<Result<void>> Queues::accept_mended(QueueId queue, QueueOffset min) {
 }
 
 Task<Result<void>> Queues::complete_for_rocketmq() {
-  co_return co_await on_every_shard(&QueueShard::complete_for_rocketmq);
+  auto done = co_await on_every_shard(&QueueShard::complete_for_rocketmq);
+  // A mend that was killed may have made a topic's folder anew.
+  if (done) done = co_await sync();
+  co_return done;
 }
 
 }  // namespace ramjet::store
