@@ -57,6 +57,13 @@ Task<Result<void>> check_for_obstacles(const Options& options) {
       options.store.dir);
 }
 
+/// For the saving of what the log holds too.
+Result<void> unless_out_of_space(Result<void> saved) {
+  if (saved || !is_out_of_space(saved.error())) return saved;
+  log::warn("the next start will catch up from the log: {}", saved.error().message);
+  return {};
+}
+
 class Dependants final : public Retention::Dependants {
  public:
   Dependants(Catalog& catalog, Scheduler& scheduler, Coordinator& coordinator, Queries& queries,
@@ -72,6 +79,11 @@ class Dependants final : public Retention::Dependants {
     if (done) done = co_await scheduler_.let_go_below(start);
     if (done) done = co_await catalog_.let_go_below(start);
     co_return done;
+  }
+
+  void end_letting_go() override {
+    coordinator_.end_letting_go();
+    scheduler_.end_letting_go();
   }
 
   void note_expiry() override { queries_.note_expiry(); }
@@ -175,7 +187,7 @@ Task<Result<void>> Broker::Parts::stop() {
   note(co_await scheduler.stop());
   note(co_await coordinator.stop());
   note(co_await consumption.stop());
-  note(co_await catalog.stop());
+  note(unless_out_of_space(co_await catalog.stop()));
   note(co_await queries.stop());
   note(co_await store->close());
   co_await await_all_posts();

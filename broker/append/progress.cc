@@ -43,7 +43,7 @@ Task<Result<Progress::Saved>> Progress::decode(std::string_view bytes) {
 }
 
 Task<Result<void>> Progress::discard(std::string cause) {
-  log::warn("rebuilding {} from the log: {}", path_, cause);
+  log::warn("{} will be rebuilt from the log: {}", path_, cause);
   auto done = co_await store_.disk().remove(path_);
   if (done) done = co_await store_.disk().sync_directory(store_.layout().own_directory());
   co_return done;
@@ -67,7 +67,8 @@ Task<Result<void>> Progress::save(Sealed sealed) {
     done = co_await replace_state_file(store_.disk(), path_, std::move(sealed.contents));
   }
   if (done) saved_changes_ = sealed.changes;
-  co_return done;
+  if (done || !is_out_of_space(done.error())) co_return done;
+  co_return co_await discard(done.error().message);
 }
 
 }  // namespace ramjet::broker

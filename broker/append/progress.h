@@ -41,6 +41,8 @@ class Progress {
 
   /// No decision may be under way, so that the state reflects them all.
   Task<Sealed> seal(Buffer state);
+
+  /// With no room for the file it discards the old one, so that retention need not wait for space.
   Task<Result<void>> save(Sealed sealed);
 
  private:

@@ -50,6 +50,10 @@ std::optional<Excess> excess_of(const store::RetentionOptions& options, const Us
   return std::nullopt;
 }
 
+std::int64_t segments_per_cut(const Usage& usage) {
+  return bytes_lacking_to_grow(usage) > 0 ? 1 : 10;
+}
+
 bool has_freed_space(const Usage& before, const Usage& after) {
   const auto freed = static_cast<std::int64_t>(before.disk.used_bytes - after.disk.used_bytes);
   const std::int64_t removed = before.log_bytes - after.log_bytes;

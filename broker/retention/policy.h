@@ -33,6 +33,10 @@ struct Excess {
 bool may_expire(const store::RetentionOptions& options, const Usage& usage, std::int32_t hour);
 std::optional<Excess> excess_of(const store::RetentionOptions& options, const Usage& usage);
 
+/// Held messages are copied out of a cut before any of its space comes back, so a log that cannot
+/// grow loses one segment at a time.
+std::int64_t segments_per_cut(const Usage& usage);
+
 /// Whether the disk has got back at least half of what the log has shrunk by.
 bool has_freed_space(const Usage& before, const Usage& after);
 

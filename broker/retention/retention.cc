@@ -4,16 +4,12 @@
 #include <ctime>
 
 #include "broker/retention/losses.h"
-#include "protocol/record.h"
 #include "runtime/blocking.h"
 
 namespace ramjet::broker {
 namespace {
 
 using store::LogOffset;
-
-/// Bounds what the dependants have to move before any space comes back.
-constexpr std::int64_t segments_per_cut = 10;
 
 constexpr Duration interval_while_refusing = 1s;
 constexpr Duration longest_wait_for_space = 10s;
@@ -38,6 +34,7 @@ Task<void> Retention::start() {
 
 Task<void> Retention::stop() {
   stopping_.request();
+  dependants_.end_letting_go();
   co_await store_.end_waits();
   co_await running_.drain();
 }
@@ -80,6 +77,7 @@ Task<void> Retention::keep_cleaning() {
     const auto cut = co_await plan();
     const bool has_work = cut && cut->has_value() && !stopping_.requested();
     const auto done = has_work ? co_await carry_out(**cut) : cut.map([](const auto&) {});
+    if (stopping_.requested()) break;
     if (!done) warnings_.warn("cannot remove old messages: {}", done.error().message);
     if (done && has_work) {
       co_await guard();
@@ -104,13 +102,12 @@ Task<Result<std::optional<Retention::Cut>>> Retention::plan() {
   const store::Layout& layout = store_.layout();
   const std::int64_t segment = layout.segment_size();
   const LogOffset start = store_.log_start();
-  const LogOffset end = store_.confirmed_end();
-  const LogOffset limit =
-      std::min(layout.segment_start(end - 1), start + segments_per_cut * segment);
-  if (limit <= start) co_return std::nullopt;
+  const LogOffset last = layout.segment_start(store_.confirmed_end() - 1);
+  if (last <= start) co_return std::nullopt;
 
   const auto usage = co_await measure();
   if (!usage) co_return pass_on(usage);
+  const LogOffset limit = std::min(last, start + segments_per_cut(*usage) * segment);
   std::optional<Excess> excess = excess_of(options_, *usage);
   if (excess || may_expire(options_, *usage, co_await run_blocking(local_hour))) {
     const LogOffset unexpired = co_await first_unexpired(limit);
@@ -127,23 +124,13 @@ Task<LogOffset> Retention::first_unexpired(LogOffset limit) {
   const std::int64_t segment = store_.layout().segment_size();
   LogOffset first = store_.log_start();
   for (LogOffset next = first + segment; next <= limit; next += segment) {
-    const auto time_ms = co_await first_store_time_in(next);
-    if (!time_ms) continue;
+    const auto time_ms = co_await store_.reader(this_core()).store_time_of({next});
+    // Damage, or a repair that knew no time.
+    if (time_ms.value_or(0) <= 0) continue;
     if (wall_time_ms() - *time_ms < options_.age / 1ms) break;
     first = next;
   }
   co_return first;
-}
-
-/// Yields nothing where the log is damaged, since zeros would read as 1970.
-Task<std::optional<std::int64_t>> Retention::first_store_time_in(LogOffset segment) {
-  const store::QueueEntry extent{segment, protocol::record_head_bytes};
-  const auto head = co_await store_.reader(this_core()).read({&extent, 1});
-  if (!head) co_return std::nullopt;
-  const auto magic = load_big_endian<std::uint32_t>(head->data() + sizeof extent.size);
-  const std::int64_t time_ms = protocol::store_time_of(head->data());
-  const bool is_record = magic == protocol::record_magic_v1 || magic == protocol::record_magic_v2;
-  co_return is_record&& time_ms > 0 ? std::optional(time_ms) : std::nullopt;
 }
 
 Task<Result<void>> Retention::carry_out(const Cut& cut) {

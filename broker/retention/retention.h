@@ -21,6 +21,8 @@ class Retention {
    public:
     /// Resumes when the records below `start` can go, even if a power cut follows.
     virtual Task<Result<void>> let_go_below(store::LogOffset start) = 0;
+    /// Makes that fail soon, so that a stop need not wait for it.
+    virtual void end_letting_go() = 0;
     virtual void note_expiry() = 0;
     virtual Task<std::vector<protocol::ConsumerOffsets>> consumer_offsets() = 0;
 
@@ -54,7 +56,6 @@ class Retention {
   Task<Result<Usage>> measure();
   Task<Result<std::optional<Cut>>> plan();
   Task<store::LogOffset> first_unexpired(store::LogOffset limit);
-  Task<std::optional<std::int64_t>> first_store_time_in(store::LogOffset segment);
   Task<Result<void>> carry_out(const Cut& cut);
   Task<Result<void>> release(store::LogOffset start);
   Task<void> wait_for_freed_space(const Usage& before);

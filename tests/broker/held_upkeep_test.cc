@@ -99,6 +99,24 @@ TEST_CASE_FIXTURE(Keeper, "held messages outlast their segment, and are settled 
   CHECK(contains(hand_back().output, R"("timers":1,)"));
 }
 
+TEST_CASE_FIXTURE(Keeper, "a stop cuts the carrying of held messages short, and loses none" *
+                              doctest::test_suite("heavy")) {
+  const std::string body = noise(100_KiB);
+  for (int i = 0; i < 50; ++i) {
+    send_with(body, {"TIMER_DELAY_SEC", "3600"});
+    send_half(body, {"UNIQ_KEY", std::to_string(i)});
+  }
+  // They can never fit, so retention always has some to carry.
+  node().settings["store.max_size"] = "2MiB";
+  node().stop();
+  for (int round = 0; round < 3; ++round) {
+    node().start();
+    node().stop();
+    CHECK_FALSE(contains(node().process().errors(), "cannot remove"));
+  }
+  CHECK(contains(hand_back().output, R"("timers":50,"open_transactions":50})"));
+}
+
 TEST_CASE_FIXTURE(Keeper, "held messages in a segment that was removed by hand hold up no others") {
   const Receipt lost_half = send_half("lost", {"UNIQ_KEY", "H0"});
   send_with("lost", {"TIMER_DELAY_SEC", "3600"});
@@ -130,8 +148,8 @@ TEST_CASE_FIXTURE(Keeper, "damaged state of timers and transactions is rebuilt, 
   std::fstream(store / "ramjet/schedule").seekp(20) << "damage";
   fs::resize_file(store / "ramjet/transactions", 7);
   start_again();
-  node().process().wait_for_errors("rebuilding " + (store / "ramjet/schedule").string());
-  node().process().wait_for_errors("rebuilding " + (store / "ramjet/transactions").string());
+  node().process().wait_for_errors("ramjet/schedule will be rebuilt");
+  node().process().wait_for_errors("ramjet/transactions will be rebuilt");
   audit();
 }
 

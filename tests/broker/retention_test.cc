@@ -72,6 +72,11 @@ struct Filling {
     }
   }
 
+  /// Its report counts the held messages.
+  std::string hand_back() const {
+    return run_program({.arguments = {"store", "hand-back", data, "--json"}}).output;
+  }
+
   std::ptrdiff_t segments() const {
     return std::distance(fs::directory_iterator(data + "/commitlog"), {});
   }
@@ -139,7 +144,9 @@ TEST_CASE_FIXTURE(Filling, "segments expire by their messages' age, and all else
 
   node.settings["store.retention"] = "1s";
   start();
-  REQUIRE(eventually([&] { return min_offset() == 40 && segments() <= 2; }));
+  REQUIRE(eventually([&] { return !fs::exists(data + "/commitlog/00000000000003145728"); }));
+  CHECK(min_offset() == 40);
+  CHECK(segments() <= 2);
   CHECK(query(39) == Code::query_not_found);
   CHECK(query(40) == Code::success);
 
@@ -222,9 +229,10 @@ TEST_CASE_FIXTURE(SmallDisk, "a disk with no byte left loses nothing, and stops 
     }));
     name == "first" ? node.crash() : node.stop();
     start();
+    peer->group = name;
     CHECK(peer->committed() == 3);
     CHECK(std::ranges::count(peer->all_groups(), name) == 1);
-    CHECK(contains(send_until_refused(), "No space left on device"));
+    CHECK(contains(send_until_refused(), "the disk is full"));
   }
 
   fs::remove(data + "/ballast");
@@ -255,6 +263,87 @@ TEST_CASE_FIXTURE(SmallDisk, "with force, retention digs itself out and keeps ah
   node.settings["store.force_clean"] = "false";
   start();
   check_all_from(min_offset());
+  node.stop();
+}
+
+TEST_CASE_FIXTURE(SmallDisk, "when another program takes the reserve too, the log is enough") {
+  if (!mount_disk()) return;
+  start_afresh();
+  send(35);
+  peer->commit(1);
+  node.stop();
+  start();
+  peer->commit(2);
+  node.stop();
+  start();
+  fs::remove(data + "/ramjet/reserve");
+  peer->send(peer->message("later", 0, properties_of({"TIMER_DELAY_SEC", "3600"})));
+  fill_disk();
+
+  SUBCASE("for a stop") {
+    peer->commit(3);
+    for (int i = 0; i < 100; ++i) {
+      peer->group = fmt::format("group-{}", i);
+      peer->create_group();
+    }
+    node.stop();
+    start();
+    CHECK(std::ranges::count(peer->all_groups(), "group-99") == 1);
+    peer->group = "billing";
+    CHECK(peer->committed() == 3);
+  }
+  SUBCASE("for retention") {
+    node.stop();
+    node.settings["store.force_clean"] = "true";
+    fill_disk();
+    start();
+    CHECK(eventually([&] { return min_offset() == 30; }));
+  }
+  node.stop();
+  fs::remove(data + "/ballast");
+  CHECK(contains(hand_back(), R"("timers":1,)"));
+}
+
+TEST_CASE_FIXTURE(SmallDisk, "a log that cannot grow carries its timers a segment at a time") {
+  if (!mount_disk()) return;
+  start_afresh();
+  for (int segment = 0; segment < 8; ++segment) {
+    peer->send(peer->message(noise(400_KiB), 0, properties_of({"TIMER_DELAY_SEC", "3600"})));
+    send(6);
+  }
+  // The last segment then has room for one timer, and not for two.
+  send(4);
+  node.stop();
+  fs::remove(data + "/ramjet/reserve");
+  fill_disk();
+  // Enough for the state files, and not for a segment.
+  fs::resize_file(data + "/ballast", fs::file_size(data + "/ballast") - 300_KiB);
+
+  node.settings["store.force_clean"] = "true";
+  start();
+  CHECK(eventually([&] { return min_offset() >= 12; }));
+  node.stop();
+  fs::remove(data + "/ballast");
+  CHECK(contains(hand_back(), R"("timers":8,)"));
+}
+
+TEST_CASE_FIXTURE(SmallDisk,
+                  "when links keep removed segments, retention waits before it cuts on") {
+  if (!mount_disk()) return;
+  start_afresh();
+  send(80);
+  node.stop();
+  fs::copy(data + "/commitlog", data + "/backup",
+           fs::copy_options::recursive | fs::copy_options::create_hard_links);
+
+  const fs::space_info space = fs::space(data);
+  const auto percent = broker::percent_used({space.capacity - space.free, space.available});
+  node.settings["store.force_percent"] = std::to_string(percent - 3);
+  node.settings["store.force_clean"] = "true";
+  node.settings["store.clean_interval"] = "1h";
+  start();
+  node.process().wait_for_errors("does a snapshot or a link hold it?");
+  check_all_from(10);
   node.stop();
 }
 
