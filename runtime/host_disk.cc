@@ -70,7 +70,10 @@ class HostFile final : public File {
     std::vector<Extent> unread;
     for (std::size_t i = 0; i < extents.size(); ++i) {
       const Extent& extent = extents[i];
-      if (reads[i].result < 0) co_return failure(-reads[i].result, "read", path_);
+      if (reads[i].result < 0) {
+        co_return failure(-reads[i].result, fmt::format("read from byte {} of", extent.offset),
+                          path_);
+      }
       const auto count = static_cast<std::size_t>(reads[i].result);
       if (count == extent.into.size()) continue;
       if (count == 0) {

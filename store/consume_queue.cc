@@ -103,6 +103,12 @@ Task<Result<void>> ConsumeQueue::verify_all() {
   co_return {};
 }
 
+Task<bool> ConsumeQueue::verify_again(QueueOffset offset) {
+  if (is_damaged_ || offset < min_ || offset >= written_end_) co_return false;
+  file_states_[index_of(offset)].is_verified = false;
+  co_return !co_await verify(offset) && is_damaged_;
+}
+
 Task<Result<void>> ConsumeQueue::accept_mended(QueueOffset min) {
   min_ = std::max(min_, min);
   const QueueRange written = written_range();

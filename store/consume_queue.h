@@ -55,6 +55,8 @@ class ConsumeQueue {
   bool is_damaged() const { return is_damaged_; }
   bool is_verified() const;
   Task<Result<void>> verify_all();
+  /// Tests the checksum of that entry's file once more. Yields whether that brings damage to light.
+  Task<bool> verify_again(QueueOffset offset);
 
   /// The files should hold this range: the entries of the records before reach().
   QueueRange written_range() const { return {std::min(min_, written_end_), written_end_}; }

@@ -55,6 +55,9 @@ Task<Result<std::int64_t>> LogReader::store_time_of(QueueEntry entry) {
   entry.size = protocol::record_head_bytes;
   const auto head = co_await read({&entry, 1});
   if (!head) co_return pass_on(head);
+  if (!has_record_magic(head->data()) || !has_own_offset(head->data(), entry.log_offset)) {
+    co_return damaged(entry, "no record starts there");
+  }
   co_return protocol::store_time_of(head->data());
 }
 

@@ -44,6 +44,7 @@ class LogReader {
     return log_is_damaged(layout_, entry.log_offset, flaw);
   }
 
+  /// Reads only the record's head, and fails if that is not one.
   Task<Result<std::int64_t>> store_time_of(QueueEntry entry);
 
   /// Lets go of the segments before `start`. Reading them then fails with result_out_of_range.

@@ -67,6 +67,13 @@ Task<Result<std::vector<QueueEntry>>> QueueShard::read_acknowledged(QueueId queu
   co_return co_await read(queue, start, count);
 }
 
+Task<bool> QueueShard::is_entry_to_blame(QueueId queue, QueueOffset offset) {
+  const auto found = queues_.find(queue);
+  if (found == queues_.end()) co_return false;
+  const Held held = found->second.queue;
+  co_return co_await held->verify_again(offset) || offset < held->range().min;
+}
+
 /// The answer is usually near the minimum, so the first probe is there.
 Task<Result<QueueOffset>> QueueShard::first_offset_from(QueueId queue, LogOffset place) {
   auto [low, high] = co_await acknowledged_range(queue);

@@ -54,6 +54,10 @@ class QueueShard {
   Task<Result<std::vector<QueueEntry>>> read_acknowledged(QueueId queue, QueueOffset start,
                                                           std::size_t count);
 
+  /// For an entry that has led to no sound record. Yields whether another read will do better,
+  /// because the entry has expired, or because its own file is what has been damaged.
+  Task<bool> is_entry_to_blame(QueueId queue, QueueOffset offset);
+
   /// The offset of the first message at or after a place in the log, or else the queue's end.
   Task<Result<QueueOffset>> first_offset_from(QueueId queue, LogOffset place);
 

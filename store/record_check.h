@@ -14,6 +14,11 @@ namespace ramjet::store {
 /// Empty if the record is sound, and belongs at that offset.
 std::string_view flaw_of(const protocol::RecordView& record, LogOffset offset);
 
+// What the first bytes of a record can show by themselves.
+inline constexpr std::size_t record_trace_bytes = 36;
+bool has_record_magic(const char* trace);
+bool has_own_offset(const char* trace, LogOffset offset);
+
 /// No checksum covers the properties, so those that were never synced are searched for the zeros
 /// that a torn write leaves.
 bool looks_torn(const protocol::RecordView& record);

@@ -5,9 +5,15 @@
 #include <algorithm>
 
 #include "protocol/text.h"
+#include "runtime/log.h"
 #include "runtime/memory.h"
 
 namespace ramjet::broker {
+namespace {
+
+thread_local log::Throttle read_warnings;
+
+}  // namespace
 
 using protocol::OffsetResponse;
 using protocol::ResponseCode;
@@ -116,7 +122,9 @@ Task<Result<std::int64_t>> OffsetQueries::store_time_at(store::QueueId queue,
                                                         store::QueueOffset offset) {
   const auto entry = co_await entry_at(queue, offset);
   if (!entry) co_return pass_on(entry);
-  co_return co_await store_.reader(this_core()).store_time_of(*entry);
+  auto time_ms = co_await store_.reader(this_core()).store_time_of(*entry);
+  if (!time_ms) read_warnings.warn("cannot read a message's time: {}", time_ms.error().message);
+  co_return time_ms;
 }
 
 /// A new group reads a young queue from the start, whatever it asked for, and applications rely on

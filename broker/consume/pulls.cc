@@ -38,12 +38,6 @@ std::pair<ResponseCode, std::string_view> verdict_on(const Findings& findings,
   }
 }
 
-void refuse_unreadable(const Caller& caller, const PullRequest& pull, const Error& error) {
-  read_warnings.warn("cannot read queue {} of topic {}: {}", pull.queue_id, pull.topic,
-                     error.message);
-  caller.refuse(error);
-}
-
 /// Cuts the records off at the first that is damaged, and yields the offset to go on from. So a
 /// consumer gets all before it and then stands, until someone decides what may be lost.
 Result<store::QueueOffset> keep_sound_records(const store::LogReader& log, const PullRequest& pull,
@@ -109,8 +103,8 @@ Task<void> Pulls::handle(const Caller& caller, PullRequest pull) {
       findings = co_await find(caller, pull, *again);
     }
   }
-  if (!findings) co_return refuse_unreadable(caller, pull, findings.error());
-  co_await answer(caller, pull, *findings);
+  if (findings) co_return co_await answer(caller, pull, scan.queue, *findings);
+  co_await answer_unreadable(caller, pull, scan.queue, pull.queue_offset, findings.error());
 }
 
 [[clang::coro_wrapper]] Task<Result<Findings>> Pulls::find(const Caller& caller,
@@ -166,7 +160,8 @@ void Pulls::allow_to_wait(Scan& scan, const Caller& caller, const PullRequest& p
   polling_.insert(scan.connection.serial);
 }
 
-Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, const Findings& findings) {
+Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, store::QueueId queue,
+                         Findings& findings) {
   const Topic* topic = catalog_.view().find_topic(pull.topic);
   const protocol::GroupConfig* group = catalog_.view().find_group(pull.group);
   protocol::PullResponse response{.next_begin_offset = findings.next_offset,
@@ -182,16 +177,36 @@ Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, const Fi
   Semaphore::Permit reservation = co_await caller.connection().reserve_body_bytes(bytes);
   if (caller.connection().is_aborted()) co_return;
   auto records = co_await log_.read(findings.entries);
-  if (!records && findings.entries.front().log_offset < store_.log_start()) {
-    // They have expired meanwhile, as the next pull will learn.
-    response.next_begin_offset = pull.queue_offset;
-    co_return caller.reply(response, ResponseCode::pull_retry_immediately, "MESSAGE_WAS_REMOVING");
+  if (!records && findings.entries.size() > 1) {
+    // Those in front of an unreadable place are served one at a time.
+    findings.entries.resize(1);
+    findings.next_offset = findings.offsets[1];
+    records = co_await log_.read(findings.entries);
   }
-  if (!records) co_return refuse_unreadable(caller, pull, records.error());
-  const auto next_offset = keep_sound_records(log_, pull, findings, *records);
-  if (!next_offset) co_return refuse_unreadable(caller, pull, next_offset.error());
+  const auto next_offset =
+      records ? keep_sound_records(log_, pull, findings, *records) : pass_on(records);
+  if (!next_offset) {
+    co_return co_await answer_unreadable(caller, pull, queue, findings.offsets.front(),
+                                         next_offset.error());
+  }
   response.next_begin_offset = *next_offset;
   caller.reply_with_body(response, remark, std::move(*records), std::move(reservation));
+}
+
+/// The next pull learns of an expiry, or has the queue mended.
+Task<void> Pulls::answer_unreadable(const Caller& caller, const PullRequest& pull,
+                                    store::QueueId queue, store::QueueOffset offset, Error cause) {
+  const CoreId owner = owner_of(queue);
+  if (co_await call_on(owner, store_.queues(owner), &store::QueueShard::is_entry_to_blame, queue,
+                       offset)) {
+    const auto [min, max] = co_await store_.range_of(queue);
+    const protocol::PullResponse response{
+        .next_begin_offset = pull.queue_offset, .min_offset = min, .max_offset = max};
+    co_return caller.reply(response, ResponseCode::pull_retry_immediately, "MESSAGE_WAS_REMOVING");
+  }
+  read_warnings.warn("cannot read queue {} of topic {}: {}", pull.queue_id, pull.topic,
+                     cause.message);
+  caller.refuse(cause);
 }
 
 }  // namespace ramjet::broker

@@ -41,7 +41,9 @@ class Pulls {
   Task<Result<Findings>> find_by_sql(const protocol::Caller& caller,
                                      const protocol::PullRequest& pull, const PullPlan& planned);
   Task<void> answer(const protocol::Caller& caller, const protocol::PullRequest& pull,
-                    const Findings& findings);
+                    store::QueueId queue, Findings& findings);
+  Task<void> answer_unreadable(const protocol::Caller& caller, const protocol::PullRequest& pull,
+                               store::QueueId queue, store::QueueOffset offset, Error cause);
 
   const Options& options_;
   Catalog& catalog_;

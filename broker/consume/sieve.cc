@@ -47,11 +47,17 @@ Task<Result<Findings>> Sieve::sift(const sql::Program& filter, const Scan& pull,
   // The steps start small, so that a filter which passes most reads little that it does not send.
   for (std::size_t max_count = pull.max_messages; !rest.empty();
        max_count = std::min(2 * max_count, rest.size())) {
-    const Step step = first_step(rest, max_count);
-    rest = rest.subspan(step.entries.size());
+    Step step = first_step(rest, max_count);
     const Semaphore::Permit reservation = co_await budget_.acquire(step.bytes);
-    const auto records = co_await log_.read(step.entries);
+    auto records = co_await log_.read(step.entries);
+    if (!records && matches.next_offset > pull.offset) co_return matches;
+    if (!records) {
+      // The first may lie in front of the unreadable place.
+      step = first_step(rest, 1);
+      records = co_await log_.read(step.entries);
+    }
     if (!records) co_return pass_on(records);
+    rest = rest.subspan(step.entries.size());
 
     std::string_view unread = records->view();
     Instant turn_ends = now() + longest_turn;

@@ -4,6 +4,7 @@
 
 #include "broker/append/record_finder.h"
 #include "protocol/text.h"
+#include "runtime/log.h"
 #include "store/record_check.h"
 
 namespace ramjet::broker {
@@ -23,6 +24,17 @@ constexpr std::int32_t messages_per_unique_key = 32;
 constexpr std::size_t max_reply_bytes = 8_MiB;
 
 constexpr Duration query_timeout = 5s;
+
+thread_local log::Throttle read_warnings;
+
+/// An error with no response code is the store's and not the request's, so the operator is told
+/// too.
+void refuse(const Caller& caller, const Error& cause) {
+  if (cause.code.category() == std::generic_category()) {
+    read_warnings.warn("cannot answer a query: {}", cause.message);
+  }
+  caller.refuse(cause);
+}
 
 Result<KeyKind> kind_of(std::string_view index_type) {
   if (index_type == "K" || index_type == "U") return KeyKind::key;
@@ -54,16 +66,16 @@ void Queries::note_expiry() {
 
 Task<void> Queries::handle(const Caller& caller, QueryMessageRequest request) {
   const auto findings = co_await look_up(request);
-  if (!findings) co_return caller.refuse(findings.error());
+  if (!findings) co_return refuse(caller, findings.error());
   const auto entries = co_await choose(request.topic, findings->hits);
-  if (!entries) co_return caller.refuse(entries.error());
+  if (!entries) co_return refuse(caller, entries.error());
 
   std::size_t bytes = 0;
   for (const store::QueueEntry& entry : *entries) bytes += entry.size;
   Semaphore::Permit reservation = co_await caller.connection().reserve_body_bytes(bytes);
   if (caller.connection().is_aborted()) co_return;
   auto records = co_await read_sound(*entries);
-  if (!records) co_return caller.refuse(records.error());
+  if (!records) co_return refuse(caller, records.error());
   if (records->empty()) {
     co_return caller.reply(
         QueryMessageResponse{}, ResponseCode::query_not_found,
@@ -105,12 +117,12 @@ Task<Result<std::vector<store::QueueEntry>>> Queries::choose(
 
   std::size_t bytes = 0;
   for (const store::index::Hit& hit : hits) {
-    bytes += hit.size;
-    if (bytes > max_reply_bytes && !chosen.empty()) break;
+    if (bytes + hit.size > max_reply_bytes && !chosen.empty()) break;
     const auto entries = co_await store_.entries_of({id, hit.queue_index}, hit.queue_offset, 1);
     if (!entries) co_return pass_on(entries);
-    // From here back, they have expired or belong to a deleted topic of the same name.
-    if (entries->empty() || entries->front().log_offset != hit.log_offset) break;
+    // It has expired, belongs to a deleted topic of the same name, or misstates its place.
+    if (entries->empty() || entries->front().log_offset != hit.log_offset) continue;
+    bytes += hit.size;
     chosen.push_back(entries->front());
   }
   std::ranges::reverse(chosen);
@@ -131,7 +143,7 @@ Task<Result<Buffer>> Queries::read_sound(std::vector<store::QueueEntry> entries)
   std::string_view rest = records->view();
   for (const store::QueueEntry& entry : entries) {
     const auto checked = store::check_record(store_.layout(), rest, entry);
-    if (!checked) co_return fail(ResponseCode::system_error, "{}", checked.error().message);
+    if (!checked) co_return pass_on(checked);
     rest.remove_prefix(entry.size);
   }
   co_return std::move(records);
@@ -140,7 +152,7 @@ Task<Result<Buffer>> Queries::read_sound(std::vector<store::QueueEntry> entries)
 Task<void> Queries::handle(const Caller& caller, protocol::ViewMessageRequest request) {
   auto found =
       co_await find_record(store_, catalog_.view(), caller.connection(), request.log_offset);
-  if (!found) co_return caller.refuse(found.error());
+  if (!found) co_return refuse(caller, found.error());
   caller.reply_with_body(protocol::Empty{}, {}, std::move(found->bytes),
                          std::move(found->reservation));
 }

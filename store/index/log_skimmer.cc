@@ -4,6 +4,7 @@
 
 #include "protocol/byte_reader.h"
 #include "runtime/units.h"
+#include "store/record_check.h"
 
 namespace ramjet::store::index {
 namespace {
@@ -14,19 +15,6 @@ constexpr std::size_t tail_bytes = protocol::max_properties_bytes + 1_KiB;
 
 constexpr std::size_t large_record_bytes = 2 * tail_bytes;
 constexpr std::size_t max_record_bytes = 32_MiB;
-
-constexpr std::size_t magic_place = 4;
-constexpr std::size_t own_offset_place = 28;
-constexpr std::size_t trace_bytes = own_offset_place + sizeof(LogOffset);
-
-bool has_magic(const char* record) {
-  const auto magic = load_big_endian<std::uint32_t>(record + magic_place);
-  return magic == protocol::record_magic_v1 || magic == protocol::record_magic_v2;
-}
-
-bool has_own_offset(const char* record, LogOffset offset) {
-  return load_big_endian<LogOffset>(record + own_offset_place) == offset;
-}
 
 }  // namespace
 
@@ -56,20 +44,22 @@ Result<std::optional<protocol::RecordView>> LogSkimmer::record_at(LogOffset offs
 }
 
 Result<bool> LogSkimmer::has_trace_of_record(LogOffset offset, LogOffset end) {
-  return load(offset, trace_bytes, end).map([&] {
-    return block_.size() == trace_bytes &&
-           (has_magic(block_.data()) || has_own_offset(block_.data(), offset));
+  return load(offset, record_trace_bytes, end).map([&] {
+    return block_.size() == record_trace_bytes &&
+           (has_record_magic(block_.data()) || has_own_offset(block_.data(), offset));
   });
 }
 
 Result<LogOffset> LogSkimmer::next_record_after(LogOffset offset, LogOffset end) {
   const LogOffset limit = std::min(end, layout_.segment_end(offset));
-  for (++offset; std::cmp_greater_equal(limit - offset, trace_bytes); ++offset) {
-    if (loaded_from(offset).size() < trace_bytes) {
+  // What was taken for a large record's body has not been read.
+  block_.clear();
+  for (++offset; std::cmp_greater_equal(limit - offset, record_trace_bytes); ++offset) {
+    if (loaded_from(offset).size() < record_trace_bytes) {
       if (const auto loaded = load(offset, block_bytes_, end); !loaded) return pass_on(loaded);
     }
     const char* record = loaded_from(offset).data();
-    if (has_magic(record) && has_own_offset(record, offset)) return offset;
+    if (has_record_magic(record) && has_own_offset(record, offset)) return offset;
   }
   return limit;
 }

@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -8,6 +10,8 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
+#include <filesystem>
+#include <fstream>
 
 #include "tests/broker/peer.h"
 #include "tests/support/eventually.h"
@@ -200,6 +204,33 @@ TEST_CASE_FIXTURE(Bystander, "with no descriptor left for a new client, the othe
     CHECK(peer->committed() == 1);
     for (int queue = 0; queue < queue_count; ++queue) REQUIRE(peer->max_offset(queue) == 1);
   }
+}
+
+TEST_CASE_FIXTURE(Bystander, "in a small container, a queue is young by the container's memory") {
+  const std::string groups = node.directory / "cgroup";
+  std::filesystem::create_directories(groups + "/memory");
+  for (const char* file : {"/memory.max", "/memory/memory.limit_in_bytes"}) {
+    std::ofstream(groups + file) << 16_MiB;
+  }
+  node.how.set_up = [&groups] {
+    if (unshare(CLONE_NEWNS) != 0 ||
+        mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+        mount(groups.c_str(), "/sys/fs/cgroup", nullptr, MS_BIND, nullptr) != 0) {
+      _exit(1);
+    }
+  };
+  if (run_program({.arguments = {"--help"}, .set_up = node.how.set_up}).status != 0) {
+    MESSAGE("SKIPPED: showing a process another control group takes root");
+    return;
+  }
+  start();
+  const QueryConsumerOffsetRequest first_query{.group = peer->group, .topic = peer->topic};
+  const std::string body = noise(1_MiB);
+  for (int i = 0; i < 6; ++i) peer->send(peer->message(body));
+  CHECK(peer->call(first_query).offset == 0);
+  peer->send(peer->message(body));
+  CHECK(peer->refuses(first_query, Code::query_not_found));
+  node.stop();
 }
 
 TEST_SUITE_END();

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "store/checkpoint.h"
 #include "store/filler.h"
 #include "store/rebuild.h"
 #include "tests/store/fixture.h"
@@ -98,6 +99,21 @@ ASYNC_TEST_CASE("with no checkpoint or mark, the queues show that a flaw is not 
   const std::string before = log.contents_of(first_segment);
   CHECK(fails_with(co_await log.try_open(), "byte 107 of " + log.directory / first_segment));
   CHECK((log.contents_of(first_segment) == before));
+}
+
+ASYNC_TEST_CASE("a synced mark whose file has grown still guards the log") {
+  StoreFixture log;
+  co_await fill(log);
+  log.overwrite("ramjet/synced", 0, std::string(100, '?'));
+  co_await log.open();
+  const Run synced = co_await log.append({"f"});
+  REQUIRE((co_await log.store->sync()).has_value());
+  const std::string mark = store::encode_synced_mark(log.store->confirmed_end());
+  co_await until([&] { return log.contents_of("ramjet/synced").starts_with(mark); });
+  co_await log.crash();
+
+  log.overwrite(first_segment, synced.log_offset + 88, "F");
+  CHECK(fails_with(co_await log.try_open(), fmt::format("byte {} of", synced.log_offset)));
 }
 
 ASYNC_TEST_CASE("a queue that cannot be rebuilt names the damage in the log, and others serve on") {

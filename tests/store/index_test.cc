@@ -327,6 +327,40 @@ ASYNC_TEST_CASE("crashes at any fill of a file leave the index as a rebuild woul
   CHECK(log.contents() == repaired);
 }
 
+ASYNC_TEST_CASE("a damaged record fails the searches that meet it, and costs no rebuild") {
+  IndexFixture log;
+  co_await log.start();
+  const Offsets all = co_await log.put_many(5);
+  co_await log.stop();
+  const std::vector<std::string> files = log.files();
+  log.overwrite(first_segment, all[2] + 4, "????");
+
+  co_await log.start();
+  const std::string place = fmt::format("byte {} of {}", all[2], log.directory / first_segment);
+  CHECK(fails_with(co_await log.index->find(log.query_for("a2")), place));
+  CHECK(co_await log.find("a3") == Offsets{all[3]});
+  co_await log.stop();
+  CHECK(log.files() == files);
+}
+
+ASYNC_TEST_CASE("a rebuild of the index loses only the damaged record, whatever size that claims") {
+  for (const std::int32_t size : {0, 200, 500'000, INT32_MAX}) {
+    CAPTURE(size);
+    IndexFixture log;
+    co_await log.start();
+    Offsets all;
+    for (int i = 0; i < 9; ++i) all.push_back(co_await log.put("all", std::string(100_KiB, 'x')));
+    co_await log.stop();
+    log.overwrite(first_segment, all[2], bytes_of(size));
+    all.erase(all.begin() + 2);
+    log.remove("index");
+
+    co_await log.start();
+    CHECK(co_await log.find("all") == all);
+    co_await log.stop();
+  }
+}
+
 ASYNC_TEST_CASE("an index that outlives its log is emptied") {
   IndexFixture log;
   co_await log.start();
