@@ -99,7 +99,7 @@ TEST_CASE_FIXTURE(Keeper, "held messages outlast their segment, and are settled 
   CHECK(contains(hand_back().output, R"("timers":1,)"));
 }
 
-TEST_CASE_FIXTURE(Keeper, "a stop cuts the carrying of held messages short, and loses none" *
+TEST_CASE_FIXTURE(Keeper, "a stop while held messages are being carried loses none" *
                               doctest::test_suite("heavy")) {
   const std::string body = noise(100_KiB);
   for (int i = 0; i < 50; ++i) {
