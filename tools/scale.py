@@ -36,7 +36,9 @@ def rows_of(trial: Trial, runs: Runs) -> Iterator[list[str]]:
         values = [run[figure.key] if run else None for run in runs.values()]
         cells = ["failed" if value is None else figure.pattern.format(value) for value in values]
         target = figure.target
-        met = target and all(value is not None and target.holds(value) for value in values)
+        met = None
+        if target:
+            met = all(value is not None and target.holds(value) for value in values)
         yield [title, figure.title, *cells, target.text if target else "", verdict(met)]
         title = ""
 
