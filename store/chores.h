@@ -8,25 +8,25 @@
 namespace ramjet::store {
 namespace detail {
 
-template <typename Item, typename Work>
-Task<void> take_chores(std::vector<Item>* items, Work* work, Result<void>* outcome) {
+template <typename Item, typename Work, typename... Args>
+Task<void> take_chores(std::vector<Item>* items, Result<void>* outcome, Work* work, Args*... args) {
   while (*outcome && !items->empty()) {
     Item item = std::move(items->back());
     items->pop_back();
-    if (auto done = co_await (*work)(item); !done) *outcome = std::move(done);
+    if (auto done = co_await (*work)(item, *args...); !done) *outcome = std::move(done);
   }
 }
 
 }  // namespace detail
 
-/// Awaits `work(item)` for each item, a few at a time, until one fails. `work` outlives its tasks,
-/// so it may be a coroutine with captures.
-template <typename Item, typename Work>
-Task<Result<void>> work_through(std::vector<Item> items, unsigned workers, Work work) {
+/// Awaits `work(item, args...)` for each item, a few at a time, until one fails.
+template <typename Item, typename Work, typename... Args>
+Task<Result<void>> work_through(std::vector<Item> items, unsigned workers, Work work,
+                                Args&... args) {
   Result<void> outcome;
   Gate working;
   for (unsigned i = 0; i < workers; ++i)
-    working.spawn(detail::take_chores(&items, &work, &outcome));
+    working.spawn(detail::take_chores(&items, &outcome, &work, &args...));
   co_await working.drain();
   co_return outcome;
 }

@@ -29,6 +29,17 @@ bool renumber_decisions(QueueRewriter& rewriter) {
   return has_renumbered;
 }
 
+Task<Result<void>> finish_queue(const DamagedQueue& queue, QueueRewriter& rewriter,
+                                Queues& queues) {
+  QueueRewrite* rewrite = rewriter.find(queue.topic, queue.id.index);
+  if (rewrite == nullptr) co_return {};
+  // Those records were an earlier topic's, which RocketMQ deleted and left no word of.
+  if (rewrite->range().max > rewrite->limit) rewrite->restart();
+  rewrite->extend_to(rewrite->limit);
+  if (auto finished = co_await rewrite->finish(); !finished) co_return finished;
+  co_return co_await queues.accept_mended(queue.id, rewrite->range().min);
+}
+
 }  // namespace
 
 Task<Result<void>> Mender::mend() {
@@ -110,17 +121,8 @@ Task<Result<void>> Mender::scan(QueueRewriter& rewriter, std::span<const Damaged
 Task<Result<void>> Mender::finish(QueueRewriter& rewriter, std::span<const DamagedQueue> damaged) {
   const Semaphore::Permit alone = co_await queues_.right_to_write();
   leave_out_dropped(rewriter, damaged);
-  auto done = co_await work_through(
-      std::vector(damaged.begin(), damaged.end()), concurrent_syncs,
-      [&](const DamagedQueue& queue) -> Task<Result<void>> {
-        QueueRewrite* rewrite = rewriter.find(queue.topic, queue.id.index);
-        if (rewrite == nullptr) co_return {};
-        // Those records were an earlier topic's, which RocketMQ deleted and left no word of.
-        if (rewrite->range().max > rewrite->limit) rewrite->restart();
-        rewrite->extend_to(rewrite->limit);
-        if (auto finished = co_await rewrite->finish(); !finished) co_return finished;
-        co_return co_await queues_.accept_mended(queue.id, rewrite->range().min);
-      });
+  auto done = co_await work_through(std::vector(damaged.begin(), damaged.end()), concurrent_syncs,
+                                    finish_queue, rewriter, queues_);
   if (done) done = co_await disk_.sync_directory(layout_.queues_directory());
   co_return done;
 }

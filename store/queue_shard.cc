@@ -131,10 +131,11 @@ std::vector<QueueShard::Held> QueueShard::queues_that(Test is_wanted) const {
 template <typename Method, typename... Args>
 Task<Result<void>> QueueShard::call_each(std::vector<Held> queues, unsigned workers, Method method,
                                          Args... args) {
-  co_return co_await work_through(
-      std::move(queues), workers, [&](const Held& queue) -> Task<Result<void>> {
-        co_return co_await unless_dropped(*queue, co_await (*queue.*method)(args...));
-      });
+  const auto call = [](const Held& queue, QueueShard& shard, Method its_method,
+                       Args... its_args) -> Task<Result<void>> {
+    co_return co_await shard.unless_dropped(*queue, co_await (*queue.*its_method)(its_args...));
+  };
+  co_return co_await work_through(std::move(queues), workers, call, *this, method, args...);
 }
 
 /// A dropped queue's files may vanish at any moment, and no longer matter.
@@ -180,17 +181,16 @@ Task<void> QueueShard::describe(Checkpoint* checkpoint, const std::vector<TopicI
 Task<Result<void>> QueueShard::expire_below(LogOffset start) {
   co_await catch_up();
   const auto is_old = [&](const ConsumeQueue& queue) { return queue.may_start_before(start); };
-  co_return co_await work_through(queues_that(is_old), concurrent_reads,
-                                  [&](const Held& queue) -> Task<Result<void>> {
-                                    const auto min = co_await first_offset_from(queue->id(), start);
-                                    if (!min)
-                                      co_return co_await unless_dropped(*queue, pass_on(min));
-                                    queue->raise_min(*min, start);
-                                    // A search of a tail in memory never waits, and there may be
-                                    // very many.
-                                    co_await next_turn();
-                                    co_return {};
-                                  });
+  const auto raise_min = [](const Held& queue, QueueShard& shard,
+                            LogOffset place) -> Task<Result<void>> {
+    const auto min = co_await shard.first_offset_from(queue->id(), place);
+    if (!min) co_return co_await shard.unless_dropped(*queue, pass_on(min));
+    queue->raise_min(*min, place);
+    // A search of a tail in memory never waits, and there may be very many.
+    co_await next_turn();
+    co_return {};
+  };
+  co_return co_await work_through(queues_that(is_old), concurrent_reads, raise_min, *this, start);
 }
 
 Task<Result<void>> QueueShard::remove_expired_files() {

@@ -59,7 +59,8 @@ class Rebuild {
   void restore_known_ends();
   bool was_dropped_after(std::string_view topic, LogOffset place) const;
   Task<Result<void>> remove_empty_queues();
-  Task<Result<void>> finish(QueueRewrite& queue, QueueState& state);
+  using Chore = std::pair<QueueRewrite*, QueueState*>;
+  static Task<Result<void>> finish(Chore chore, Disk& disk);
 
   Disk& disk_;
   const Layout& layout_;
@@ -250,7 +251,6 @@ Task<Result<void>> Rebuild::finish_queues() {
   restore_known_ends();
   if (auto removed = co_await remove_empty_queues(); !removed) co_return removed;
 
-  using Chore = std::pair<QueueRewrite*, QueueState*>;
   std::vector<Chore> chores;
   result_.topics.reserve(rewriter_.topics().size());
   for (auto& [name, queues] : rewriter_.topics()) {
@@ -258,10 +258,7 @@ Task<Result<void>> Rebuild::finish_queues() {
     topic.queues.resize(queues.rbegin()->first + 1);
     for (auto& [index, queue] : queues) chores.emplace_back(&queue, &topic.queues[index]);
   }
-  auto done = co_await work_through(std::move(chores), concurrent_writes,
-                                    [&](Chore chore) -> Task<Result<void>> {
-                                      co_return co_await finish(*chore.first, *chore.second);
-                                    });
+  auto done = co_await work_through(std::move(chores), concurrent_writes, finish, disk_);
   if (done) done = co_await disk_.sync_directory(layout_.queues_directory());
   co_return done;
 }
@@ -328,10 +325,12 @@ Task<Result<void>> Rebuild::remove_empty_queues() {
   co_return {};
 }
 
-Task<Result<void>> Rebuild::finish(QueueRewrite& queue, QueueState& state) {
+Task<Result<void>> Rebuild::finish(Chore chore, Disk& disk) {
+  QueueRewrite& queue = *chore.first;
+  QueueState& state = *chore.second;
   state.range = queue.range();
   auto done = co_await queue.write();
-  if (done) done = co_await disk_.make_directories(queue.files.directory());
+  if (done) done = co_await disk.make_directories(queue.files.directory());
   if (done) done = co_await queue.files.remove_files_outside(state.range);
   if (done) done = co_await queue.files.zero_from(state.range.max);
   if (done) done = co_await queue.finish();

@@ -33,7 +33,7 @@ std::optional<std::int32_t> queue_index_in(std::string_view name) {
   return index;
 }
 
-Task<Result<void>> look_into(Disk& disk, const Layout& layout, Folder folder, bool with_birth) {
+Task<Result<void>> look_into(Folder folder, Disk& disk, const Layout& layout, bool with_birth) {
   QueueFiles files(disk, layout, *folder.topic, folder.index);
   const auto last = co_await files.find_last();
   if (!last) co_return pass_on(last);
@@ -68,10 +68,8 @@ Task<Result<Survey>> survey_queues(Disk& disk, const Layout& layout, bool with_b
         folders.push_back({&topic, *index, &survey[topic][*index]});
     }
   }
-  const auto done = co_await work_through(
-      std::move(folders), concurrent_reads, [&](Folder folder) -> Task<Result<void>> {
-        co_return co_await look_into(disk, layout, folder, with_births);
-      });
+  const auto done = co_await work_through(std::move(folders), concurrent_reads, look_into, disk,
+                                          layout, with_births);
   if (!done) co_return pass_on(done);
   co_return std::move(survey);
 }
