@@ -103,11 +103,14 @@ Task<Result<void>> Rebuild::prepare() {
     if (auto made = co_await disk_.make_directories(path); !made) co_return made;
   }
   if (!last_run_.rocketmq) co_return {};
-  // RocketMQ may have been killed with anything unsynced. This keeps its pages in the cache.
+  // RocketMQ may have been killed with anything unsynced. If a sync of that has failed since, the
+  // cache shows what the disk lacks.
   for (const LogOffset start : last_run_.segments) {
     const auto segment = co_await disk_.open(layout_.segment_file(start), OpenMode::read);
     if (!segment) co_return pass_on(segment);
-    if (auto synced = co_await (*segment)->sync(); !synced) co_return synced;
+    auto done = co_await (*segment)->sync();
+    if (done && !last_run_.stopped_cleanly) done = co_await (*segment)->drop_cache_from(0);
+    if (!done) co_return done;
   }
   co_return {};
 }
