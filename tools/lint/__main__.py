@@ -117,21 +117,19 @@ def main() -> int:
         help="a file or folder, from the repository's root; default: everything",
     )
     parser.add_argument("--fix", action="store_true", help="format the files first")
-    parser.add_argument(
-        "--skip",
-        action="append",
-        default=[],
-        choices=[check.name for check in CHECKS],
-        metavar="CHECK",
-        help="leave out one of: %(choices)s",
-    )
+    names = [check.name for check in CHECKS]
+    for flag, meaning in (("--skip", "leave out one of: %(choices)s"), ("--only", "run just that")):
+        parser.add_argument(
+            flag, action="append", default=[], choices=names, metavar="CHECK", help=meaning
+        )
     arguments = parser.parse_args()
     files = sorted({file for group in arguments.paths or [files_under(".")] for file in group})
 
+    chosen = set(arguments.only or names) - set(arguments.skip)
     results = []
     for check in CHECKS:
         matching = [file for file in files if any(map(file.match, check.patterns))]
-        if matching and check.name not in arguments.skip:
+        if matching and check.name in chosen:
             results.append(passes(check, matching, fix=arguments.fix))
     if not results:
         parser.error("no check applies to those files")
