@@ -67,6 +67,13 @@ Task<Result<void>> check_for_obstacles(const Options& options) {
       options.store.dir);
 }
 
+/// For the saving of what the log holds too.
+Result<void> unless_out_of_space(Result<void> saved) {
+  if (saved || !is_out_of_space(saved.error())) return saved;
+  log::warn("the next start will catch up from the log: {}", saved.error().message);
+  return {};
+}
+
 class Dependants final : public Retention::Dependants {
  public:
   Dependants(Catalog& catalog, Scheduler& scheduler, Coordinator& coordinator, Queries& queries,
@@ -82,6 +89,11 @@ class Dependants final : public Retention::Dependants {
     if (done) done = co_await scheduler_.let_go_below(start);
     if (done) done = co_await catalog_.let_go_below(start);
     co_return done;
+  }
+
+  void end_letting_go() override {
+    coordinator_.end_letting_go();
+    scheduler_.end_letting_go();
   }
 
   void note_expiry() override { queries_.note_expiry(); }
@@ -233,7 +245,7 @@ Task<Result<void>> Broker::Parts::stop() {
   note(co_await scheduler.stop());
   note(co_await coordinator.stop());
   note(co_await consumption.stop());
-  note(co_await catalog.stop());
+  note(unless_out_of_space(co_await catalog.stop()));
   note(co_await queries.stop());
   co_await replication.stop();
   note(co_await store->close());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "broker/migration/obstacles.h"
+#include "broker/schedule/rocketmq_schedule.h"
 #include "cli/message_view.h"
 #include "cli/output.h"
 #include "protocol/bodies/catalog.h"
@@ -22,6 +24,7 @@ struct Words {
 constexpr Words kinds[] = {
     {"damage", "Damage"},   {"lost_messages", "Lost"}, {"torn_tail", "Torn tail"},
     {"segment", "Segment"}, {"queue", "Queue"},        {"state_file", "State file"},
+    {"variant", "Variant"},
 };
 constexpr Words remedies[] = {
     {"start", "a start sees to it"},
@@ -70,6 +73,15 @@ store::QueueOffset journal_start(const store::LastRun& last_run) {
 }  // namespace
 
 Task<Result<Verified>> StoreReport::verify() {
+  const auto variants = co_await broker::find_variants(store_.disk, store_.layout.root());
+  if (!variants) co_return pass_on(variants);
+  is_variant_ = !variants->empty();
+  for (const std::string& variant : *variants) {
+    found({.kind = Finding::Kind::variant,
+           .remedy = Remedy::by_hand,
+           .file = store_.layout.root(),
+           .cause = variant});
+  }
   co_await check_json_files();
   co_return co_await store::offline::verify(store_, *this);
 }
@@ -173,6 +185,7 @@ Task<void> StoreReport::check_json_files() {
   const auto groups =
       co_await check_json_file("subscriptionGroup.json", protocol::parse_group_table);
   co_await check_json_file("consumerOffset.json", protocol::parse_consumer_offset_table);
+  co_await check_json_file("delayOffset.json", broker::parse_delay_offsets);
 
   const auto check_age = [this](const auto& table, std::string_view name, bool is_empty) {
     const store::QueueOffset start = journal_start(store_.last_run);

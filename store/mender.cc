@@ -10,6 +10,7 @@
 #include "store/queues.h"
 #include "store/record_check.h"
 #include "store/sequencer.h"
+#include "store/writer.h"
 
 namespace ramjet::store {
 namespace {
@@ -26,6 +27,20 @@ bool renumber_decisions(QueueRewriter& rewriter) {
   }
   if (has_renumbered) std::ranges::for_each(rewriter.all(), &QueueRewrite::restart);
   return has_renumbered;
+}
+
+Task<Result<void>> finish_queue(const DamagedQueue& queue, QueueRewriter& rewriter,
+                                Queues& queues) {
+  QueueRewrite* rewrite = rewriter.find(queue.topic, queue.id.index);
+  if (rewrite == nullptr) co_return {};
+  // Unless the last took a copied queue back, those records were an earlier topic's, which RocketMQ
+  // deleted and left no word of.
+  if (rewrite->range().max > rewrite->limit && rewrite->last().log_offset + 1 != queue.reach) {
+    rewrite->restart();
+  }
+  rewrite->extend_to(rewrite->limit);
+  if (auto finished = co_await rewrite->finish(); !finished) co_return finished;
+  co_return co_await queues.accept_mended(queue.id, rewrite->range().min);
 }
 
 }  // namespace
@@ -51,9 +66,21 @@ Task<Result<void>> Mender::run_pass() {
     const Semaphore::Permit no_write = co_await queues_.right_to_write();
     damaged = co_await queues_.damaged_queues();
   }
+  if (auto mended = co_await mend_open(damaged); !mended) co_return mended;
+  // A queue's owner hears of a drop only once that is confirmed, and would read the damage again.
+  if (std::ranges::none_of(damaged, [this](const auto& queue) { return is_dropped(queue); })) {
+    co_return {};
+  }
+  co_return co_await writer_.sync();
+}
+
+bool Mender::is_dropped(const DamagedQueue& queue) const {
+  return !sequencer_.is_open(queue.id.topic);
+}
+
+Task<Result<void>> Mender::mend_open(std::vector<DamagedQueue> damaged) {
   // A topic that has been dropped may have a successor with its name among them.
-  std::erase_if(damaged,
-                [this](const DamagedQueue& queue) { return !sequencer_.is_open(queue.id.topic); });
+  std::erase_if(damaged, [this](const DamagedQueue& queue) { return is_dropped(queue); });
   if (damaged.empty()) co_return {};
 
   QueueRewriter rewriter(disk_, layout_, delay_levels_);
@@ -97,21 +124,8 @@ Task<Result<void>> Mender::scan(QueueRewriter& rewriter, std::span<const Damaged
 Task<Result<void>> Mender::finish(QueueRewriter& rewriter, std::span<const DamagedQueue> damaged) {
   const Semaphore::Permit alone = co_await queues_.right_to_write();
   leave_out_dropped(rewriter, damaged);
-  auto done = co_await work_through(
-      std::vector(damaged.begin(), damaged.end()), concurrent_syncs,
-      [&](const DamagedQueue& queue) -> Task<Result<void>> {
-        QueueRewrite* rewrite = rewriter.find(queue.topic, queue.id.index);
-        if (rewrite == nullptr) co_return {};
-        // Unless the last took a copied queue back, those records were an earlier topic's, which
-        // RocketMQ deleted and left no word of.
-        if (rewrite->range().max > rewrite->limit &&
-            rewrite->last().log_offset + 1 != queue.reach) {
-          rewrite->restart();
-        }
-        rewrite->extend_to(rewrite->limit);
-        if (auto finished = co_await rewrite->finish(); !finished) co_return finished;
-        co_return co_await queues_.accept_mended(queue.id, rewrite->range().min);
-      });
+  auto done = co_await work_through(std::vector(damaged.begin(), damaged.end()), concurrent_syncs,
+                                    finish_queue, rewriter, queues_);
   if (done) done = co_await disk_.sync_directory(layout_.queues_directory());
   co_return done;
 }
@@ -119,7 +133,7 @@ Task<Result<void>> Mender::finish(QueueRewriter& rewriter, std::span<const Damag
 void Mender::leave_out_dropped(QueueRewriter& rewriter,
                                std::span<const DamagedQueue> damaged) const {
   for (const DamagedQueue& queue : damaged) {
-    if (!sequencer_.is_open(queue.id.topic)) rewriter.topics().erase(queue.topic);
+    if (is_dropped(queue)) rewriter.topics().erase(queue.topic);
   }
 }
 

@@ -60,7 +60,8 @@ class Rebuild {
   void restore_known_ends();
   bool was_dropped_after(std::string_view topic, LogOffset place) const;
   Task<Result<void>> remove_empty_queues();
-  Task<Result<void>> finish(QueueRewrite& queue, QueueState& state);
+  using Chore = std::pair<QueueRewrite*, QueueState*>;
+  static Task<Result<void>> finish(Chore chore, Disk& disk);
 
   Disk& disk_;
   const Layout& layout_;
@@ -104,11 +105,14 @@ Task<Result<void>> Rebuild::prepare() {
     if (auto made = co_await disk_.make_directories(path); !made) co_return made;
   }
   if (!last_run_.rocketmq) co_return {};
-  // RocketMQ may have been killed with anything unsynced. This keeps its pages in the cache.
+  // RocketMQ may have been killed with anything unsynced. If a sync of that has failed since, the
+  // cache shows what the disk lacks.
   for (const LogOffset start : last_run_.segments) {
     const auto segment = co_await disk_.open(layout_.segment_file(start), OpenMode::read);
     if (!segment) co_return pass_on(segment);
-    if (auto synced = co_await (*segment)->sync(); !synced) co_return synced;
+    auto done = co_await (*segment)->sync();
+    if (done && !last_run_.stopped_cleanly) done = co_await (*segment)->drop_cache_from(0);
+    if (!done) co_return done;
   }
   co_return {};
 }
@@ -257,7 +261,6 @@ Task<Result<void>> Rebuild::finish_queues() {
   restore_known_ends();
   if (auto removed = co_await remove_empty_queues(); !removed) co_return removed;
 
-  using Chore = std::pair<QueueRewrite*, QueueState*>;
   std::vector<Chore> chores;
   result_.topics.reserve(rewriter_.topics().size());
   for (auto& [name, queues] : rewriter_.topics()) {
@@ -265,10 +268,7 @@ Task<Result<void>> Rebuild::finish_queues() {
     topic.queues.resize(queues.rbegin()->first + 1);
     for (auto& [index, queue] : queues) chores.emplace_back(&queue, &topic.queues[index]);
   }
-  auto done = co_await work_through(std::move(chores), concurrent_writes,
-                                    [&](Chore chore) -> Task<Result<void>> {
-                                      co_return co_await finish(*chore.first, *chore.second);
-                                    });
+  auto done = co_await work_through(std::move(chores), concurrent_writes, finish, disk_);
   if (done) done = co_await disk_.sync_directory(layout_.queues_directory());
   co_return done;
 }
@@ -335,10 +335,12 @@ Task<Result<void>> Rebuild::remove_empty_queues() {
   co_return {};
 }
 
-Task<Result<void>> Rebuild::finish(QueueRewrite& queue, QueueState& state) {
+Task<Result<void>> Rebuild::finish(Chore chore, Disk& disk) {
+  QueueRewrite& queue = *chore.first;
+  QueueState& state = *chore.second;
   state.range = queue.range();
   auto done = co_await queue.write();
-  if (done) done = co_await disk_.make_directories(queue.files.directory());
+  if (done) done = co_await disk.make_directories(queue.files.directory());
   if (done) done = co_await queue.files.remove_files_outside(state.range);
   if (done) done = co_await queue.files.zero_from(state.range.max);
   if (done) done = co_await queue.finish();

@@ -79,6 +79,13 @@ Task<Result<Snapshots::Positions>> Snapshots::load(store::QueueOffset journal_st
   auto groups = co_await load_file(groups_file_, protocol::parse_group_table, store_, journal_start,
                                    tables_.coverage);
   if (!groups) co_return pass_on(groups);
+  // RocketMQ names topics after its broker, which may be named after its host, dots and all.
+  std::erase_if(topics->topics, [this](const protocol::TopicConfig& topic) {
+    const auto named = protocol::check_topic_name(topic.name);
+    if (!named)
+      log::warn("leaving a topic out of {}: {}", topics_file_.path(), named.error().message);
+    return !named;
+  });
   for (const protocol::TopicConfig& topic : topics->topics) {
     const auto usable = check_usable(topic);
     if (!usable) co_return pass_on(usable, "cannot use " + topics_file_.path());

@@ -1,12 +1,17 @@
 #include "broker/migration/hand_back.h"
 
+#include <netinet/in.h>
+
+#include <algorithm>
+
 #include "broker/catalog/catalog.h"
 #include "broker/consume/consumer_offsets.h"
-#include "broker/identity.h"
 #include "broker/replication/elected/elected.h"
 #include "broker/schedule/timetable.h"
 #include "broker/transaction/open_halves.h"
 #include "store/index/key_index.h"
+#include "store/log_scanner.h"
+#include "store/record_check.h"
 
 namespace ramjet::broker {
 namespace {
@@ -46,6 +51,23 @@ void add_no_topics(Options& options) {
   options.auto_create_topics = options.trace_topic = false;
 }
 
+/// RocketMQ reads the log's end as it starts, and silently cuts off all from the first flaw on.
+Task<Result<void>> check_last_segments(store::Store& store) {
+  constexpr std::int64_t most_that_rocketmq_reads = 3;
+  const store::Layout& layout = store.layout();
+  const store::LogOffset end = store.confirmed_end();
+  const store::LogOffset start =
+      layout.segment_end(end) - most_that_rocketmq_reads * layout.segment_size();
+  store::LogScanner scanner(store.disk(), layout, std::max(start, store.log_start()));
+  while (scanner.position() < end) {
+    const auto record = co_await scanner.next();
+    if (!record) co_return pass_on(record);
+    if (!record->has_value()) break;
+  }
+  if (scanner.position() >= end) co_return {};
+  co_return store::log_is_damaged(layout, scanner.position(), scanner.flaw());
+}
+
 /// Loading the offsets moves them back to their queues' ends, and forgets those of deleted topics.
 Task<Result<void>> tidy_offsets(const Options& options, Catalog& catalog, store::Store& store) {
   ConsumerOffsets offsets(options.offset_save_interval, catalog, store);
@@ -73,7 +95,9 @@ Task<Result<HandBackReport>> hand_held_messages_back(const Options& options, Cat
 }
 
 Task<Result<HandBackReport>> prepare(const Options& options, store::Store& store) {
-  const protocol::Host store_host = (co_await find_identity(options)).store_host;
+  if (const auto sound = co_await check_last_segments(store); !sound) co_return pass_on(sound);
+  // Only for records that no client sees: a message's copy keeps its own.
+  const protocol::Host store_host{INADDR_LOOPBACK, options.listen.port};
   std::optional<store::index::KeyIndex> index;
   if (options.store.key_index) co_await index.emplace(store).start();
 

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "broker/schedule/rocketmq_schedule.h"
 #include "protocol/bodies/catalog.h"
 #include "protocol/bodies/json_reader.h"
+#include "protocol/names.h"
 #include "runtime/printable.h"
 #include "runtime/state_file.h"
 #include "store/layout.h"
@@ -48,6 +50,11 @@ constexpr Variant compaction{"compacted topics",
 constexpr Variant tiered{"a tiered store", drain};
 constexpr Variant light_queues{"light queues or lite topics", "drain and delete them"};
 constexpr Variant static_topics{"static topics", "drain and delete them"};
+constexpr Variant wide_topics{"topics with over 65,536 queues", "drain and delete them"};
+static_assert(store::max_queues_per_topic == 65'536);
+constexpr Variant odd_names{
+    "messages in topics whose names Ramjet does not allow",
+    "delete those topics, and let RocketMQ run until their messages have expired"};
 constexpr Variant controller{
     "the state of controller mode",
     "restart the master as a lone broker, without enableControllerMode, and remove that state"};
@@ -137,15 +144,20 @@ class Survey {
   Survey(Disk& disk, const store::Options& options)
       : disk_(disk), layout_(options.dir, options.segment_size, options.queue_file_size) {}
 
-  Task<Result<Names>> run() {
+  enum class Scope { all, variants };
+
+  Task<Result<Names>> run(Scope scope) {
     const Names root = co_await list("");
     const bool ramjet_was_here = contains(root, "ramjet");
     if (contains(root, "checkpoint") || (!root.empty() && !ramjet_was_here)) {
       for (const Sign& sign : signs) co_await check(sign);
       co_await check_topics();
+      co_await check_queue_names();
+      co_await check_progress_files();
       const bool has_queues = co_await check_queue_files(ramjet_was_here);
       co_await check_segments(has_queues);
     }
+    if (scope == Scope::variants) faults_.clear();
     if (failure_) co_return Failure(*failure_);
     co_return describe();
   }
@@ -184,6 +196,9 @@ class Survey {
   Task<void> check_topics() {
     const auto table = co_await load("config/topics.json", protocol::parse_topic_table);
     for (const protocol::TopicConfig& topic : table.topics) {
+      if (std::max(topic.read_queues, topic.write_queues) > store::max_queues_per_topic) {
+        note(wide_topics, "topic " + topic.name);
+      }
       for (const auto& [name, value, variant] : attributes) {
         const auto found = topic.attributes.find(std::string(name));
         if (found == topic.attributes.end() || found->second != value) continue;
@@ -193,6 +208,22 @@ class Survey {
     for (const auto& topic : co_await load("config/topicQueueMapping.json", parse_static_topics)) {
       note(static_topics, "topic " + topic);
     }
+  }
+
+  /// A scan of the log would take their records for damage.
+  Task<void> check_queue_names() {
+    for (const std::string& topic : co_await list("consumequeue")) {
+      if (protocol::check_topic_name(topic) || topic.starts_with("%LMQ%")) continue;
+      const std::string path = "consumequeue/" + topic;
+      if (co_await passes(has_entries, path)) note(odd_names, path);
+    }
+  }
+
+  /// A start reads them only after it has rewritten the queues.
+  Task<void> check_progress_files() {
+    co_await load("config/subscriptionGroup.json", protocol::parse_group_table);
+    co_await load("config/consumerOffset.json", protocol::parse_consumer_offset_table);
+    co_await load("config/delayOffset.json", parse_delay_offsets);
   }
 
   /// Yields whether there are any. Ramjet's own, as a takeover that was cut short leaves them, may
@@ -238,7 +269,9 @@ class Survey {
       return *store::position_in(next) - *store::position_in(one) != largest;
     });
     if (gap != names.end()) {
-      faults_.push_back(fmt::format("commitlog/ lacks the file after {}: {}", *gap, gather));
+      faults_.push_back(fmt::format(
+          "commitlog/ lacks the file after {}: {}; if it is lost, see `ramjet store repair`", *gap,
+          gather));
     }
   }
 
@@ -270,7 +303,7 @@ class Survey {
     std::optional<Error> problem;
     for (const char* suffix : {"", ".bak"}) {
       const auto text = or_empty(co_await read_state_file(disk_, located(path + suffix)));
-      if (!text || text->empty()) continue;
+      if (!text) continue;
       auto table = parse(*text);
       if (table) co_return std::move(*table);
       problem = problem.value_or(table.error());
@@ -320,7 +353,12 @@ class Survey {
 
 Task<Result<std::vector<std::string>>> find_obstacles(Disk& disk, const Options& options) {
   Survey survey(disk, options.store);
-  co_return co_await survey.run();
+  co_return co_await survey.run(Survey::Scope::all);
+}
+
+Task<Result<std::vector<std::string>>> find_variants(Disk& disk, std::string directory) {
+  Survey survey(disk, {.dir = std::move(directory)});
+  co_return co_await survey.run(Survey::Scope::variants);
 }
 
 }  // namespace ramjet::broker
