@@ -9,6 +9,7 @@
 #include "protocol/record.h"
 #include "runtime/buffer.h"
 #include "runtime/result.h"
+#include "runtime/units.h"
 #include "store/holding.h"
 #include "store/ids.h"
 
@@ -22,6 +23,9 @@ inline constexpr std::string_view dropped_topic_property = "DROPPED_TOPIC";
 /// Recovery takes a sector of zeros in a record's properties for a torn write, since no checksum
 /// covers them. So they must have no such run, and must end in their separator unless empty.
 bool has_zeroed_sector(std::string_view properties);
+
+/// The blank that ends a segment may be as long as the run that did not fit.
+inline constexpr std::size_t max_run_bytes = 32_MiB;
 
 /// Why a stored record is on fewer replicas than its producer was promised.
 enum class Shortfall : std::uint8_t { none, no_replica, timeout };

@@ -2,18 +2,26 @@
 
 #include <algorithm>
 
+#include "runtime/log.h"
 #include "store/record_check.h"
 
 namespace ramjet::store {
 namespace {
 
 constexpr LogOffset bytes_per_step = 256_KiB;
+constexpr Duration retry_delay = 100ms;
 
 /// Records and blanks both start with their size and a magic number.
 std::size_t size_of(std::string_view bytes) { return load_big_endian<std::uint32_t>(bytes.data()); }
 bool is_blank(std::string_view bytes) {
   return load_big_endian<std::uint32_t>(bytes.data() + sizeof(std::uint32_t)) ==
          protocol::blank_magic;
+}
+
+/// Such as a lack of descriptors.
+bool is_passing(const Error& error) {
+  return error.code != std::errc::io_error && error.code != std::errc::bad_message &&
+         !is_missing(error);
 }
 
 Failure is_foreign(LogOffset offset, std::string_view flaw) {
@@ -81,7 +89,7 @@ Result<std::size_t> Follower::check(std::string_view bytes, LogOffset offset) co
   const std::size_t size = size_of(bytes);
   const std::size_t room = layout_.segment_end(offset) - offset;
   if (size <= (is_blank(bytes) ? protocol::blank_bytes - 1 : protocol::record_fixed_bytes) ||
-      size > max_record_bytes + protocol::blank_bytes) {
+      size > (is_blank(bytes) ? max_run_bytes + protocol::blank_bytes : max_record_bytes)) {
     return is_foreign(offset, "no record starts there");
   }
   if (is_blank(bytes) ? size != room : size + protocol::blank_bytes > room) {
@@ -99,10 +107,14 @@ Result<std::size_t> Follower::check(std::string_view bytes, LogOffset offset) co
 }
 
 Task<void> Follower::keep_applying() {
+  log::Throttle warnings;
   while (!is_stopping_ && !writer_.is_leading() && writer_.cause_of_end() == nullptr) {
     if (writer_.released_end() >= writer_.confirmed_end() || writer_.is_at_limit()) {
       co_await writer_.progress().wait();
-    } else if (auto applied = co_await apply_some(); !applied) {
+    } else if (auto applied = co_await apply_some(); !applied && is_passing(applied.error())) {
+      warnings.warn("the queues have to wait for the log: {}", applied.error().message);
+      co_await sleep_for(retry_delay);
+    } else if (!applied) {
       writer_.give_up(std::move(applied.error()));
     } else if (writer_.released_end() < writer_.confirmed_end()) {
       // Reads from memory never wait.

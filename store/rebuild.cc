@@ -30,6 +30,7 @@ class Rebuild {
         layout_(layout),
         last_run_(last_run),
         limit_(last_run.limit_for(options)),
+        follows_(options.follows),
         rewriter_(disk, layout, options.delay_levels) {}
 
   Task<Result<Checkpoint>> run() {
@@ -67,6 +68,7 @@ class Rebuild {
   const Layout& layout_;
   const LastRun& last_run_;
   const LogOffset limit_;
+  const bool follows_;
   QueueRewriter rewriter_;
   Survey survey_;
   Checkpoint result_{.segment_size = layout_.segment_size(),
@@ -143,7 +145,8 @@ Task<Result<void>> Rebuild::scan() {
 
 /// Yields false if the record ends the log.
 bool Rebuild::take(const protocol::RecordView& record) {
-  if (last_run_.rocketmq && !last_run_.stopped_cleanly &&
+  // Even a clean stop can leave RocketMQ's slave in the middle of a record.
+  if (last_run_.rocketmq && (!last_run_.stopped_cleanly || follows_) &&
       record.store_time_ms >= last_run_.rocketmq->synced_time_ms && looks_torn(record)) {
     flaw_ = "a record's properties are torn";
     return false;

@@ -78,6 +78,8 @@ bool Syncer::are_marks_behind() const {
 /// Without them recovery only knows less, and a disk that fails here fails the log soon too.
 Task<void> Syncer::write_marks() {
   const Semaphore::Permit alone = co_await working_.acquire();
+  // A cut that has failed meanwhile may have left the log short of its synced end.
+  if (is_halted_) co_return;
   next_marks_ = now() + mark_interval;
   marked_synced_end_ = log_.synced_end();
   const std::string mark = encode_mark(marked_synced_end_);

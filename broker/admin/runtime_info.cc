@@ -14,6 +14,7 @@ Task<Result<protocol::BodyResponse>> RuntimeInfo::handle(
       {"brokerVersionDesc", "V5_5_0"},
       {"commitLogMaxOffset", std::to_string(store_.confirmed_end())},
       {"commitLogMinOffset", std::to_string(store_.log_start())},
+      {"ramjetLogEnd", std::to_string(store.log_end)},
       {"ramjetSyncedOffset", std::to_string(store.synced_end)},
       {std::string(protocol::writer_busy_micros_key), std::to_string(store.writer_busy_time / 1us)},
   }})};

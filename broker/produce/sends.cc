@@ -24,7 +24,7 @@ using protocol::SendRequest;
 constexpr std::size_t receipt_overhead_bytes = 256;
 
 /// Each message of a batch gains a header, so a batch of tiny ones grows manyfold.
-constexpr std::size_t max_stored_batch_bytes = 32_MiB;
+constexpr std::size_t max_stored_batch_bytes = store::max_run_bytes;
 
 constexpr std::string_view unique_key_prefix = "UNIQ_KEY\x01";
 constexpr std::string_view separator = "\x02";

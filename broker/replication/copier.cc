@@ -100,8 +100,9 @@ Task<Result<void>> Copier::copy_round(Term term, const Source& master) {
 
   const auto facts = co_await ask_for_facts(master.connection);
   if (!facts) co_return pass_on(facts);
-  while (term == term_ && store_.confirmed_end() < facts->log_end) {
-    std::ignore = co_await store_.wait_for_log_past(facts->log_end - 1, now() + log_wait_step);
+  while (term == term_ && store_.confirmed_end() < facts->confirmed_end) {
+    std::ignore =
+        co_await store_.wait_for_log_past(facts->confirmed_end - 1, now() + log_wait_step);
   }
 
   alone = co_await touching_states_.acquire();

@@ -32,7 +32,8 @@ Task<Result<MasterFacts>> ask_for_facts(protocol::Connection& master) {
   const auto start = offset_in(*info, "commitLogMinOffset");
   const auto end = offset_in(*info, "commitLogMaxOffset");
   if (!start || !end) co_return pass_on(start ? end : start);
-  co_return MasterFacts{*start, *end, info->table.contains("ramjetSyncedOffset")};
+  const auto ramjets_end = offset_in(*info, "ramjetLogEnd");
+  co_return MasterFacts{*start, *end, ramjets_end.value_or(*end), ramjets_end.has_value()};
 }
 
 }  // namespace ramjet::broker

@@ -8,6 +8,7 @@ namespace ramjet::broker {
 /// What a master's client port tells of its log.
 struct MasterFacts {
   store::LogOffset log_start = 0;
+  store::LogOffset confirmed_end = 0;
   store::LogOffset log_end = 0;
   bool is_ramjet = false;
 };

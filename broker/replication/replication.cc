@@ -33,7 +33,7 @@ Replication::Replication(const Options& options, const Endpoint& advertised, Lis
   if (options.replication.role == ReplicationRole::elected) {
     part_ = make_elected_part(options, advertised, store, standing, stage);
   } else if (options.replication.role == ReplicationRole::slave) {
-    part_ = std::make_unique<Slave>(options.replication, log_, store.layout(), stage);
+    part_ = std::make_unique<Slave>(options.replication, log_, stage);
   } else {
     part_ = std::make_unique<Master>(options.replication, log_);
   }

@@ -14,18 +14,20 @@ using store::LogOffset;
 constexpr Duration connect_timeout = 2s;
 constexpr Duration first_retry_delay = 50ms;
 constexpr Duration longest_retry_delay = 1s;
-constexpr LogOffset compared_bytes = 64_KiB;
+/// Enough to hold the head of a record, which no other log has.
+constexpr LogOffset compared_bytes = 8_MiB;
 constexpr std::size_t input_bytes = 1_MiB;
 
-/// Only an operator can help.
+/// Only an operator can help. Trying again would not be harmless either: RocketMQ takes the first
+/// report for an acknowledgement.
 constexpr auto stranded = std::errc::state_not_recoverable;
 
 Failure is_stranded(std::string_view cause) {
-  return fail(
-      stranded,
-      "{}. To follow it, stop this slave, move its store aside and start it again; keep that "
-      "store if it may have messages that the master lacks",
-      cause);
+  return fail(stranded,
+              "{}. This slave has stopped following. To follow that master, stop the slave, move "
+              "its store aside and start it again; keep that "
+              "store if it may have messages that the master lacks",
+              cause);
 }
 
 }  // namespace
@@ -35,13 +37,17 @@ class Slave::Link {
  public:
   /// `known` is the log here from `start` to its end.
   Link(Socket its_socket, LogOffset start, Buffer known)
-      : socket(std::move(its_socket)), start_(start), next_(start), known_(std::move(known)) {}
+      : socket(std::move(its_socket)),
+        start_(start),
+        next_(start),
+        known_end_(start + std::ssize(known)),
+        known_(std::move(known)) {}
 
   LogOffset start() const { return start_; }
   LogOffset next() const { return next_; }
 
   /// Whether a frame has come, and all that is known.
-  bool has_matched() const { return has_begun_ && next_ >= start_ + std::ssize(known_); }
+  bool has_matched() const { return has_begun_ && next_ >= known_end_; }
 
   /// Adds the log's new bytes to `pieces`. They end at next().
   Result<void> unframe(std::string_view input, std::vector<std::string_view>& pieces) {
@@ -58,6 +64,8 @@ class Slave::Link {
 
   Socket socket;
   bool is_open = true;
+  /// The last frame was a heartbeat.
+  bool is_idle = false;
 
  private:
   Result<void> take_head(std::string_view piece) {
@@ -74,6 +82,7 @@ class Slave::Link {
     head_.clear();
     body_left_ = length;
     has_begun_ = true;
+    is_idle = length == 0;
     return {};
   }
 
@@ -88,12 +97,14 @@ class Slave::Link {
     if (piece.size() > expected.size()) pieces.push_back(piece.substr(expected.size()));
     next_ += std::ssize(piece);
     body_left_ -= piece.size();
+    if (next_ >= known_end_) known_ = {};
     return {};
   }
 
   const LogOffset start_;
   LogOffset next_;
-  const Buffer known_;
+  const LogOffset known_end_;
+  Buffer known_;
   std::string head_;
   std::size_t body_left_ = 0;
   bool has_begun_ = false;
@@ -127,6 +138,7 @@ Task<void> Slave::keep_following() {
       log::write(trouble_.code == stranded ? log::Level::error : log::Level::warning,
                  trouble_.message);
     }
+    if (trouble_.code == stranded) break;
     const bool has_lost_link = was_following && trouble_.code == std::errc::connection_reset;
     delay = has_lost_link ? first_retry_delay : std::min(2 * delay, longest_retry_delay);
     co_await stopping_.sleep_for(delay);
@@ -151,7 +163,7 @@ Task<Result<void>> Slave::follow(MasterAddress master) {
   if (auto finished = co_await log_.finish_taking(); !finished) co_return finished;
   const auto start = co_await choose_start(*facts);
   if (!start) co_return pass_on(start);
-  auto known = *start < log_.end() ? co_await log_.read(*start, compared_bytes) : Buffer();
+  auto known = co_await read_from(*start);
   if (!known) co_return pass_on(known);
   auto socket = co_await Socket::connect(master.for_replicas, connect_timeout);
   if (!socket) co_return pass_on(socket);
@@ -171,14 +183,24 @@ Task<Result<void>> Slave::follow(MasterAddress master) {
   co_return copied;
 }
 
+Task<Result<Buffer>> Slave::read_from(LogOffset start) {
+  Buffer all;
+  while (start + std::ssize(all) < log_.end()) {
+    const auto more = co_await log_.read(start + std::ssize(all), compared_bytes);
+    if (!more) co_return pass_on(more);
+    all.append(more->view());
+  }
+  co_return std::move(all);
+}
+
 Task<Result<MasterFacts>> Slave::ask(Endpoint master) {
   const auto client = co_await protocol::Client::connect(std::move(master), connect_timeout);
   if (!client) co_return pass_on(client);
   protocol::Connection& connection = (*client)->connection();
-  interrupt_ = [&connection] { connection.abort(); };
+  auto outer = std::exchange(interrupt_, [&connection] { connection.abort(); });
   if (stopping_.requested()) interrupt_();
   auto facts = co_await ask_for_facts(connection);
-  interrupt_ = nullptr;
+  interrupt_ = std::move(outer);
   co_await (*client)->close();
   co_return facts;
 }
@@ -200,8 +222,7 @@ Task<Result<LogOffset>> Slave::choose_start(MasterFacts master) {
         "the logs have diverged: the one here ends at offset {}, and the master's at {}", end,
         master.log_end));
   }
-  co_return std::max({LogOffset{1}, end - compared_bytes, layout_.segment_start(end - 1),
-                      log_.start(), master.log_start});
+  co_return std::max({LogOffset{1}, end - compared_bytes, log_.start(), master.log_start});
 }
 
 Task<Result<void>> Slave::copy(Link& link, const MasterAddress& master) {
@@ -214,6 +235,14 @@ Task<Result<void>> Slave::copy(Link& link, const MasterAddress& master) {
     // No record is long enough for the first byte of its size to be anything else.
     pieces.assign(offset == 0 ? 1 : 0, std::string_view("\0", 1));
     if (auto unframed = link.unframe(*bytes, pieces); !unframed) co_return unframed;
+    // RocketMQ answers with heartbeats when what comes next has expired.
+    if (link.is_idle) {
+      const auto facts = co_await ask(master.for_clients);
+      if (stopping_.requested()) co_return {};
+      if (facts && link.next() < facts->log_start) {
+        co_return fail(std::errc::result_out_of_range, "offset {} has expired there", link.next());
+      }
+    }
     if (!link.has_matched()) continue;
 
     if (auto taken = co_await log_.take(offset, pieces); !taken) co_return taken;

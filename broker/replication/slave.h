@@ -14,9 +14,8 @@ namespace ramjet::broker {
 /// agree, so each link starts a little before the end here, and the bytes are compared.
 class Slave final : public Part {
  public:
-  Slave(const ReplicationOptions& options, store::ReplicatedLog& log, const store::Layout& layout,
-        Stage& stage)
-      : options_(options), log_(log), layout_(layout), stage_(stage) {}
+  Slave(const ReplicationOptions& options, store::ReplicatedLog& log, Stage& stage)
+      : options_(options), log_(log), stage_(stage) {}
 
   Task<Result<void>> start() override;
   /// Nothing follows a slave.
@@ -32,6 +31,7 @@ class Slave final : public Part {
   Task<void> keep_following();
   Task<Result<MasterAddress>> find_master();
   Task<Result<void>> follow(MasterAddress master);
+  Task<Result<Buffer>> read_from(store::LogOffset start);
   Task<Result<MasterFacts>> ask(Endpoint master);
   Task<Result<store::LogOffset>> choose_start(MasterFacts master);
   Task<Result<void>> copy(Link& link, const MasterAddress& master);
@@ -39,7 +39,6 @@ class Slave final : public Part {
 
   const ReplicationOptions& options_;
   store::ReplicatedLog& log_;
-  const store::Layout& layout_;
   Stage& stage_;
 
   /// Ends the call that keep_following() waits for, if it can be ended.

@@ -102,6 +102,37 @@ ASYNC_TEST_CASE("a follower takes a log cut anywhere, and has the same files and
   }
 }
 
+ASYNC_TEST_CASE("a follower takes the blank that the longest batch can leave") {
+  Slave slave;
+  slave.options.segment_size = store::max_run_bytes;
+  co_await slave.open();
+  std::string blank(store::max_run_bytes, '\0');
+  store_big_endian(store_big_endian(blank.data(), static_cast<std::int32_t>(blank.size())),
+                   protocol::blank_magic);
+  REQUIRE(co_await slave.take(0, blank));
+  co_await slave.take_record(0, "next");
+  CHECK(co_await slave.read_all() == Bodies{"next"});
+  co_await slave.close();
+}
+
+ASYNC_TEST_CASE("a follower cuts the record in which RocketMQ's slave was stopped") {
+  Master store;
+  store.properties = "TAGS\x01red\x02KEYS\x01unfinished\x02";
+  co_await store.open();
+  co_await store.append({"whole"});
+  co_await store.append_to({"other"}, {"torn"});
+  const LogOffset end = co_await store.end();
+  REQUIRE(co_await store.store->close_for_rocketmq());
+  store.overwrite(first_segment, end - 5, std::string(5, '\0'));
+  store.remove("consumequeue/other");
+
+  store.options.follows = true;
+  co_await store.open();
+  CHECK(co_await store.read_all() == Bodies{"whole"});
+  CHECK((co_await store.read_all_of({"other"})).empty());
+  co_await store.close();
+}
+
 ASYNC_TEST_CASE("a follower refuses bytes that are not its log's, and keeps those before them") {
   Master master;
   Slave slave;
