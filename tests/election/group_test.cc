@@ -69,6 +69,25 @@ TEST_CASE("a handover takes under 0.2 s, and fails no send that was stored") {
   }
 }
 
+TEST_CASE("a master that stops along with its successor picks another, or waits for none") {
+  for (const MemberId other : {2, 3}) {
+    Running group;
+    group.produce({});
+    group.run_for(100ms);
+    for (const MemberId id : {MemberId{1}, other}) group.member(id).terminate();
+    group.run_for(300ms);
+    CHECK(group.member(1).member() == nullptr);
+    CHECK(group.record().master().id == 5 - other);
+  }
+
+  Running group;
+  group.produce({});
+  group.run_for(100ms);
+  for (Node& node : group.nodes) node.terminate();
+  group.run_for(100ms);
+  for (const Node& node : group.nodes) CHECK(node.member() == nullptr);
+}
+
 TEST_CASE("a master goes on if its successor cannot reach etcd") {
   Running group;
   group.member(2).promote(false);

@@ -141,17 +141,19 @@ struct Group {
   std::mt19937 random{1};
 };
 
-TEST_CASE_FIXTURE(Group, "elected: member 1 begins a group, which takes sends once it has two") {
+TEST_CASE_FIXTURE(Group,
+                  "elected: member 1 begins a group, which takes sends once another has joined") {
   two.start();
   CHECK(two.complains_of("start member 1"));
-  two.stop();
+  fs::create_directory(two.dossier() + ".tmp");
   one.start();
+  CHECK(two.complains_of("the store fails replication"));
   CHECK(one.complains_of("until 2 brokers are in sync"));
   Peer early = one.peer();
   early.topic = "TBW102";
   CHECK(early.refuses(early.message("too early"), Code::service_not_available));
 
-  two.start();
+  fs::remove(two.dossier() + ".tmp");
   REQUIRE(&settle({&one, &two}) == &one);
   one.peer().create_topic(Ledger::queue_count);
   one.peer().create_group();

@@ -109,7 +109,9 @@ void Master::begin_handover(LinkId successor) {
 void Master::advance_handover() {
   if (handover_->is_offered || host_.log().confirmed_end < handover_->final_end) return;
   Peer* successor = peer_on(handover_->successor);
-  if (successor == nullptr) return end_handover();
+  if (successor == nullptr) {
+    return handover_->successor == LinkId::none ? end_handover() : lose_successor();
+  }
 
   successor->promised_until = Instant::min();
   successor->released_at = beat_;
@@ -117,6 +119,11 @@ void Master::advance_handover() {
   handover_->is_offered = true;
   host_.send(successor->link.id, Offer{handover_->final_end});
   host_.note(fmt::format("handing over to member {}", successor->seat.id));
+}
+
+void Master::lose_successor() {
+  handover_.reset();
+  if (is_retiring_) retire();
 }
 
 /// It is safe to go on even if the successor has won unseen, since that will acknowledge no more.

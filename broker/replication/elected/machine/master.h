@@ -75,6 +75,7 @@ class Master {
   void consider_handover(Peer& peer);
   void begin_handover(LinkId successor);
   void advance_handover();
+  void lose_successor();
   void end_handover();
 
   Context& context_;

@@ -28,6 +28,13 @@ void Master::on_message(LinkId link, const Message& message) {
     return hello != nullptr ? greet(link, *hello) : host_.hang_up(link);
   }
 
+  if (std::holds_alternative<Refusal>(message)) {
+    const bool was_successor = handover_ && handover_->successor == link;
+    on_link_lost(link);
+    if (was_successor && handover_) lose_successor();
+    return advance();
+  }
+
   peer->link.silent_ticks = 0;
   bool makes_sense = std::holds_alternative<AskHandover>(message);
   if (makes_sense) consider_handover(*peer);

@@ -118,7 +118,7 @@ void Member::retire() {
     master->retire();
     return change_role();
   }
-  if (auto* replica = as<Replica>()) replica->hang_up();
+  if (auto* replica = as<Replica>()) replica->say_goodbye();
   if (as<Gone>() == nullptr) leave();
 }
 

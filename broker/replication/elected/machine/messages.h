@@ -32,7 +32,8 @@ struct Welcome {
   bool operator==(const Welcome&) const = default;
 };
 
-/// In place of a Welcome or an Offer.
+/// From a master, in place of a Welcome or an Offer. From a replica that is stopping, its last
+/// word.
 struct Refusal {
   std::string reason;
 

@@ -24,6 +24,8 @@ class Replica {
 
   void promote(bool accepts_loss);
   void forget_promotion() { wish_.reset(); }
+  /// So that a master does not wait for it to take over.
+  void say_goodbye();
   void hang_up();
 
   /// It becomes true only in on_reading().

@@ -19,6 +19,11 @@ void Replica::dial() {
                              settings.failover_timeout});
 }
 
+void Replica::say_goodbye() {
+  if (link_.step == Step::following) host_.send(link_.id, Refusal{"it is stopping"});
+  hang_up();
+}
+
 void Replica::hang_up() {
   if (link_.step == Step::apart) return;
   if (link_.step == Step::following) host_.copy_from(std::nullopt);
