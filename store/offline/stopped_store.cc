@@ -32,6 +32,9 @@ Task<Result<void>> read_own_files(StoppedStore& store) {
   LastRun& last_run = store.last_run;
   const auto mark = co_await read_state_file(store.disk, store.layout.synced_mark_file());
   if (mark) last_run.synced_end = decode_mark(mark->value_or("")).value_or(0);
+  const auto confirmed = co_await read_state_file(store.disk, store.layout.confirmed_mark_file());
+  if (confirmed && confirmed->has_value())
+    last_run.confirmed_end = decode_mark(**confirmed).value_or(0);
 
   const auto bytes = co_await read_state_file(store.disk, store.layout.checkpoint_file());
   if (!bytes) co_return pass_on(bytes);

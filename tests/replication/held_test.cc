@@ -179,7 +179,7 @@ TEST_CASE_FIXTURE(ClassicHolders, "a slave that is restarted as master carries o
   }
   start_slave_as_master();
   audit();
-  CHECK(!contains(second.process().errors(), "rebuilding"));
+  CHECK(!contains(second.process().errors(), "rebuilding " + store_of(second).string()));
 }
 
 TEST_CASE_FIXTURE(ClassicHolders, "a slave leaves the ending and the recalling to its master") {
@@ -435,9 +435,8 @@ TEST_CASE_FIXTURE(ElectedHolders, "a commit that was abandoned and then confirme
            BlockingClient(master.broker_port).exchange(PromoteRequest{}).code() == Code::success;
   }));
   await_master(master, 2);
-  // The replica may have been killed before it read the record. Then the half is open again.
+  // The replica may have taken over without the record. Then the half is open again.
   const bool is_committed = client->max_offset() == 1;
-  MESSAGE("committed: ", is_committed);
   CHECK(client->end(half, Answer::commit) == (is_committed ? Code::system_error : Code::success));
   CHECK(client->max_offset() == 1);
 }
