@@ -182,7 +182,8 @@ Task<Result<void>> ConsumerOffsets::fetch(const Source& master) {
   fetched_.reset();
   deleted_in_round_.emplace();
   if (master.is_new) copied_as_of_ = 0;
-  const Instant deadline = now() + Source::call_timeout;
+  // The largest tables take several calls.
+  const Instant deadline = now() + 3 * Source::call_timeout;
   auto copy = co_await ask_for_offsets(master.connection, copied_as_of_, deadline);
   // The changes alone do not tell what has been deleted.
   if (copy && copied_as_of_ != 0 && rewinds_of(copy->table.version) != rewinds_of(version_)) {

@@ -18,7 +18,6 @@ using protocol::ConsumerOffsets;
 constexpr Duration name_server_timeout = 1s;
 constexpr Duration slave_timeout = 3s;
 
-constexpr std::size_t max_page_bytes = 12_MiB;
 /// Of "queue:offset,", and of an entry's punctuation.
 constexpr std::size_t max_number_pair_bytes = 33;
 
@@ -110,7 +109,8 @@ std::vector<ConsumerOffsets> merged(std::vector<ConsumerOffsets> parts) {
 }
 
 protocol::AllConsumerOffsetsResponse response_to(
-    const protocol::GetAllConsumerOffsetsRequest& request, OffsetCopy copy) {
+    const protocol::GetAllConsumerOffsetsRequest& request, OffsetCopy copy,
+    std::size_t page_bytes) {
   std::vector<ConsumerOffsets>& entries = copy.table.entries;
   const std::size_t split = request.after.find('@');
   if (split != std::string::npos) {
@@ -127,7 +127,7 @@ protocol::AllConsumerOffsetsResponse response_to(
   for (std::size_t i = 0; request.since && i + 1 < entries.size(); ++i) {
     const auto& [topic, group, by_queue] = entries[i];
     bytes += topic.size() + group.size() + (by_queue.size() + 1) * max_number_pair_bytes;
-    if (bytes < max_page_bytes) continue;
+    if (bytes < page_bytes) continue;
     last = fmt::format("{}@{}", topic, group);
     entries.resize(i + 1);
   }

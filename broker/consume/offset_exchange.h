@@ -28,8 +28,10 @@ Task<std::vector<OffsetCopy>> ask_slaves_for_offsets(const Options& options, End
 /// Joins the parts that different cores hold of one group's offsets in one topic.
 std::vector<protocol::ConsumerOffsets> merged(std::vector<protocol::ConsumerOffsets> parts);
 
-/// `copy` has the changes that were asked for, in parts. It computes for long.
+/// `copy` has the changes that were asked for, in parts. A page ends with the entry that may take
+/// it past `page_bytes`. It computes for long.
 protocol::AllConsumerOffsetsResponse response_to(
-    const protocol::GetAllConsumerOffsetsRequest& request, OffsetCopy copy);
+    const protocol::GetAllConsumerOffsetsRequest& request, OffsetCopy copy,
+    std::size_t page_bytes = 12_MiB);
 
 }  // namespace ramjet::broker

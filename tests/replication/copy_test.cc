@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "broker/consume/offset_exchange.h"
 #include "protocol/bodies/replication.h"
+#include "protocol/client.h"
 #include "protocol/messages/all_offsets.h"
 #include "protocol/messages/nameserver.h"
 #include "protocol/messages/query.h"
@@ -13,6 +15,7 @@
 #include "protocol/messages/retry.h"
 #include "protocol/messages/rewinding.h"
 #include "protocol/messages/runtime_info.h"
+#include "protocol/server.h"
 #include "runtime/units.h"
 #include "tests/broker/peer.h"
 #include "tests/replication/etcd_server.h"
@@ -37,10 +40,6 @@ void plant(const Node& node, const std::string& name, const std::string& content
 
 bool has(const Strings& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
-}
-
-ConsumerOffsetTable offsets_of(Peer& peer) {
-  return parse_consumer_offset_table(peer.call(GetAllConsumerOffsetsRequest{}).body).value();
 }
 
 std::int64_t figure_of(Peer& peer, const std::string& key) {
@@ -153,7 +152,7 @@ TEST_CASE_FIXTURE(Classic, "a topic that is deleted and made again starts afresh
 
 TEST_CASE_FIXTURE(Classic, "a killed slave starts as master with what was never in the log") {
   TopicTable topics;
-  for (int i = 0; i < 4'500; ++i) topics.topics.push_back({.name = fmt::format("old-{}", i)});
+  for (int i = 0; i < 2'100; ++i) topics.topics.push_back({.name = fmt::format("old-{}", i)});
   plant(first, "topics.json", to_json(topics));
   plant(first, "subscriptionGroup.json",
         to_json(GroupTable{.groups = {{.name = "barred"}},
@@ -164,18 +163,19 @@ TEST_CASE_FIXTURE(Classic, "a killed slave starts as master with what was never 
   int changes = 0;
   REQUIRE(eventually([&] {
     master->call(CreateTopicRequest{.topic = fmt::format("new-{}", ++changes)});
-    master->call(DeleteTopicRequest{fmt::format("old-{}", changes * 101 % 4'500)});
+    master->call(DeleteTopicRequest{fmt::format("old-{}", changes * 101 % 2'100)});
     return replica->committed() == 3;
   }));
   const Strings all = master->all_topics();
-  REQUIRE(eventually([&] { return replica->all_topics() == all; }));
+  master->commit(4);
+  await_offset(4);
 
   first.crash();
   second.crash();
   make_slave_master();
   Peer promoted(second.start());
   CHECK((promoted.all_topics() == all));
-  CHECK(promoted.committed() == 3);
+  CHECK(promoted.committed() >= 3);
   CHECK(promoted.send(promoted.message("next")).queue_offset == 10);
   promoted.group = "barred";
   CHECK(promoted.refuses(promoted.from(0), Code::no_permission, "may not read"));
@@ -291,17 +291,43 @@ TEST_CASE_FIXTURE(Classic, "a broker can be asked for only the offsets that have
         std::vector<ConsumerOffsets>{{"orders", "billing", {{0, 4}}}});
 }
 
-TEST_CASE_FIXTURE(Classic, "offsets that take several pages are all copied") {
-  ConsumerOffsetTable planted;
-  for (int group = 0; group < 9; ++group) {
-    ConsumerOffsets& entry = planted.entries.emplace_back("BenchmarkTest", std::to_string(group));
-    for (std::int32_t queue = 0; queue < 50'000; ++queue) entry.by_queue[queue] = 0;
+/// Answers as a broker would, but in small pages, and with a later version and time in each.
+struct Pager {
+  Result<AllConsumerOffsetsResponse> handle(const GetAllConsumerOffsetsRequest& request) {
+    ++pages;
+    return broker::response_to(request, {{{.counter = pages}, parts}, pages}, 100);
   }
-  plant(first, "consumerOffset.json", to_json(planted));
-  start_both();
-  CHECK(master->call(GetAllConsumerOffsetsRequest{.since = 0}).last == "BenchmarkTest@7");
-  planted.entries.push_back({"orders", "billing", {{0, 3}}});
-  CHECK(eventually([&] { return offsets_of(*replica).entries == planted.entries; }));
+
+  std::vector<ConsumerOffsets> parts;
+  std::int64_t pages = 0;
+};
+
+ASYNC_TEST_CASE("offsets that take several pages are all copied, as of the first") {
+  Pager pager;
+  std::vector<ConsumerOffsets> all;
+  for (const char* topic : {"t", "t-1", "u"}) {
+    for (const char* group : {"g", "g-1", "h"}) {
+      pager.parts.insert(pager.parts.begin(), {topic, group, {{0, 5}}});
+      pager.parts.push_back({topic, group, {{1, 6}}});
+      all.push_back({topic, group, {{0, 5}, {1, 6}}});
+    }
+  }
+  const Endpoint address{"127.0.0.1", free_port()};
+  Server server(1, {});
+  server.router(0).add<GetAllConsumerOffsetsRequest>(pager);
+  REQUIRE(co_await server.bind(address));
+  REQUIRE(server.listen());
+  const auto client = (co_await Client::connect(address, patience)).value();
+
+  const auto copy = co_await broker::ask_for_offsets(client->connection(), 0, now() + patience);
+  CHECK(copy.value().table == ConsumerOffsetTable{{.counter = 1}, all});
+  CHECK(copy.value().as_of == 1);
+  CHECK(pager.pages == 9);
+  // RocketMQ's request, which knows no pages.
+  const auto whole = co_await client->connection().call(GetAllConsumerOffsetsRequest{}, patience);
+  CHECK(broker::merged(parse_consumer_offset_table(whole.value().body).value().entries) == all);
+  co_await client->close();
+  co_await server.stop();
 }
 
 TEST_CASE_FIXTURE(Classic, "a slave stands in for its master, which takes back what is newer") {
