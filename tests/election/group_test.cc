@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <utility>
 
 // One fault at a time, in simulated time and with the default settings.
 
@@ -13,7 +14,8 @@ const Rules sound_rules;
 
 /// A whole group under load, whose master is member 1.
 struct Running : Group {
-  explicit Running(int members = 3, std::uint64_t seed = 1) : Group(seed, sound_rules) {
+  explicit Running(int members = 3, std::uint64_t seed = 1, const Rules& its_rules = sound_rules)
+      : Group(seed, its_rules) {
     for (int id = 1; id <= members; ++id) add(id).revive();
     settle();
     produce(20ms);
@@ -136,6 +138,14 @@ TEST_CASE("the last replica is not removed: sends fail, and the master says why"
 
   group.member(2).revive();
   CHECK(group.acknowledges_within(500ms));
+}
+
+TEST_CASE("a replica whose own disk stalls does not depose its master") {
+  Running group(2);
+  group.member(2).stall_disk(8s);
+  group.run_for(9s);
+  CHECK(group.acknowledges_within(100ms));
+  CHECK(group.record().epoch.number == 1);
 }
 
 TEST_CASE("a master that was paused removes nobody") {
@@ -261,6 +271,33 @@ TEST_CASE("members neither follow nor stand on a record that is older than their
   group.member(2).promote(true);
   CHECK(group.acknowledges_within(2s));
   CHECK(group.record().epoch.number == 3);
+}
+
+TEST_CASE("replicas that are led to a deposed master refuse it, and lose records if they do not") {
+  const struct : Rules {
+    bool may_follow(Epoch, const History&) const override { return true; }
+  } follow_any_epoch;
+
+  for (const Rules* rules : std::array<const Rules*, 2>{&sound_rules, &follow_any_epoch}) {
+    Running group(3, 1, *rules);
+    const Reading old = group.etcd.value;
+    group.member(1).pause();
+    REQUIRE(group.successor_acknowledges_within(3s));
+    group.run_for(200ms);
+    for (const MemberId id : {2, 3}) {
+      group.member(id).kill();
+      group.member(id).store.checkpoint = 0;
+    }
+    // A linearizable read never leads there, but an etcd that was restored does.
+    group.etcd.value = old;
+    group.etcd.is_cut_off[0] = true;
+    group.newest_leader = 1;
+    for (Node& node : group.nodes) node.revive();
+    group.run_for(1s);
+    const auto broken = std::exchange(group.ledger.broken_promise, std::nullopt);
+    CHECK(broken.value_or("").starts_with("lost") == (rules == &follow_any_epoch));
+    CHECK(broken.has_value() == (rules == &follow_any_epoch));
+  }
 }
 
 TEST_CASE("a replica stays out rather than cut what it has confirmed") {

@@ -100,6 +100,17 @@ void Node::wipe() {
   dossier.reset();
 }
 
+void Node::stall_disk(Duration time) {
+  note("has its disk stall");
+  disk_stalled_until_ = std::max(disk_stalled_until_, now() + time);
+  world_.timeline.after(time, [this] { world_.network.resume(); });
+}
+
+bool Node::is_attentive() const {
+  if (!process_) return has_power_;
+  return !process_->is_paused && (process_->chores.empty() || now() >= disk_stalled_until_);
+}
+
 void Node::terminate() {
   after({}, [this] {
     note("is told to stop");
@@ -205,6 +216,9 @@ void Node::add_chore(Timeline::Action chore) {
 
 void Node::do_next_chore() {
   after(world_.timeline.random.up_to(world_.longest_disk_delay) + 1ns, [this] {
+    if (now() < disk_stalled_until_) {
+      return after(disk_stalled_until_ - now(), [this] { do_next_chore(); });
+    }
     process_->chores.front()();
     process_->chores.pop_front();
     process_->chores.empty() ? process_->member->on_chores_done() : do_next_chore();

@@ -48,6 +48,8 @@ class Node final : public Host, public Network::Port {
   void kill();
   void cut_power();
   void wipe();
+  /// Holds up its chores, and its receiving behind them.
+  void stall_disk(Duration time);
   /// SIGTERM.
   void terminate();
   void promote(bool accepts_loss);
@@ -119,7 +121,7 @@ class Node final : public Host, public Network::Port {
   void dismiss_sends(std::string_view reason) override;
   void leave() override;
 
-  bool is_attentive() const override { return has_power_ && !(process_ && process_->is_paused); }
+  bool is_attentive() const override;
   bool is_listening() const override { return process_ != nullptr; }
   void receive(LinkId link, const Message& message) override;
   void lose(LinkId link) override { process_->member->on_link_lost(link); }
@@ -142,6 +144,7 @@ class Node final : public Host, public Network::Port {
   Settings settings_;
   bool has_power_ = true;
   int boot_ = 0;
+  Instant disk_stalled_until_;
   std::uint64_t run_ = 0;
   std::unique_ptr<Process> process_;
 };

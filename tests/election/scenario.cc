@@ -17,6 +17,7 @@ enum class Fault : std::uint8_t {
   pause,
   cut_power,
   wipe,
+  stall_disk,
   isolate,
   cut_one_way,
   reset_link,
@@ -131,6 +132,8 @@ class Scenario {
         return befall(node, &Node::cut_power);
       case Fault::wipe:
         return befall(node, &Node::wipe);
+      case Fault::stall_disk:
+        return node.stall_disk(random_.up_to(4s));
       case Fault::isolate:
         for (int other = 0; other < std::ssize(group_.nodes); ++other) {
           cut(machine, other);
@@ -237,17 +240,28 @@ class Scenario {
   void choose_master() {
     needed_operator_ = true;
     const auto merit = [](const Node& node) {
-      return std::pair(node.member() != nullptr ? node.dossier->history.last().number : -1,
+      const History history = node.dossier.value_or(Dossier{}).history;
+      return std::pair(node.member() != nullptr ? history.reached_by(node.store.end).number : -1,
                        node.store.end);
     };
     Node& chosen = *std::ranges::max_element(group_.nodes, {}, merit);
-    const ModelLog& log = chosen.store;
+    for (const Node& node : group_.nodes) {
+      if (merit(node).first > 0 && kept_by(node) > kept_by(chosen)) {
+        ledger_.fail("lost: the member that the operator is told to choose is not the best");
+      }
+    }
+    ledger_.accept_loss_from(kept_by(chosen));
+    chosen.promote(true);
+  }
+
+  /// How far its log has what was confirmed.
+  LogOffset kept_by(const Node& node) const {
+    const ModelLog& log = node.store;
     LogOffset kept = std::min(log.start, ledger_.end());
     while (kept < std::min(log.end, ledger_.end()) && log.at(kept) == ledger_.at(kept)) {
       kept += entry_bytes;
     }
-    ledger_.accept_loss_from(kept);
-    chosen.promote(true);
+    return kept;
   }
 
   /// A new send is acknowledged, and then every member has all that ever was.

@@ -10,6 +10,7 @@
 #include "runtime/log.h"
 #include "runtime/state_file.h"
 #include "store/checkpoint.h"
+#include "store/store.h"
 
 namespace ramjet::election {
 namespace {
@@ -69,6 +70,9 @@ Result<std::uint64_t> home_of(const store::Layout& layout) {
 
 }  // namespace
 
+DossierFile::DossierFile(store::Store& store)
+    : store_(store), disk_(store.disk()), layout_(store.layout()) {}
+
 Task<Result<Dossier>> DossierFile::load(StoreId fresh) {
   const auto home = co_await run_blocking([this] { return home_of(layout_); });
   if (!home) co_return pass_on(home);
@@ -88,7 +92,12 @@ Task<Result<Dossier>> DossierFile::load(StoreId fresh) {
 }
 
 Task<Result<void>> DossierFile::save(Dossier dossier) {
-  const auto done = co_await replace_state_file(disk_, path_in(layout_), encode(home_, dossier));
+  const std::string bytes = encode(home_, dossier);
+  auto done = co_await replace_state_file(disk_, path_in(layout_), bytes);
+  if (!done && is_out_of_space(done.error())) {
+    co_await store_.spend_reserve(done.error());
+    done = co_await replace_state_file(disk_, path_in(layout_), bytes);
+  }
   if (done) saved_ = std::move(dossier);
   co_return done;
 }

@@ -7,13 +7,17 @@
 #include "runtime/disk.h"
 #include "store/layout.h"
 
+namespace ramjet::store {
+class Store;
+}
+
 namespace ramjet::election {
 
 /// ramjet/election in a store.
 class DossierFile {
  public:
-  /// The layout must outlive it.
-  DossierFile(Disk& disk, const store::Layout& layout) : disk_(disk), layout_(layout) {}
+  /// The store must outlive it.
+  explicit DossierFile(store::Store& store);
 
   static std::string path_in(const store::Layout& layout) {
     return layout.own_directory() + "/election";
@@ -28,6 +32,7 @@ class DossierFile {
   const Dossier& saved() const { return saved_; }
 
  private:
+  store::Store& store_;
   Disk& disk_;
   const store::Layout& layout_;
   /// It stays the same for as long as the store's files do.

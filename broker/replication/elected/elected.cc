@@ -54,7 +54,7 @@ class ElectedPart final : public Part, Host, Links::Client, Chores::Client {
         log_(store.replicated_log()),
         standing_(standing),
         stage_(stage),
-        file_(store.disk(), store.layout()) {}
+        file_(store) {}
 
   Task<Result<void>> start() override {
     standing_.stay_undisputed_until(Instant::min());
@@ -97,7 +97,7 @@ class ElectedPart final : public Part, Host, Links::Client, Chores::Client {
     status.is_master = own.is_master;
     status.is_healthy = own.is_healthy;
     status.trouble = trouble();
-    status.epoch = member_->dossier().history.last().number;
+    status.epoch = member_->dossier().history.reached_by(log_.end()).number;
     if (own.record != nullptr) {
       status.master_id = own.record->master().id;
       for (const Seat& seat : own.record->in_sync) status.in_sync.push_back(seat.id);

@@ -13,6 +13,14 @@ LogOffset end_of(const History& history, std::size_t index) {
 
 }  // namespace
 
+Epoch History::reached_by(LogOffset log_end) const {
+  Epoch reached;
+  for (const auto& [epoch, start] : entries) {
+    if (start <= log_end) reached = epoch;
+  }
+  return reached;
+}
+
 void History::begin(Epoch epoch, LogOffset log_end) {
   while (entries.size() > 1 && entries.back().start >= log_end) entries.pop_back();
   if (!entries.empty() && entries.back().start > log_end) entries.clear();

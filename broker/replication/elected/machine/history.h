@@ -39,6 +39,10 @@ struct History {
   /// Number 0 if there is none.
   Epoch last() const { return entries.empty() ? Epoch{} : entries.back().epoch; }
 
+  /// The last whose start a log has reached. Of two logs, the one that has reached the later epoch,
+  /// or else is longer, is the better heir.
+  Epoch reached_by(LogOffset log_end) const;
+
   /// A first epoch adopts all that the log holds. A later one forgets those of which the log has
   /// nothing, but never the first: it may be all that a replica's history shares with this one.
   void begin(Epoch epoch, LogOffset log_end);

@@ -12,10 +12,10 @@ Replica::Replica(Context& context) : context_(context) {
 }
 
 void Replica::on_tick() {
-  if (silent_ticks_ <= failover_ticks) ++silent_ticks_;
-  const bool is_waiting_for_disk = link_.step == Step::settling || link_.step == Step::aligning;
-  if (link_.step != Step::apart && !is_waiting_for_disk && ++link_.silent_ticks > failover_ticks) {
-    hang_up();
+  // While it waits for its own disk it does not listen, so the silence is not the master's.
+  if (!link_.awaits_disk) {
+    if (silent_ticks_ <= failover_ticks) ++silent_ticks_;
+    if (link_.step != Step::apart && ++link_.silent_ticks > failover_ticks) hang_up();
   }
   if (resting_ticks_ > 0 && --resting_ticks_ > 0) return;
   if (shunned_) resting_ticks_ = failover_ticks;
@@ -106,11 +106,12 @@ std::string Replica::what_can_be_lost() const {
                 : fmt::format("its store is not in the in-sync set ({}) of epoch {}", record->ids(),
                               record->epoch.number);
   }
+  const LogOffset end = host_.log().end;
   return fmt::format(
-      "{}. It has the log up to offset {}, and has seen epoch {}; acknowledged messages that it "
-      "lacks would be lost. Start a member of the in-sync set if you can. If not, accept the loss "
-      "for the member with the highest epoch and, among those, the longest log",
-      cause, host_.log().end, context_.dossier.history.last().number);
+      "{}. Its log ends at offset {}, in epoch {}; acknowledged messages that it lacks would be "
+      "lost. Start a member of the in-sync set if you can. If not, accept the loss for the member "
+      "with the highest epoch and, among those, the longest log",
+      cause, end, context_.dossier.history.reached_by(end).number);
 }
 
 std::string Replica::trouble() const {

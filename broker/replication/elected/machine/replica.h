@@ -44,6 +44,7 @@ class Replica {
     Step step = Step::apart;
     Address address;
     int silent_ticks = 0;
+    bool awaits_disk = false;
     Welcome welcome;
     /// Of the next Data.
     LogOffset next_offset = 0;

@@ -55,6 +55,7 @@ bool Replica::accept(const Welcome& welcome) {
   silent_ticks_ = link_.silent_ticks = 0;
   link_.welcome = welcome;
   link_.step = Step::settling;
+  link_.awaits_disk = true;
   host_.finish_taking();
   return true;
 }
@@ -71,6 +72,7 @@ bool Replica::accept(const Refusal& refusal) {
 }
 
 void Replica::on_chores_done() {
+  link_.awaits_disk = false;
   const LogOffset end = host_.log().end;
   if (link_.step == Step::settling) {
     find_shared_end();
@@ -121,6 +123,7 @@ void Replica::align(LogOffset shared_end) {
   context_.rules.realign(host_, shared_end, context_.dossier);
   if (shared_end < link_.welcome.log_start) host_.start_at(link_.welcome.log_start);
   link_.step = Step::aligning;
+  link_.awaits_disk = true;
 }
 
 void Replica::fetch(LogOffset from, Step step) {
@@ -151,10 +154,15 @@ bool Replica::accept(const Data& data) {
 
   if (link_.step == Step::comparing) {
     const LogOffset unproven = host_.log().end - data.offset;
-    if (unproven > 0) host_.compare(link_.id, data.offset, data.bytes.substr(0, unproven));
+    if (unproven <= 0) return true;
+    link_.awaits_disk = true;
+    host_.compare(link_.id, data.offset, data.bytes.substr(0, unproven));
     return true;
   }
-  if (!data.bytes.empty()) host_.take(link_.id, data.offset, data.bytes);
+  if (!data.bytes.empty()) {
+    link_.awaits_disk = true;
+    host_.take(link_.id, data.offset, data.bytes);
+  }
   link_.confirmed_end = data.confirmed_end;
   link_.is_short_handed = data.is_short_handed;
   // To echo a beat is a promise not to stand.
