@@ -288,8 +288,9 @@ TEST_CASE("replicas that are led to a deposed master refuse it, and lose records
       group.member(id).kill();
       group.member(id).store.checkpoint = 0;
     }
-    // A linearizable read never leads there, but an etcd that was restored does.
+    // No linearizable read leads there. This record does, and gives member 1 no other right.
     group.etcd.value = old;
+    group.etcd.value.record->in_sync.front().store = 0;
     group.etcd.is_cut_off[0] = true;
     group.newest_leader = 1;
     for (Node& node : group.nodes) node.revive();
