@@ -1,0 +1,128 @@
+"""Topics, offsets and routes, between Ramjet and RocketMQ 5.5.0's brokers and name server."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from tools import wire
+from tools.group import Group
+from tools.process import free_port, wait_until
+from tools.servers import Ramjet, RocketMQ, Site
+
+pytestmark = pytest.mark.ramjet_only
+
+# More than one page of RocketMQ's.
+OLD_TOPICS = [f"old-{number}" for number in range(2500)]
+PLACE = {"topic": "old-7", "queueId": 0, "consumerGroup": "TOOLS_CONSUMER"}
+
+
+def pair_of_sites(folder):
+    """The master has old topics."""
+    master = Site(folder / "master", segment_bytes=8 << 20)
+    table = {name: {"topicName": name, "perm": 6} for name in OLD_TOPICS}
+    (master.store / "config").mkdir(parents=True)
+    (master.store / "config/topics.json").write_text(json.dumps({"topicConfigTable": table}))
+    conf = {"brokerId": 1, "brokerRole": "SLAVE"}
+    slave = replace(master, folder=folder / "slave", broker_port=free_port(), broker_conf=conf)
+    return master, slave
+
+
+def ask(site, *requests):
+    with wire.Peer(site.broker_port) as broker:
+        return [reply.required() for reply in broker.ask_all(requests)][-1]
+
+
+def old_topics(site):
+    table = json.loads(ask(site, wire.Request(21)).body)["topicConfigTable"]
+    return {name: config for name, config in table.items() if name.startswith("old-")}
+
+
+def commit(site, offset):
+    ask(site, wire.Request(15, PLACE | {"commitOffset": offset}))
+
+
+def committed(site):
+    with wire.Peer(site.broker_port) as broker:
+        reply = broker.ask(wire.Request(14, PLACE | {"setZeroIfNotFound": "false"}))
+    return int(reply.fields["offset"]) if reply.is_success else None
+
+
+def members(site):
+    with wire.Peer(site.nameserver_port) as nameserver:
+        group = {"clusterName": site.cluster, "brokerName": site.broker_name}
+        body = nameserver.ask(wire.Request(901, group)).required().body.decode()
+    return {int(id): address for id, address in re.findall(r'(\d+)"?:"([\d.:]+)"', body)}
+
+
+def await_copy(condition, what):
+    wait_until(condition, what, pause_seconds=0.2)
+
+
+def test_a_slave_keeps_up_with_all_of_rocketmqs_topics(subject, tmp_path):
+    master, slave = pair_of_sites(tmp_path)
+    with subject.nameserver(master), RocketMQ().broker(master), subject.broker(slave) as follower:
+        commit(master, 5)
+        await_copy(lambda: committed(slave) == 5, "the offset")
+        assert old_topics(slave).keys() == set(OLD_TOPICS)
+
+        change = wire.create_topic("old-999", 3).fields | {
+            "topicFilterType": "SINGLE_TAG",
+            "defaultTopic": "TBW102",
+            "order": "false",
+            "attributes": "+message.type=FIFO",
+        }
+        ask(master, wire.Request(17, change))
+        ask(master, wire.Request(215, {"topic": "old-7"}))
+        await_copy(lambda: "old-7" not in old_topics(slave), "the deletion")
+        assert old_topics(slave) == old_topics(master)
+        assert old_topics(slave)["old-999"]["attributes"] == {"message.type": "FIFO"}
+        assert b"old-7@" not in ask(slave, wire.Request(43)).body
+        follower.stop()
+
+
+def test_a_returning_master_takes_the_progress_made_on_rocketmq(subject, tmp_path):
+    master, slave = pair_of_sites(tmp_path)
+    with subject.nameserver(master), subject.broker(master) as first:
+        ask(master, *[wire.send("old-7", 0, b"x")] * 10)
+        commit(master, 3)
+        with RocketMQ().broker(slave):
+            await_copy(lambda: committed(slave) == 3, "the offset")
+            assert old_topics(slave) == old_topics(master)
+            first.stop()
+            commit(slave, 8)
+            with subject.broker(master) as second:
+                assert committed(master) == 8
+                second.stop()
+
+
+class UnderRocketMQ(Ramjet):
+    def nameserver(self, site):
+        return RocketMQ().nameserver(site)
+
+
+def test_rocketmqs_name_server_takes_a_successor_and_not_the_paused_master(subject, tmp_path):
+    site = Site(tmp_path, segment_bytes=8 << 20)
+    ramjet = UnderRocketMQ(subject.program, subject.extra_settings)
+    with Group(ramjet.having({"broker.register_interval": "100ms"}), site) as group:
+        first = group.settle()
+        await_copy(lambda: members(site).get(0) == group.sites[first].broker, "the master")
+        ask(group.sites[first], wire.create_topic("orders", 4))
+
+        group.members[first].pause()
+        heirs = {group.sites[each].broker for each in group.others(first)}
+        await_copy(lambda: members(site).get(0) in heirs, "a successor")
+        successor = members(site)[0]
+        group.members[first].resume()
+
+        def has_rejoined():
+            found = members(site)
+            assert found[0] == successor
+            return first in found
+
+        wait_until(has_rejoined, "the deposed master to come back as a replica")
+        assert len(set(members(site).values())) == len(members(site)) == 3
+        with wire.Peer(site.nameserver_port) as nameserver:
+            (queues,) = json.loads(nameserver.ask(wire.route("orders")).body)["queueDatas"]
+        assert (queues["writeQueueNums"], queues["perm"]) == (4, 6)
