@@ -41,7 +41,7 @@ Task<Result<std::string>> Progress::decode(std::string_view bytes) {
 }
 
 Task<Result<void>> Progress::discard(std::string cause) {
-  log::warn("rebuilding {} from the log: {}", path_, cause);
+  log::warn("{} will be rebuilt from the log: {}", path_, cause);
   auto done = co_await store_.disk().remove(path_);
   if (done) done = co_await store_.disk().sync_directory(store_.layout().own_directory());
   co_return done;
@@ -65,7 +65,8 @@ Progress::Sealed Progress::seal(const Buffer& state) const {
 Task<Result<void>> Progress::save(Sealed sealed) {
   auto done = co_await save_after_log(store_, path_, std::move(sealed.contents));
   if (done) saved_changes_ = sealed.changes;
-  co_return done;
+  if (done || !is_out_of_space(done.error())) co_return done;
+  co_return co_await discard(done.error().message);
 }
 
 Task<Result<void>> save_after_log(store::Store& store, std::string path, std::string contents) {

@@ -41,6 +41,8 @@ class Progress {
 
   /// No decision may be under way.
   Sealed seal(const Buffer& state) const;
+
+  /// With no room for the file it discards the old one, so that retention need not wait for space.
   Task<Result<void>> save(Sealed sealed);
 
  private:

@@ -328,8 +328,10 @@ Task<Result<Timetable::Sealed>> Timetable::seal() {
 Task<Result<void>> Timetable::save(Sealed sealed) {
   auto done = co_await index_.sync_created(sealed.files);
   if (!done) co_return lose_index(done.error());
+  // Old marks are still true, and retention must not wait for space.
   done = co_await marks_.save();
-  if (done) done = co_await progress_.save(std::move(sealed.state));
+  if (done || is_out_of_space(done.error()))
+    done = co_await progress_.save(std::move(sealed.state));
   if (done) done = co_await index_.remove_finished(sealed.files);
   co_return done;
 }

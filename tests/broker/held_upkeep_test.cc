@@ -130,8 +130,8 @@ TEST_CASE_FIXTURE(Keeper, "damaged state of timers and transactions is rebuilt, 
   std::fstream(store / "ramjet/schedule").seekp(20) << "damage";
   fs::resize_file(store / "ramjet/transactions", 7);
   start_again();
-  node().process().wait_for_errors("rebuilding " + (store / "ramjet/schedule").string());
-  node().process().wait_for_errors("rebuilding " + (store / "ramjet/transactions").string());
+  node().process().wait_for_errors("ramjet/schedule will be rebuilt");
+  node().process().wait_for_errors("ramjet/transactions will be rebuilt");
   audit();
 }
 

@@ -179,7 +179,7 @@ TEST_CASE_FIXTURE(ClassicHolders, "a slave that is restarted as master carries o
   }
   start_slave_as_master();
   audit();
-  CHECK(!contains(second.process().errors(), "rebuilding " + store_of(second).string()));
+  CHECK(!contains(second.process().errors(), "will be rebuilt"));
 }
 
 TEST_CASE_FIXTURE(ClassicHolders, "a slave leaves the ending and the recalling to its master") {
