@@ -185,7 +185,8 @@ def test_rocketmq_follows_a_sync_master_and_serves_when_it_is_gone(
         clients.mqadmin(f"updateSubGroup -b {master.broker} -g {group} -r 7")
         with pytest.raises(ClientError, match="SLAVE_NOT_AVAILABLE"):
             producer.send(topic, messages[:1])
-        clients.pull_consumer(Library.JAVA_5, topic, group).commit(1)
+        with Clients(drivers, master) as before:
+            before.pull_consumer(Library.JAVA_5, topic, group).commit(1)
 
         with RocketMQ().broker(slave):
             becomes(lambda: status(ramjet, master, "replicas", "lag"), [(1, None), (None, 0)])

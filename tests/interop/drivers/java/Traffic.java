@@ -4,6 +4,7 @@ import org.apache.rocketmq.client.ClientConfig;
 import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
 import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
+import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.SendStatus;
@@ -33,9 +34,15 @@ public final class Traffic {
   }
 
   public static void main(String[] arguments) throws Exception {
+    Thread.setDefaultUncaughtExceptionHandler(
+        (thread, failure) -> {
+          failure.printStackTrace();
+          Runtime.getRuntime().halt(1);
+        });
     var traffic = new Traffic(System.getProperty("topic"), Integer.getInteger("pause_ms"));
     configure(traffic.producer, "producer");
     traffic.producer.start();
+    traffic.awaitRoute();
     traffic.startConsumer();
 
     var senders = new Thread[Integer.getInteger("senders")];
@@ -63,6 +70,18 @@ public final class Traffic {
     System.out.println(event + " " + System.currentTimeMillis() + " " + details);
   }
 
+  /** A cold JVM's first request may time out, which a consumer's start would not survive. */
+  private void awaitRoute() throws InterruptedException {
+    while (true) {
+      try {
+        producer.fetchPublishMessageQueues(topic);
+        return;
+      } catch (MQClientException noRoute) {
+        Thread.sleep(PAUSE_AFTER_FAILURE_MS);
+      }
+    }
+  }
+
   private void startConsumer() throws Exception {
     var consumer = new DefaultMQPushConsumer(topic + "-consumers");
     configure(consumer, "consumer");
@@ -72,7 +91,8 @@ public final class Traffic {
         (messages, context) -> {
           for (MessageExt message : messages) {
             String label = new String(message.getBody(), StandardCharsets.UTF_8).strip();
-            report("delivered", label + " " + message.getQueueId() + " " + message.getQueueOffset());
+            String place = message.getQueueId() + " " + message.getQueueOffset();
+            report("delivered", label + " " + place);
           }
           return ConsumeConcurrentlyStatus.CONSUME_SUCCESS;
         };
