@@ -91,17 +91,18 @@ def time_in(path: Path, position: int) -> int:
     return int(struct.unpack_from(">q", path.read_bytes(), position)[0]) if path.exists() else 0
 
 
-@pytest.mark.parametrize("begins_as", ["ramjet", "rocketmq"])
+@pytest.mark.parametrize("is_rolling_move", [False, True])
 def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
-    subject: Implementation, drivers: Drivers, tmp_path: Path, begins_as: str
+    subject: Implementation, drivers: Drivers, tmp_path: Path, is_rolling_move: bool
 ) -> None:
+    """In a rolling move, both brokers begin as RocketMQ and end as Ramjet."""
     assert isinstance(subject, Ramjet)
     master, slave = pair_of_sites(tmp_path)
     with subject.nameserver(master):
         with RocketMQ().broker(master) as rocketmq, Clients(drivers, master) as clients:
             held = Held(clients)
             producer = clients.producer(group=held.group)
-            with (subject if begins_as == "ramjet" else RocketMQ()).broker(slave) as follower:
+            with (RocketMQ() if is_rolling_move else subject).broker(slave) as follower:
                 held.settle(clients, producer)
                 settled_ms = now_ms()
                 held.hold(producer)
@@ -112,7 +113,15 @@ def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
             with subject.broker(slave) as follower:
                 marks = slave.store / "ramjet/released"
                 eventually(lambda: time_in(marks, 4), lambda time_ms: time_ms > settled_ms)
-                rocketmq.kill()
+                if is_rolling_move:
+                    rocketmq.stop()
+                    with subject.take_over(master, {}) as new_master:
+                        new_topic = clients.new_topic(queues=1)
+                        producer.send(new_topic, [asking(Message("after the move"), DELAY=1)])
+                        eventually(lambda: end_of(slave, new_topic), bool)
+                        new_master.kill()
+                else:
+                    rocketmq.kill()
                 follower.kill()
 
         heir = replace(slave, broker_conf=MASTER)

@@ -289,6 +289,36 @@ TEST_CASE_FIXTURE(ClassicHolders, "a new slave whose log starts in the middle mi
 }
 
 TEST_CASE_FIXTURE(ClassicHolders,
+                  "a slave loses none of more timers than its memory holds, as they are carried") {
+  constexpr int timers = 110'000;
+  constexpr int timers_per_write = 1000;
+  start_both();
+  const std::string properties = properties_of({"TIMER_DELAY_SEC", "86400"});
+  for (int sent = 0; sent < timers; sent += timers_per_write) {
+    std::string frames;
+    for (int i = 0; i < timers_per_write; ++i)
+      frames += client->frame_of(client->message("far", 0, properties)).view();
+    client->send_bytes(frames);
+    for (int i = 0; i < timers_per_write; ++i) Peer::require_success(client->next_reply().value());
+  }
+  await_copy(first, second);
+
+  // They never fit, so it goes on carrying them.
+  first.stop();
+  first.settings["store.max_size"] = "3MiB";
+  first.start();
+  Peer copies(second.broker_port);
+  copies.topic = "rmq_sys_wheel_timer";
+  copies.await(2 * timers);
+  first.crash();
+  second.stop();
+  start_slave_as_master();
+  second.stop();
+  CHECK(!contains(second.process().errors(), "will be rebuilt"));
+  CHECK(contains(hand_back(second).output, fmt::format(R"("timers":{},)", timers)));
+}
+
+TEST_CASE_FIXTURE(ClassicHolders,
                   "a slave's store is not handed back, which would change its log") {
   start_both();
   client->send_with("timer", {"TIMER_DELAY_SEC", "3600"});
