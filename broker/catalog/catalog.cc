@@ -9,6 +9,15 @@
 #include "runtime/log.h"
 
 namespace ramjet::broker {
+namespace {
+
+Failure unconfirmed() {
+  return fail(protocol::ResponseCode::service_not_available,
+              "too few replicas have confirmed the last change to a topic or group; it takes "
+              "effect if they do, and until then no other can be made");
+}
+
+}  // namespace
 
 Task<Result<void>> Catalog::load() {
   co_await journal_.open();
@@ -152,6 +161,7 @@ Task<void> Catalog::begin_log_patiently() {
 
 Task<Result<void>> Catalog::restate_a_group() {
   const Semaphore::Permit alone = co_await changing_.acquire();
+  if (!outcome_) co_return unconfirmed();
   const auto& [name, group] = *tables_.groups.entries.begin();
   co_return co_await record(GroupChange{name, group});
 }
@@ -207,20 +217,36 @@ Result<bool> Catalog::is_needed(const Table<Config>& table, const Change<Config>
               max_entries);
 }
 
+/// An elected master's append may wait for replicas without end, and its clients must not.
 Task<Result<void>> Catalog::record(AnyChange change, std::optional<store::TopicId> drops) {
   if (auto placed = co_await place_snapshots(); !placed) co_return placed;
+  outcome_.reset();
+  background_.spawn(append_and_publish(std::move(change), drops));
+  const ReplicationOptions& replication = options_.replication;
+  if (!outcome_ && replication.role == ReplicationRole::elected) {
+    co_await recorded_.wait_until(now() + replication.failover_timeout);
+  } else if (!outcome_) {
+    co_await recorded_.wait();
+  }
+  co_return outcome_.value_or(unconfirmed());
+}
+
+Task<void> Catalog::append_and_publish(AnyChange change, std::optional<store::TopicId> drops) {
   const auto offset = co_await journal_.append(change, drops);
-  if (!offset) co_return pass_on(offset);
-  tables_.apply(change);
-  tables_.journal_end = *offset + 1;
-  snapshots_.note_change();
-  co_await publish({std::move(change)});
-  co_return {};
+  if (offset) {
+    tables_.apply(change);
+    tables_.journal_end = *offset + 1;
+    snapshots_.note_change();
+    co_await publish({std::move(change)});
+  }
+  outcome_ = offset.map([](store::QueueOffset) {});
+  recorded_.notify_all();
 }
 
 Task<Result<void>> Catalog::change_topic(TopicChange change, Existing existing) {
   if (auto named = protocol::check_topic_name(change.name); !named) co_return named;
   const Semaphore::Permit alone = co_await changing_.acquire();
+  if (!outcome_) co_return unconfirmed();
   const auto needed = is_needed(tables_.topics, change, existing);
   if (!needed || !*needed) co_return needed.map([](bool) {});
   if (is_replica_) co_return replica_takes_no("changes to topics");
@@ -240,6 +266,7 @@ Task<Result<void>> Catalog::change_topic(TopicChange change, Existing existing) 
 Task<Result<void>> Catalog::change_group(GroupChange change, Existing existing) {
   if (auto named = protocol::check_group_name(change.name); !named) co_return named;
   const Semaphore::Permit alone = co_await changing_.acquire();
+  if (!outcome_) co_return unconfirmed();
   if (is_replica_ && existing == Existing::replace) co_return replica_takes_no("changes to groups");
   const auto needed = is_needed(tables_.groups, change, existing);
   if (!needed || !*needed) co_return needed.map([](bool) {});

@@ -87,6 +87,7 @@ class Catalog final : public Copyable {
   static Result<bool> is_needed(const Table<Config>& table, const Change<Config>& change,
                                 Existing existing);
   Task<Result<void>> record(AnyChange change, std::optional<store::TopicId> drops = std::nullopt);
+  Task<void> append_and_publish(AnyChange change, std::optional<store::TopicId> drops);
 
   // In catalog_following.cc. All but the first two need `changing_`.
 
@@ -105,6 +106,10 @@ class Catalog final : public Copyable {
   Semaphore changing_{1};
   /// The snapshots have yet to get their true place in the journal, or to hold an adopted copy.
   bool is_unplaced_ = false;
+  /// Of the last change; nothing while it waits for the log. It may outlast its hold on
+  /// `changing_`.
+  std::optional<Result<void>> outcome_ = Result<void>();
+  Condition recorded_;
   std::vector<Listener> change_listeners_;
   std::vector<Listener> deletion_listeners_;
   Cancellation stopping_;

@@ -2,13 +2,16 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import pytest
 
 from tools import wire
 from tools.group import Group
-from tools.process import free_port, wait_until
+from tools.process import Server, free_port, wait_until
 from tools.servers import Ramjet, RocketMQ, Site
 
 pytestmark = pytest.mark.ramjet_only
@@ -18,7 +21,7 @@ OLD_TOPICS = [f"old-{number}" for number in range(2500)]
 PLACE = {"topic": "old-7", "queueId": 0, "consumerGroup": "TOOLS_CONSUMER"}
 
 
-def pair_of_sites(folder):
+def pair_of_sites(folder: Path) -> tuple[Site, Site]:
     """The master has old topics."""
     master = Site(folder / "master", segment_bytes=8 << 20)
     table = {name: {"topicName": name, "perm": 6} for name in OLD_TOPICS}
@@ -29,45 +32,46 @@ def pair_of_sites(folder):
     return master, slave
 
 
-def ask(site, *requests):
+def ask(site: Site, *requests: wire.Request) -> wire.Reply:
     with wire.Peer(site.broker_port) as broker:
         return [reply.required() for reply in broker.ask_all(requests)][-1]
 
 
-def old_topics(site):
+def old_topics(site: Site) -> dict[str, Any]:
     table = json.loads(ask(site, wire.Request(21)).body)["topicConfigTable"]
     return {name: config for name, config in table.items() if name.startswith("old-")}
 
 
-def commit(site, offset):
+def commit(site: Site, offset: int) -> None:
     ask(site, wire.Request(15, PLACE | {"commitOffset": offset}))
 
 
-def committed(site):
+def committed(site: Site) -> int | None:
     with wire.Peer(site.broker_port) as broker:
         reply = broker.ask(wire.Request(14, PLACE | {"setZeroIfNotFound": "false"}))
     return int(reply.fields["offset"]) if reply.is_success else None
 
 
-def members(site):
+def members(site: Site) -> dict[int, str]:
     with wire.Peer(site.nameserver_port) as nameserver:
         group = {"clusterName": site.cluster, "brokerName": site.broker_name}
         body = nameserver.ask(wire.Request(901, group)).required().body.decode()
-    return {int(id): address for id, address in re.findall(r'(\d+)"?:"([\d.:]+)"', body)}
+    return {int(each): address for each, address in re.findall(r'(\d+)"?:"([\d.:]+)"', body)}
 
 
-def await_copy(condition, what):
+def await_copy(condition: Callable[[], bool], what: str) -> None:
     wait_until(condition, what, pause_seconds=0.2)
 
 
-def test_a_slave_keeps_up_with_all_of_rocketmqs_topics(subject, tmp_path):
+def test_a_slave_keeps_up_with_all_of_rocketmqs_topics(subject: Ramjet, tmp_path: Path) -> None:
     master, slave = pair_of_sites(tmp_path)
     with subject.nameserver(master), RocketMQ().broker(master), subject.broker(slave) as follower:
         commit(master, 5)
         await_copy(lambda: committed(slave) == 5, "the offset")
         assert old_topics(slave).keys() == set(OLD_TOPICS)
 
-        change = wire.create_topic("old-999", 3).fields | {
+        change = {
+            **wire.create_topic("old-999", 3).fields,
             "topicFilterType": "SINGLE_TAG",
             "defaultTopic": "TBW102",
             "order": "false",
@@ -82,7 +86,9 @@ def test_a_slave_keeps_up_with_all_of_rocketmqs_topics(subject, tmp_path):
         follower.stop()
 
 
-def test_a_returning_master_takes_the_progress_made_on_rocketmq(subject, tmp_path):
+def test_a_returning_master_takes_the_progress_made_on_rocketmq(
+    subject: Ramjet, tmp_path: Path
+) -> None:
     master, slave = pair_of_sites(tmp_path)
     with subject.nameserver(master), subject.broker(master) as first:
         ask(master, *[wire.send("old-7", 0, b"x")] * 10)
@@ -98,11 +104,13 @@ def test_a_returning_master_takes_the_progress_made_on_rocketmq(subject, tmp_pat
 
 
 class UnderRocketMQ(Ramjet):
-    def nameserver(self, site):
+    def nameserver(self, site: Site) -> Server:
         return RocketMQ().nameserver(site)
 
 
-def test_rocketmqs_name_server_takes_a_successor_and_not_the_paused_master(subject, tmp_path):
+def test_rocketmqs_name_server_takes_a_successor_and_not_the_paused_master(
+    subject: Ramjet, tmp_path: Path
+) -> None:
     site = Site(tmp_path, segment_bytes=8 << 20)
     ramjet = UnderRocketMQ(subject.program, subject.extra_settings)
     with Group(ramjet.having({"broker.register_interval": "100ms"}), site) as group:
@@ -116,7 +124,7 @@ def test_rocketmqs_name_server_takes_a_successor_and_not_the_paused_master(subje
         successor = members(site)[0]
         group.members[first].resume()
 
-        def has_rejoined():
+        def has_rejoined() -> bool:
             found = members(site)
             assert found[0] == successor
             return first in found

@@ -461,5 +461,30 @@ TEST_CASE_FIXTURE(Elected, "a promoted replica goes on with its master's catalog
   CHECK(eventually([&] { return deposed.committed() == -1; }));
 }
 
+TEST_CASE("an elected master with too few replicas answers requests for changes all the same") {
+  EtcdServer etcd;
+  Two two("elected", "elected");
+  two.first.settings["broker.id"] = "1";
+  for (Node* node : {&two.first, &two.second}) node->settings["replication.etcd"] = etcd.url();
+  Peer master(two.first.start());
+  two.second.start();
+  const CreateTopicRequest first{.topic = "first"};
+  REQUIRE(eventually([&] { return master.exchange(first).code() == Code::success; }));
+
+  two.second.crash();
+  const std::int32_t waiting = master.start(CreateTopicRequest{.topic = "waiting"});
+  const std::int32_t queued = master.start(CreateTopicRequest{.topic = "queued"});
+  CHECK(master.reply_to(waiting).code() == Code::service_not_available);
+  CHECK(master.reply_to(queued).code() == Code::service_not_available);
+  master.join("client");
+
+  two.second.start();
+  const CreateTopicRequest last{.topic = "last"};
+  REQUIRE(eventually([&] { return master.exchange(last).code() == Code::success; }));
+  CHECK_FALSE(has(master.all_topics(), "queued"));
+  Peer replica(two.second.broker_port);
+  CHECK(eventually([&] { return replica.all_topics() == master.all_topics(); }));
+}
+
 }  // namespace
 }  // namespace ramjet::test
