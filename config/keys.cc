@@ -119,7 +119,7 @@ std::vector<Key> keys_of(Settings& settings) {
      {{"timerPrecisionMs", milliseconds}}},
     {"broker.rocketmq_timer_roll_slots", integer(broker.rocketmq_timer_roll_slots, 2, 604'800),
      "How many of those steps ahead a RocketMQ slave of this broker holds a timer.",
-     {{"timerRollWindowSlots"}}},
+     {{"timerRollWindowSlot"}}},
     {"broker.recall", boolean(broker.recall),
      "Whether a producer may take back a timed message before it is due.",
      {{"recallMessageEnable"}}},

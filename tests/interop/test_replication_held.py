@@ -21,8 +21,8 @@ Drivers = Callable[[Library], Driver]
 MASTER = {
     "messageDelayLevel": "1s 30s",
     "recallMessageEnable": "true",
-    "timerRollWindowSlots": 6,
-    "transactionTimeOut": 1000,
+    "timerRollWindowSlot": 6,
+    "transactionTimeOut": 5000,
     "transactionCheckInterval": 500,
     "transactionCheckMax": 10_000,
 }
