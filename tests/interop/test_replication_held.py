@@ -158,4 +158,8 @@ def test_a_promoted_rocketmq_slave_loses_nothing_that_ramjet_held(
 
         heir = replace(slave, broker_conf=MASTER)
         with RocketMQ().broker(heir), Clients(drivers, heir) as clients:
-            assert held.finish(clients) == sorted(Held.SETTLED + Held.PENDING)
+            bodies = held.finish(clients)
+        # RocketMQ ignores the recall of a timer that is overdue when it rolls, and its slave can
+        # put a timer into the wheel twice.
+        assert set(bodies) - {"recalled"} == {*Held.SETTLED, *Held.PENDING}
+        assert [body for body in bodies if body in Held.SETTLED] == list(Held.SETTLED)
