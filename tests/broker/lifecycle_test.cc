@@ -48,6 +48,8 @@ class FakeNameServer {
     }
   }
 
+  void hang_up() { broker_.reset(); }
+
   const std::uint16_t port = free_port();
 
  private:
@@ -104,6 +106,8 @@ TEST_CASE("a broker registers the address that it was told to advertise, and SIG
   Node broker(registering_with({name_server.port}), "broker");
   broker.settings.insert({{"broker.advertise", "localhost:7"}, {"broker.name", "east"}});
   broker.launch();
+  CHECK(name_server.serve_until<GetMemberGroupRequest>().broker_name == "east");
+  name_server.hang_up();
   const auto registration = name_server.serve_until<RegisterBrokerRequest>();
   CHECK(registration.broker_address == "localhost:7");
   CHECK(registration.broker_name == "east");
