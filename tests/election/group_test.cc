@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <utility>
 
 // One fault at a time, in simulated time and with the default settings.
 
@@ -13,7 +14,8 @@ const Rules sound_rules;
 
 /// A whole group under load, whose master is member 1.
 struct Running : Group {
-  explicit Running(int members = 3, std::uint64_t seed = 1) : Group(seed, sound_rules) {
+  explicit Running(int members = 3, std::uint64_t seed = 1, const Rules& its_rules = sound_rules)
+      : Group(seed, its_rules) {
     for (int id = 1; id <= members; ++id) add(id).revive();
     settle();
     produce(20ms);
@@ -69,6 +71,25 @@ TEST_CASE("a handover takes under 0.2 s, and fails no send that was stored") {
   }
 }
 
+TEST_CASE("a master that stops along with its successor picks another, or waits for none") {
+  for (const MemberId other : {2, 3}) {
+    Running group;
+    group.produce({});
+    group.run_for(100ms);
+    for (const MemberId id : {MemberId{1}, other}) group.member(id).terminate();
+    group.run_for(300ms);
+    CHECK(group.member(1).member() == nullptr);
+    CHECK(group.record().master().id == 5 - other);
+  }
+
+  Running group;
+  group.produce({});
+  group.run_for(100ms);
+  for (Node& node : group.nodes) node.terminate();
+  group.run_for(100ms);
+  for (const Node& node : group.nodes) CHECK(node.member() == nullptr);
+}
+
 TEST_CASE("a master goes on if its successor cannot reach etcd") {
   Running group;
   group.member(2).promote(false);
@@ -117,6 +138,14 @@ TEST_CASE("the last replica is not removed: sends fail, and the master says why"
 
   group.member(2).revive();
   CHECK(group.acknowledges_within(500ms));
+}
+
+TEST_CASE("a replica whose own disk stalls does not depose its master") {
+  Running group(2);
+  group.member(2).stall_disk(8s);
+  group.run_for(9s);
+  CHECK(group.acknowledges_within(100ms));
+  CHECK(group.record().epoch.number == 1);
 }
 
 TEST_CASE("a master that was paused removes nobody") {
@@ -242,6 +271,34 @@ TEST_CASE("members neither follow nor stand on a record that is older than their
   group.member(2).promote(true);
   CHECK(group.acknowledges_within(2s));
   CHECK(group.record().epoch.number == 3);
+}
+
+TEST_CASE("replicas that are led to a deposed master refuse it, and lose records if they do not") {
+  const struct : Rules {
+    bool may_follow(Epoch, const History&) const override { return true; }
+  } follow_any_epoch;
+
+  for (const Rules* rules : std::array<const Rules*, 2>{&sound_rules, &follow_any_epoch}) {
+    Running group(3, 1, *rules);
+    const Reading old = group.etcd.value;
+    group.member(1).pause();
+    REQUIRE(group.successor_acknowledges_within(3s));
+    group.run_for(200ms);
+    for (const MemberId id : {2, 3}) {
+      group.member(id).kill();
+      group.member(id).store.checkpoint = 0;
+    }
+    // No linearizable read leads there. This record does, and gives member 1 no other right.
+    group.etcd.value = old;
+    group.etcd.value.record->in_sync.front().store = 0;
+    group.etcd.is_cut_off[0] = true;
+    group.newest_leader = 1;
+    for (Node& node : group.nodes) node.revive();
+    group.run_for(1s);
+    const auto broken = std::exchange(group.ledger.broken_promise, std::nullopt);
+    CHECK(broken.value_or("").starts_with("lost") == (rules == &follow_any_epoch));
+    CHECK(broken.has_value() == (rules == &follow_any_epoch));
+  }
 }
 
 TEST_CASE("a replica stays out rather than cut what it has confirmed") {

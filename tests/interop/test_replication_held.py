@@ -21,8 +21,8 @@ Drivers = Callable[[Library], Driver]
 MASTER = {
     "messageDelayLevel": "1s 30s",
     "recallMessageEnable": "true",
-    "timerRollWindowSlots": 6,
-    "transactionTimeOut": 1000,
+    "timerRollWindowSlot": 6,
+    "transactionTimeOut": 5000,
     "transactionCheckInterval": 500,
     "transactionCheckMax": 10_000,
 }
@@ -91,17 +91,18 @@ def time_in(path: Path, position: int) -> int:
     return int(struct.unpack_from(">q", path.read_bytes(), position)[0]) if path.exists() else 0
 
 
-@pytest.mark.parametrize("begins_as", ["ramjet", "rocketmq"])
+@pytest.mark.parametrize("is_rolling_move", [False, True])
 def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
-    subject: Implementation, drivers: Drivers, tmp_path: Path, begins_as: str
+    subject: Implementation, drivers: Drivers, tmp_path: Path, is_rolling_move: bool
 ) -> None:
+    """In a rolling move, both brokers begin as RocketMQ and end as Ramjet."""
     assert isinstance(subject, Ramjet)
     master, slave = pair_of_sites(tmp_path)
     with subject.nameserver(master):
         with RocketMQ().broker(master) as rocketmq, Clients(drivers, master) as clients:
             held = Held(clients)
             producer = clients.producer(group=held.group)
-            with (subject if begins_as == "ramjet" else RocketMQ()).broker(slave) as follower:
+            with (RocketMQ() if is_rolling_move else subject).broker(slave) as follower:
                 held.settle(clients, producer)
                 settled_ms = now_ms()
                 held.hold(producer)
@@ -112,7 +113,15 @@ def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
             with subject.broker(slave) as follower:
                 marks = slave.store / "ramjet/released"
                 eventually(lambda: time_in(marks, 4), lambda time_ms: time_ms > settled_ms)
-                rocketmq.kill()
+                if is_rolling_move:
+                    rocketmq.stop()
+                    with subject.take_over(master, {}) as new_master:
+                        new_topic = clients.new_topic(queues=1)
+                        producer.send(new_topic, [asking(Message("after the move"), DELAY=1)])
+                        eventually(lambda: end_of(slave, new_topic), bool)
+                        new_master.kill()
+                else:
+                    rocketmq.kill()
                 follower.kill()
 
         heir = replace(slave, broker_conf=MASTER)
@@ -131,15 +140,15 @@ def test_a_promoted_rocketmq_slave_loses_nothing_that_ramjet_held(
             producer = clients.producer(group=held.group)
             held.settle(clients, producer)
             settled_ms = now_ms()
-            held.hold(producer)
             with RocketMQ().broker(slave) as follower:
                 timer_check = slave.store / "config/timercheck"
                 eventually(lambda: time_in(timer_check, 0), lambda time_ms: time_ms > settled_ms)
                 eventually((slave.store / "config/messageRequestMode.json").exists, bool)
-                # By now its wheel would have passed the slot in which it keeps the far timers.
+                held.hold(producer)
+                # By then its wheel would have passed the slot in which it keeps the far timers.
                 passed_ms = now_ms() + 12_000
                 eventually(now_ms, lambda time_ms: time_ms > passed_ms)
-                assert end_of(slave, held.topic) == len(Held.SETTLED)
+                assert end_of(slave, held.topic) <= end_of(master, held.topic)
                 follower.stop()
             ramjet.kill()
 
@@ -149,4 +158,8 @@ def test_a_promoted_rocketmq_slave_loses_nothing_that_ramjet_held(
 
         heir = replace(slave, broker_conf=MASTER)
         with RocketMQ().broker(heir), Clients(drivers, heir) as clients:
-            assert held.finish(clients) == sorted(Held.SETTLED + Held.PENDING)
+            bodies = held.finish(clients)
+        # RocketMQ ignores the recall of a timer that is overdue when it rolls, and its slave can
+        # put a timer into the wheel twice.
+        assert set(bodies) - {"recalled"} == {*Held.SETTLED, *Held.PENDING}
+        assert [body for body in bodies if body in Held.SETTLED] == list(Held.SETTLED)

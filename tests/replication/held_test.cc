@@ -179,7 +179,7 @@ TEST_CASE_FIXTURE(ClassicHolders, "a slave that is restarted as master carries o
   }
   start_slave_as_master();
   audit();
-  CHECK(!contains(second.process().errors(), "rebuilding"));
+  CHECK(!contains(second.process().errors(), "will be rebuilt"));
 }
 
 TEST_CASE_FIXTURE(ClassicHolders, "a slave leaves the ending and the recalling to its master") {
@@ -286,6 +286,36 @@ TEST_CASE_FIXTURE(ClassicHolders, "a new slave whose log starts in the middle mi
   second.stop();
   CHECK(contains(hand_back(second).output,
                  R"("delayed_messages":0,"timers":3,"open_transactions":0)"));
+}
+
+TEST_CASE_FIXTURE(ClassicHolders,
+                  "a slave loses none of more timers than its memory holds, as they are carried") {
+  constexpr int timers = 110'000;
+  constexpr int timers_per_write = 1000;
+  start_both();
+  const std::string properties = properties_of({"TIMER_DELAY_SEC", "86400"});
+  for (int sent = 0; sent < timers; sent += timers_per_write) {
+    std::string frames;
+    for (int i = 0; i < timers_per_write; ++i)
+      frames += client->frame_of(client->message("far", 0, properties)).view();
+    client->send_bytes(frames);
+    for (int i = 0; i < timers_per_write; ++i) Peer::require_success(client->next_reply().value());
+  }
+  await_copy(first, second);
+
+  // They never fit, so it goes on carrying them.
+  first.stop();
+  first.settings["store.max_size"] = "3MiB";
+  first.start();
+  Peer copies(second.broker_port);
+  copies.topic = "rmq_sys_wheel_timer";
+  copies.await(2 * timers);
+  first.crash();
+  second.stop();
+  start_slave_as_master();
+  second.stop();
+  CHECK(!contains(second.process().errors(), "will be rebuilt"));
+  CHECK(contains(hand_back(second).output, fmt::format(R"("timers":{},)", timers)));
 }
 
 TEST_CASE_FIXTURE(ClassicHolders,
@@ -435,9 +465,8 @@ TEST_CASE_FIXTURE(ElectedHolders, "a commit that was abandoned and then confirme
            BlockingClient(master.broker_port).exchange(PromoteRequest{}).code() == Code::success;
   }));
   await_master(master, 2);
-  // The replica may have been killed before it read the record. Then the half is open again.
+  // The replica may have taken over without the record. Then the half is open again.
   const bool is_committed = client->max_offset() == 1;
-  MESSAGE("committed: ", is_committed);
   CHECK(client->end(half, Answer::commit) == (is_committed ? Code::system_error : Code::success));
   CHECK(client->max_offset() == 1);
 }

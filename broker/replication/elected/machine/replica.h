@@ -24,6 +24,8 @@ class Replica {
 
   void promote(bool accepts_loss);
   void forget_promotion() { wish_.reset(); }
+  /// So that a master does not wait for it to take over.
+  void say_goodbye();
   void hang_up();
 
   /// It becomes true only in on_reading().
@@ -42,6 +44,7 @@ class Replica {
     Step step = Step::apart;
     Address address;
     int silent_ticks = 0;
+    bool awaits_disk = false;
     Welcome welcome;
     /// Of the next Data.
     LogOffset next_offset = 0;
