@@ -1,6 +1,7 @@
 #include "tests/simulation/file_system.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/assert.h"
 
