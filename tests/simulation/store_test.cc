@@ -75,7 +75,7 @@ TEST_CASE("a seed replays exactly, in this process and in another") {
   CHECK(line.data() == fmt::format("12 seeds, 0 failed, trace hash {:016x}\n", combined));
 }
 
-/// Syncs that matter only after a rare run of events, so that only `simulate --teeth` notices.
+/// Syncs that matter only after a rare run of events, which takes `simulate --teeth` to find.
 const std::set<std::string> rarely_needed_syncs{
     "CommitLog::truncate data/commitlog",
     "Directory::adopt data/ramjet",
