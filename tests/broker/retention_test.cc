@@ -251,12 +251,15 @@ TEST_CASE_FIXTURE(SmallDisk, "with force, retention digs itself out and keeps ah
   fill_disk();
   send_until_refused();
   node.crash();
-  fill_disk();
+  // A reserve that was spent just now is still needed for the catalog's first snapshot.
+  if (fs::exists(data + "/ramjet/reserve")) fill_disk();
 
   node.settings["store.force_clean"] = "true";
   node.settings["store.clean_interval"] = "1h";
   start();
-  for (int i = 0; i < 200; ++i) REQUIRE(sends_resume());
+  for (int i = 0; i < 200; ++i) {
+    if (!sends_resume()) FAIL("send ", i, ": ", try_send(), "\n", node.process().errors());
+  }
   node.process().wait_for_errors("group billing lost");
   CHECK(contains(node.process().errors(), "above store.force_percent (85)"));
   node.stop();
