@@ -52,6 +52,9 @@ class File {
   /// Takes the write lock on byte 0 that fcntl users see, or yields false if another holds it.
   virtual Task<Result<bool>> try_lock() = 0;
 
+  /// Whether it is known to have no name left, and to be open nowhere else.
+  virtual Task<bool> is_orphan() { co_return false; }
+
   /// Destruction closes the file some time later. Await this where the moment matters.
   virtual Task<void> close() = 0;
 

@@ -146,6 +146,16 @@ class HostFile final : public File {
     });
   }
 
+  Task<bool> is_orphan() override {
+    co_return co_await run_blocking([&] {
+      struct stat status{};
+      // A write lease is granted only to a file's sole opener.
+      return fstat(descriptor_, &status) == 0 && status.st_nlink == 0 &&
+             fcntl(descriptor_, F_SETLEASE, F_WRLCK) == 0 &&
+             fcntl(descriptor_, F_SETLEASE, F_UNLCK) == 0;
+    });
+  }
+
   Task<void> close() override {
     co_await run_blocking(
         [descriptor = std::exchange(descriptor_, -1)] { return ::close(descriptor); });

@@ -21,29 +21,27 @@ Task<Result<void>> Expiry::remove_expired_segments() {
   for (const std::string& name : *names) {
     if (position_in(name).value_or(INT64_MAX) >= log_start()) continue;
     const std::string path = layout_.log_directory() + "/" + name;
-    auto done = co_await drop_cache_of(path);
-    if (done) done = co_await disk_.remove(path);
+    const auto file = co_await disk_.open(path, OpenMode::write);
+    auto done = co_await disk_.remove(path);
     if (done) done = co_await disk_.sync_directory(layout_.log_directory());
     if (!done) co_return done;
+    if (file) co_await free_slowly(**file);
   }
   co_return {};
 }
 
-/// Most of what a removal costs is freeing the file's pages, which keeps a CPU from the cores. So
-/// they go first, in short steps with pauses as long. Cutting the file short instead would also cut
-/// a backup that is a hard link to it.
-Task<Result<void>> Expiry::drop_cache_of(const std::string& path) {
-  const auto file = co_await disk_.open(path, OpenMode::read);
-  if (!file) co_return pass_on(file);
-  Result<void> done;
-  for (std::int64_t kept = layout_.segment_size() - step_bytes; done && kept > 0;
-       kept -= step_bytes) {
+/// Freeing a segment's pages at once keeps a CPU from the cores, and discarding its blocks at once
+/// holds up the log's syncs. So both go in short steps, with pauses as long. If a backup links to
+/// the file or is reading it, only its pages do.
+Task<void> Expiry::free_slowly(File& removed) {
+  const bool may_cut = co_await removed.is_orphan();
+  for (std::int64_t kept = layout_.segment_size() - step_bytes; kept > 0; kept -= step_bytes) {
     const Instant began = now();
-    done = co_await (*file)->drop_cache_from(kept);
-    if (!co_await hurrying_.sleep_for(now() - began)) break;
+    const auto freed =
+        may_cut ? co_await removed.resize(kept) : co_await removed.drop_cache_from(kept);
+    if (!freed || !co_await hurrying_.sleep_for(now() - began)) break;
   }
-  co_await (*file)->close();
-  co_return done;
+  co_await removed.close();
 }
 
 }  // namespace ramjet::store

@@ -32,7 +32,7 @@ class Expiry {
   void hurry() { hurrying_.request(); }
 
  private:
-  Task<Result<void>> drop_cache_of(const std::string& path);
+  Task<void> free_slowly(File& removed);
 
   Disk& disk_;
   const Layout& layout_;

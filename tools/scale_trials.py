@@ -260,6 +260,11 @@ def against_quiet(pairs: Sequence[tuple[Load, Load]]) -> Values:
     return medians([compare(*pair) for pair in pairs]) | {"errors": errors}
 
 
+def holds_open(session: Session, file: Path) -> bool:
+    descriptors = Path(f"/proc/{session.server.pid}/fd").iterdir()
+    return any(os.path.realpath(each).startswith(str(file.resolve())) for each in descriptors)
+
+
 def send_during_one_expiry(rig: Rig, segment_bytes: int) -> tuple[Load, Load]:
     settings = {"store.segment_size": f"{segment_bytes >> 20}MiB", "store.clean_interval": "50ms"}
     with rig.session(settings=settings) as session:
@@ -280,6 +285,7 @@ def send_during_one_expiry(rig: Rig, segment_bytes: int) -> tuple[Load, Load]:
         lead_in = milliseconds(max(0, due - time.time()))
         with session.loading(warmup=lead_in, duration="1h", **STEADY_LOAD) as load:
             wait_until(lambda: not oldest.exists(), "the oldest segment to go")
+            wait_until(lambda: not holds_open(session, oldest), "its space to be freed")
             # The file system may not be done with it.
             time.sleep(0.25)
             busy = load.interrupt()

@@ -1,3 +1,6 @@
+#include <filesystem>
+#include <fstream>
+
 #include "tests/store/fixture.h"
 
 namespace ramjet::test {
@@ -24,6 +27,20 @@ Task<void> check_two_segments_have_gone(StoreFixture& log) {
   for (const std::string& body : co_await log.read_all()) letters += body.front();
   CHECK(letters == "6789");
   CHECK((co_await log.store->entries_of(co_await log.id_of({}), 5, 1))->empty());
+}
+
+ASYNC_TEST_CASE("expiry does not cut a segment that a backup links to, or is reading") {
+  StoreFixture log;
+  log.options.segment_size = 12_MiB;
+  co_await log.open();
+  for (int i = 0; i < 4; ++i) co_await log.append({std::string(9_MiB, 'x')});
+  std::filesystem::create_hard_link(log.directory / first_segment, log.directory / "backup");
+  std::ifstream being_copied(log.store->layout().segment_file(12_MiB));
+
+  REQUIRE((co_await log.store->expire_below(36_MiB)).has_value());
+  CHECK(std::filesystem::file_size(log.directory / "backup") == 12_MiB);
+  CHECK(being_copied.seekg(0, std::ios::end).tellg() == 12_MiB);
+  co_await log.close();
 }
 
 ASYNC_TEST_CASE("expiry raises the queues' minimums and removes files, and no loss undoes it") {

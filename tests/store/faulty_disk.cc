@@ -43,6 +43,7 @@ class FaultyDisk::FaultyFile final : public File {
     co_return co_await file_->drop_cache_from(offset);
   }
   Task<Result<bool>> try_lock() override { co_return co_await file_->try_lock(); }
+  Task<bool> is_orphan() override { co_return co_await file_->is_orphan(); }
   Task<void> close() override { co_await file_->close(); }
 
  private:
