@@ -4,6 +4,7 @@ namespace ramjet::store {
 namespace {
 
 constexpr std::int64_t step_bytes = 8_MiB;
+constexpr Duration copying_lasts = 10s;
 
 }  // namespace
 
@@ -12,6 +13,12 @@ Task<void> Expiry::move_start_to(LogOffset start) {
   if (start <= log_start()) co_return;
   log_start_.store(start, std::memory_order_release);
   co_await readers_.call_all(&LogReader::forget_below, start);
+}
+
+void Expiry::note_copying(LogOffset offset) {
+  if (offset > lowest_copied()) return;
+  lowest_copied_ = offset;
+  copied_until_ = now() + copying_lasts;
 }
 
 Task<Result<void>> Expiry::remove_expired_segments() {

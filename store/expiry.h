@@ -28,6 +28,11 @@ class Expiry {
   /// Oldest first, so that a crash leaves no hole.
   Task<Result<void>> remove_expired_segments();
 
+  /// A replica is being sent the log from there.
+  void note_copying(LogOffset offset);
+  /// The lowest offset noted in the last few seconds, or else the highest there is.
+  LogOffset lowest_copied() const { return now() < copied_until_ ? lowest_copied_ : INT64_MAX; }
+
   /// From now on, removals do not pause.
   void hurry() { hurrying_.request(); }
 
@@ -38,6 +43,8 @@ class Expiry {
   const Layout& layout_;
   PerCore<LogReader>& readers_;
   std::atomic<LogOffset> log_start_ = 0;
+  LogOffset lowest_copied_ = 0;
+  Instant copied_until_;
   Semaphore moving_{1};
   Semaphore removing_{1};
   Cancellation hurrying_;

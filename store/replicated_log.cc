@@ -35,6 +35,7 @@ Condition& ReplicatedLog::progress() { return parts_.writer.progress(); }
 
 Task<Result<Buffer>> ReplicatedLog::read(LogOffset offset, std::size_t limit) {
   RAMJET_ASSERT(offset >= 0 && offset < end());
+  if (offset >= start()) parts_.expiry.note_copying(offset);
   const LogOffset stop = std::min(end(), parts_.layout.segment_end(offset));
   co_return co_await parts_.readers.local().read(offset,
                                                  std::min<std::size_t>(limit, stop - offset));

@@ -55,6 +55,10 @@ Task<void> Store::end_mending() { co_await call_on(writer_core(), parts_->mender
 
 LogOffset Store::log_start() const { return parts_->expiry.log_start(); }
 
+Task<LogOffset> Store::lowest_copied() {
+  co_return co_await call_on(writer_core(), parts_->expiry, &Expiry::lowest_copied);
+}
+
 Task<Result<void>> Store::expire_below(LogOffset start) {
   co_return co_await call_on(writer_core(), *parts_, &Parts::expire_below, start);
 }

@@ -72,6 +72,9 @@ class Store {
   /// Where the oldest segment starts. Any thread may ask.
   LogOffset log_start() const;
 
+  /// The lowest offset that a replica has been sent in the last few seconds, or INT64_MAX.
+  Task<LogOffset> lowest_copied();
+
   /// Raises every queue's minimum past the records below `start`, then removes their segments at a
   /// pace that does not disturb sends. `start` is a segment's, below confirmed_end(). One call at a
   /// time. It works on a full disk, and after end_waits() it does not pause.

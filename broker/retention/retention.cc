@@ -114,7 +114,14 @@ Task<Result<std::optional<Retention::Cut>>> Retention::plan() {
   if (!usage) co_return pass_on(usage);
   // A replica moves nothing, and a segment that it must keep should not hold back those before.
   const std::int64_t segments = store_.is_leading() ? segments_per_cut(*usage) : 1;
-  const LogOffset limit = std::min(last, start + segments * segment);
+  LogOffset limit = std::min(last, start + segments * segment);
+  // A replica whose place expires has to start afresh. Only a disk that is filling is worth that.
+  store::RetentionOptions for_disk = options_;
+  for_disk.max_size = 0;
+  if (!excess_of(for_disk, *usage)) {
+    limit = std::min(limit, layout.segment_start(co_await store_.lowest_copied()));
+    if (limit <= start) co_return std::nullopt;
+  }
   std::optional<Excess> excess = excess_of(options_, *usage);
   if (excess || may_expire(options_, *usage, co_await run_blocking(local_hour))) {
     const LogOffset unexpired = co_await first_unexpired(limit);

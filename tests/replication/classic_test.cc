@@ -181,6 +181,20 @@ TEST_CASE_FIXTURE(Pair, "a slave whose place has expired says so, and its advice
   CHECK(eventually([&] { return reader.max_offset(0) == 20 && reader.max_offset(1) == 1; }));
 }
 
+TEST_CASE_FIXTURE(Pair, "a segment does not expire under a slave that is copying it") {
+  master.settings.insert({{"store.max_size", "4MiB"}, {"store.clean_interval", "50ms"}});
+  start_master();
+  // Each new link reads the log from its start.
+  for (int i = 0; i < 20 && status_of(master).log_start == 0; ++i) {
+    Impostor joiner(master);
+    joiner.report(0);
+    CHECK(joiner.read_up_to(1) == 0);
+    send(1, std::string(300_KiB, 'a'));
+  }
+  CHECK(status_of(master).log_start == 0);
+  CHECK(eventually([&] { return status_of(master).log_start > 0; }));
+}
+
 TEST_CASE_FIXTURE(Pair, "a slave with segments of another size names the setting") {
   slave.settings["store.segment_size"] = "2MiB";
   start_master();
