@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -13,9 +14,11 @@ from functools import partial
 from pathlib import Path
 
 from tools import wire
+from tools.contenders import LoadError
 from tools.group import Group
 from tools.ledger import QUEUES, Ledger, queue_ends, read_all
 from tools.namespaces import Namespaces
+from tools.output import say
 from tools.process import ServerError, wait_until
 from tools.scale_trials import NONE, Rig, Trial, require
 from tools.servers import Ramjet, Site
@@ -88,6 +91,8 @@ class Scene:
                 self._copy_on(each, ledger, ends) != stored for each in self.group.others(master)
             )
             totals |= {key: totals.get(key, 0) + count for key, count in counts.items()}
+        harm = {key: totals[key] for key in ("lost", "reused", "undelivered", "differing")}
+        require(not any(harm.values()), f"the ledger does not hold: {harm}")
         return totals
 
     def _copy_on(self, replica: int, ledger: Ledger, ends: list[int]) -> object:
@@ -97,10 +102,23 @@ class Scene:
 
 
 @contextmanager
+def keeping_logs(folder: Path) -> Iterator[None]:
+    """After a failure, the logs outlive the folder."""
+    try:
+        yield
+    except (LoadError, ServerError, OSError):
+        kept = folder.with_name(f"{folder.name}-logs")
+        shutil.copytree(folder, kept, ignore=shutil.ignore_patterns("store", "etcd"))
+        say(f"The logs are in {kept}")
+        raise
+
+
+@contextmanager
 def stage(rig: Rig, *, is_networked: bool = False) -> Iterator[Scene]:
     with ExitStack() as cleanup:
         scratch = tempfile.TemporaryDirectory(prefix="bench-failover-", dir=rig.directory)
         folder = Path(cleanup.enter_context(scratch))
+        cleanup.enter_context(keeping_logs(folder))
         namespaces = cleanup.enter_context(Namespaces(3, folder)) if is_networked else None
         site = Site(folder, segment_bytes=64 << 20)
         group = cleanup.enter_context(Group(Ramjet(rig.program), site, namespaces=namespaces))

@@ -26,7 +26,7 @@ class Traffic:
         *,
         route_interval_ms: int | None = 1000,
         senders: int = 2,
-        pause_ms: int = 10,
+        pause_ms: int = 25,
     ) -> None:
         """With no route interval, the clients keep their default."""
         self.ledger = Ledger(topic)
@@ -76,7 +76,11 @@ class Traffic:
                 raise ServerError(f"the Java clients ended:\n{self._log.read_text()}")
             return len(self._times["acknowledged"]) >= goal
 
-        wait_until(has_sent, "the producer's sends to succeed")
+        try:
+            wait_until(has_sent, "the producer's sends to succeed")
+        except ServerError as error:
+            so_far = f"{self.ledger.acknowledged} have, and these failed: {dict(self.failures)}"
+            raise ServerError(f"{error}; {so_far}") from None
         owed = self.ledger.owed()
         wait_until(lambda: owed.isdisjoint(self.ledger.owed()), "the consumer to catch up", 0.05)
 

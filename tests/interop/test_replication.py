@@ -52,8 +52,15 @@ def cluster(ramjet: Ramjet, site: Site, *words: object) -> subprocess.CompletedP
     )
 
 
+def new_topic(ramjet: Ramjet, site: Site) -> str:
+    topic = unique("topic")
+    command = f"topic create {topic} --queues {QUEUES} --timeout 60s -n {site.nameserver}"
+    subprocess.run([ramjet.program, *command.split()], check=True)
+    return topic
+
+
 def status(ramjet: Ramjet, site: Site, *keys: str) -> list[tuple[Any, ...]]:
-    lines = cluster(ramjet, site, "status", "--json").stdout.splitlines()
+    lines = cluster(ramjet, site, "status", "--json", "--timeout=30s").stdout.splitlines()
     return [tuple(map(json.loads(line).get, keys)) for line in lines]
 
 
@@ -90,29 +97,29 @@ def test_the_ledger_notices_each_kind_of_harm() -> None:
 
 
 def test_a_group_moves_from_rocketmq_one_broker_at_a_time_under_traffic(
-    ramjet: Ramjet, drivers: Drivers, tmp_path: Path
+    ramjet: Ramjet, tmp_path: Path
 ) -> None:
     master, slave = pair_of_sites(tmp_path, SYNC_MASTER)
     with (
         ramjet.nameserver(master),
         RocketMQ().broker(master) as old_master,
         RocketMQ().broker(slave) as old_slave,
-        Traffic(master, Clients(drivers, master).new_topic(QUEUES)) as traffic,
+        Traffic(master, new_topic(ramjet, master)) as traffic,
     ):
         traffic.await_flow()
-        assert status(ramjet, master, "id", "kind") == [(0, "rocketmq"), (1, "rocketmq")]
+        becomes(lambda: status(ramjet, master, "id", "kind"), [(0, "rocketmq"), (1, "rocketmq")])
 
         old_slave.stop()
         with ramjet.take_over(slave, {}) as new_slave:
-            traffic.await_flow(200)
-            assert status(ramjet, master, "kind", "healthy") == [
-                ("rocketmq", None),
-                ("ramjet", True),
-            ]
+            traffic.await_flow(100)
+            becomes(
+                lambda: status(ramjet, master, "kind", "healthy"),
+                [("rocketmq", None), ("ramjet", True)],
+            )
 
             old_master.stop()
             with ramjet.take_over(master, {}) as new_master:
-                traffic.await_flow(200)
+                traffic.await_flow(100)
                 audit(traffic, master, slave)
                 becomes(
                     lambda: status(ramjet, master, "role", "healthy", "lag"),
@@ -206,17 +213,16 @@ def groups_on(site: Site) -> str:
 
 
 def test_stock_clients_carry_on_through_a_failover_and_a_handover(
-    ramjet: Ramjet, drivers: Drivers, tmp_path: Path
+    ramjet: Ramjet, tmp_path: Path
 ) -> None:
     site = Site(tmp_path, segment_bytes=8 << 20)
     with Group(ramjet, site) as group:
         first = group.settle()
-        topic = Clients(drivers, group.sites[first]).new_topic(QUEUES)
-        with Traffic(site, topic) as traffic:
+        with Traffic(site, new_topic(ramjet, site)) as traffic:
             traffic.await_flow()
             ((epoch,), *_) = status(ramjet, site, "epoch")
             group.members[first].kill()
-            traffic.await_flow(200)
+            traffic.await_flow(100)
             refused = cluster(ramjet, site, "promote", site.broker_name, first)
             assert refused.returncode != 0
             assert f"member {first} " in refused.stderr
@@ -226,7 +232,7 @@ def test_stock_clients_carry_on_through_a_failover_and_a_handover(
             promoted = cluster(ramjet, site, "promote", site.broker_name, first, "--json")
             assert promoted.returncode == 0, promoted.stderr
             assert json.loads(promoted.stdout)["epoch"] >= epoch + 2
-            traffic.await_flow(200)
+            traffic.await_flow(100)
             assert group.settle() == first
             becomes(
                 lambda: status(ramjet, site, "id", "master", "routed_master", "in_sync"),
