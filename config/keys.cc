@@ -108,7 +108,7 @@ std::vector<Key> keys_of(Settings& settings) {
     {"broker.lock_timeout", duration(broker.lock_timeout, 10ms, 24h),
      "How long an orderly consumer's lock on a queue lasts unless it is renewed."},
     {"broker.offset_save_interval", duration(broker.offset_save_interval, 1ms, 1h),
-     "The longest that a changed consumer offset waits to be saved.",
+     "The longest that a changed consumer offset waits to be saved. In an elected group, 1s at most.",
      {{"flushConsumerOffsetInterval", milliseconds}}},
     {"broker.max_timer_delay", duration(broker.max_timer_delay, 1s, year),
      "How far ahead a message's timer may be set.",
