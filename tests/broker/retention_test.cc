@@ -248,10 +248,13 @@ TEST_CASE_FIXTURE(SmallDisk, "with force, retention digs itself out and keeps ah
   start_afresh();
   send(80);
   peer->commit(0);
+  // The kill must not take the offset.
+  node.stop();
+  start();
   fill_disk();
   send_until_refused();
   node.crash();
-  // A reserve that was spent just now is still needed for the catalog's first snapshot.
+  // A reserve that was spent just now is still needed for the catalog's snapshot.
   if (fs::exists(data + "/ramjet/reserve")) fill_disk();
 
   node.settings["store.force_clean"] = "true";

@@ -81,7 +81,20 @@ class Scenario {
       if (random_.one_in(4)) cut_power();
     } else if (loses_power && !(may_rebuild_ && world_.expires)) {  // See choose_setting().
       may_rebuild_ |= do_damage(world_);
+      if (!check_no_rebuild_is_due()) leave_schedule();
     }
+  }
+
+  /// The scheduler's state refers to decisions, which a rebuild numbers anew. So no start may find
+  /// it afterwards.
+  void leave_schedule() {
+    schedule_is_stale_ = true;
+    FileSystem& files = disk_.files();
+    Node::Place place = files.place_of(layout_.schedule_file());
+    const Node* directory = place.directory;
+    if (directory == nullptr || has(layout_.schedule_file())) return;
+    files.create(std::move(place), false);
+    files.sync(*directory, files.moment());
   }
 
   bool has(const std::string& path) { return disk_.files().find(path) != nullptr; }
@@ -144,6 +157,9 @@ class Scenario {
     has_opened_ = true;
     may_rebuild_ = false;
     store::Store& store = **opened;
+    if (std::exchange(schedule_is_stale_, false) && has(layout_.schedule_file())) {
+      world_.expect<void>(violation("the scheduler's state has outlasted a rebuild"));
+    }
 
     world_.simulator.trace("OPEN, with the log from {} to {}", store.log_start(),
                            store.confirmed_end());
@@ -191,6 +207,7 @@ class Scenario {
   const store::Layout layout_ = world_.layout();
   bool is_last_ = false;
   bool has_opened_ = false;
+  bool schedule_is_stale_ = false;
   /// Queues are mended after damage, an error of the disk, or a hand-back that was cut short.
   bool may_mend_ = world_.damages_queues;
   /// Only a start that builds the queues anew may need space.
