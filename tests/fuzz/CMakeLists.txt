@@ -6,7 +6,7 @@ file(GLOB parsers CONFIGURE_DEPENDS ../../broker/filter/sql_*.cc ../../config/*.
 foreach(name batch codec codes frame frame_writer json_header names properties record tags text)
   list(APPEND parsers ../../protocol/${name}.cc)
 endforeach()
-foreach(name assert buffer endpoint printable result)
+foreach(name assert buffer endpoint network printable result)
   list(APPEND parsers ../../runtime/${name}.cc)
 endforeach()
 add_library(fuzzed OBJECT ${parsers})

@@ -108,7 +108,7 @@ ASYNC_TEST_CASE("a synced mark whose file has grown still guards the log") {
   co_await log.open();
   const Run synced = co_await log.append({"f"});
   REQUIRE((co_await log.store->sync()).has_value());
-  const std::string mark = store::encode_synced_mark(log.store->confirmed_end());
+  const std::string mark = store::encode_mark(log.store->confirmed_end());
   co_await until([&] { return log.contents_of("ramjet/synced").starts_with(mark); });
   co_await log.crash();
 
