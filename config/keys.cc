@@ -108,7 +108,8 @@ std::vector<Key> keys_of(Settings& settings) {
     {"broker.lock_timeout", duration(broker.lock_timeout, 10ms, 24h),
      "How long an orderly consumer's lock on a queue lasts unless it is renewed."},
     {"broker.offset_save_interval", duration(broker.offset_save_interval, 1ms, 1h),
-     "The longest that a changed consumer offset waits to be saved. In an elected group, 1s at most.",
+     "The longest that a changed consumer offset waits to be saved. In an elected group, 1s at "
+     "most.",
      {{"flushConsumerOffsetInterval", milliseconds}}},
     {"broker.max_timer_delay", duration(broker.max_timer_delay, 1s, year),
      "How far ahead a message's timer may be set.",
@@ -218,7 +219,8 @@ std::vector<Key> keys_of(Settings& settings) {
      "acknowledges it. A sync master needs at least 2.",
      {{"inSyncReplicas", number, "", Range{2, 16}}}},
     {"replication.timeout", duration(replication.timeout, 1ms, 1h),
-     "How long a sync master waits for its slaves, before it tells the producer that they are late.",
+     "How long a sync master waits for its slaves, before it tells the producer that they are "
+     "late.",
      {{"slaveTimeout", milliseconds}}},
     {"replication.failover_timeout", duration(replication.failover_timeout, 50ms, 1h),
      "How long an elected master may be silent before it is replaced. A silent replica leaves the "

@@ -133,10 +133,12 @@ def slowest_answer(broker: wire.Peer, seconds: float) -> float:
 def pause_replica(pair: Pair, pauses: int) -> Values:
     session = pair.session
     acknowledged(session.load(topic=TOPIC, messages=1000))
+    end_before = log_end(session.site)
     with (
         wire.Peer(session.site.broker_port) as broker,
         session.loading(topic=TOPIC, rate=5000, duration="1h", warmup="0s") as running,
     ):
+        wait_until(lambda: log_end(session.site) > end_before, "the load to begin")
         slowest_answer(broker, LEAD_IN_SECONDS)
         slowest = 0.0
         for _ in range(pauses):
