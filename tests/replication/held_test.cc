@@ -307,9 +307,13 @@ TEST_CASE_FIXTURE(ClassicHolders,
   first.stop();
   first.settings["store.max_size"] = "3MiB";
   first.start();
+  INFO(first.process().errors());
   Peer copies(second.broker_port);
   copies.topic = "rmq_sys_wheel_timer";
-  copies.await(2 * timers);
+  for (int copied = 0; copied <= timers; copied += 10 * timers_per_write) {
+    INFO(second.process().errors());
+    copies.await(timers + copied);
+  }
   first.crash();
   second.stop();
   start_slave_as_master();
