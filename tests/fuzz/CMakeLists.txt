@@ -19,7 +19,7 @@ ramjet_use_common_headers(fuzzed)
 
 file(GLOB targets CONFIGURE_DEPENDS *.cc)
 add_executable(fuzz ${targets})
-target_link_libraries(fuzz PRIVATE fuzzed)
+target_link_libraries(fuzz PRIVATE fuzzed ramjet_runtime)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 ramjet_use_common_headers(fuzz)
 
