@@ -272,7 +272,7 @@ def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
     )
     pending = {"changed": True, "open_transactions": 1}
     with subject.nameserver(site), Clients(drivers, site) as clients:
-        with RocketMQ(extra_broker_settings={"timerRollWindowSlots": 6}).broker(site) as broker:
+        with RocketMQ(extra_broker_settings={"timerRollWindowSlot": 6}).broker(site) as broker:
             ledger = Ledger(clients)
             _, first = ledger.timer("at log offset 0", 30)
             assert first.offset_id.endswith("0" * 16)
