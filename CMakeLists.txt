@@ -68,3 +68,6 @@ if(RAMJET_SANITIZE)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/unity.cmake)
+ramjet_unite(${PROJECT_SOURCE_DIR})

@@ -24,7 +24,7 @@ constexpr std::string_view one_index_size =
     "has one size of index file; remove this key before RocketMQ gets the store back";
 constexpr auto warn = Guard::Verdict::warn;
 
-constexpr Guard guard_table[] = {
+constexpr Guard all_guards[] = {
     {"aclEnable", "false", "has no access control"},
     {"authenticationEnabled", "false", "has no access control"},
     {"authorizationEnabled", "false", "has no access control"},
@@ -217,7 +217,7 @@ class Reader {
     }
     static const auto guards_by_letters = [] {
       std::map<std::string, const Guard*> all;
-      for (const Guard& guard : guard_table) all[letters_of(guard.name)] = &guard;
+      for (const Guard& guard : all_guards) all[letters_of(guard.name)] = &guard;
       return all;
     }();
     const auto guard = guards_by_letters.find(letters);
@@ -282,7 +282,7 @@ class Reader {
 
 }  // namespace
 
-std::span<const Guard> guards() { return guard_table; }
+std::span<const Guard> guards() { return all_guards; }
 
 Result<void> read_rocketmq_file(Draft& draft, const std::string& path, std::string_view text) {
   const auto lines = parse_java_properties(text, path);

@@ -15,8 +15,6 @@ namespace {
 
 using Shape = Value::Shape;
 
-constexpr auto invalid = std::errc::invalid_argument;
-
 /// Each dot in a key nests a table, and toml++ recurses through those with no limit of its own.
 constexpr std::ptrdiff_t max_dots = 4096;
 
@@ -32,13 +30,14 @@ std::string line_of(std::string_view text, std::size_t number) {
 
 Result<toml::table> parse_toml(std::string_view text, std::string_view path) {
   if (std::ranges::count(text, '.') > max_dots) {
-    return fail(invalid, "{}: it has more than {} dots", path, max_dots);
+    return fail(std::errc::invalid_argument, "{}: it has more than {} dots", path, max_dots);
   }
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
     const auto [line, column] = error.source().begin;
-    return fail(invalid, "{}:{}: not valid TOML at column {}: {}", path, line, column,
+    return fail(std::errc::invalid_argument, "{}:{}: not valid TOML at column {}: {}", path, line,
+                column,
                 may_hold_a_secret(line_of(text, line))
                     ? "a password is set once, and is safest in 'single quotes'"
                     : error.description());
@@ -71,8 +70,9 @@ Result<void> assign(Draft& draft, const Key& key, const toml::node& node,
   if (const auto text = text_of(node, key.value.shape)) {
     return draft.set(key, *text, origin, key.name);
   }
-  return fail(invalid, "{}: {}: the value has the wrong type; it takes {}, as in {} = {}", origin,
-              key.name, key.value.accepts, key.leaf(), key.value.toml());
+  return fail(std::errc::invalid_argument,
+              "{}: {}: the value has the wrong type; it takes {}, as in {} = {}", origin, key.name,
+              key.value.accepts, key.leaf(), key.value.toml());
 }
 
 struct Entry {
@@ -110,7 +110,8 @@ Result<void> read_toml_file(Draft& draft, const std::string& path, std::string_v
   const auto root = parse_toml(text, path);
   if (!root && absl::EndsWithIgnoreCase(path, ".toml")) return pass_on(root);
   if (!root) {
-    return fail(invalid, "{}; RocketMQ's file needs a name that ends in .conf or .properties",
+    return fail(std::errc::invalid_argument,
+                "{}; RocketMQ's file needs a name that ends in .conf or .properties",
                 root.error().message);
   }
   for (const Entry& entry : entries_of(*root, draft.keys())) {
@@ -125,7 +126,7 @@ Result<void> read_override(Draft& draft, std::string_view assignment) {
   const std::string origin = "--set";
   const std::size_t equals = assignment.find('=');
   if (equals == std::string_view::npos) {
-    return fail(invalid, "{}: {} is not KEY=VALUE", origin,
+    return fail(std::errc::invalid_argument, "{}: {} is not KEY=VALUE", origin,
                 may_hold_a_secret(assignment) ? "the password" : protocol::excerpt(assignment));
   }
   const auto key = draft.find(stripped(assignment.substr(0, equals)));

@@ -19,7 +19,7 @@ using Shape = Value::Shape;
 
 constexpr auto invalid = std::errc::invalid_argument;
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   Buffer out;
   protocol::append_json_string(out, text);  // Every JSON string that this writes is a TOML one.
   return std::string(out.view());
@@ -110,10 +110,10 @@ Value checked_text(std::string& target, std::string accepts, Check check) {
 }  // namespace
 
 std::string Value::toml() const {
-  if (shape == Shape::string) return quoted(text());
+  if (shape == Shape::string) return in_quotes(text());
   if (shape == Shape::boolean || shape == Shape::integer) return text();
   std::vector<std::string> items = split_list(text());
-  if (shape == Shape::list) std::ranges::transform(items, items.begin(), quoted);
+  if (shape == Shape::list) std::ranges::transform(items, items.begin(), in_quotes);
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 

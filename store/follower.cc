@@ -9,7 +9,7 @@ namespace ramjet::store {
 namespace {
 
 constexpr LogOffset bytes_per_step = 256_KiB;
-constexpr Duration retry_delay = 100ms;
+constexpr Duration reapply_delay = 100ms;
 
 /// Records and blanks both start with their size and a magic number.
 std::size_t size_of(std::string_view bytes) { return load_big_endian<std::uint32_t>(bytes.data()); }
@@ -113,7 +113,7 @@ Task<void> Follower::keep_applying() {
       co_await writer_.progress().wait();
     } else if (auto applied = co_await apply_some(); !applied && is_passing(applied.error())) {
       warnings.warn("the queues have to wait for the log: {}", applied.error().message);
-      co_await sleep_for(retry_delay);
+      co_await sleep_for(reapply_delay);
     } else if (!applied) {
       writer_.give_up(std::move(applied.error()));
     } else if (writer_.released_end() < writer_.confirmed_end()) {

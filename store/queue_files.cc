@@ -11,13 +11,12 @@
 namespace ramjet::store {
 namespace {
 
-constexpr std::int64_t entry_bytes = Layout::queue_entry_bytes;
 constexpr QueueOffset entries_per_read = 12'800;
 
 }  // namespace
 
 void encode_entry(Buffer& out, const QueueEntry& entry) {
-  char* next = store_big_endian(out.extend(entry_bytes), entry.log_offset);
+  char* next = store_big_endian(out.extend(Layout::queue_entry_bytes), entry.log_offset);
   store_big_endian(store_big_endian(next, entry.size), entry.tag_code);
 }
 
@@ -44,11 +43,11 @@ std::string QueueFiles::directory() const {
 }
 
 std::string QueueFiles::file_at(QueueOffset offset) const {
-  return directory() + "/" + file_name_at(file_start(offset) * entry_bytes);
+  return directory() + "/" + file_name_at(file_start(offset) * Layout::queue_entry_bytes);
 }
 
 std::uint64_t QueueFiles::position_in_file(QueueOffset offset) const {
-  return offset % entries_per_file() * entry_bytes;
+  return offset % entries_per_file() * Layout::queue_entry_bytes;
 }
 
 Task<Result<std::shared_ptr<File>>> QueueFiles::open(QueueOffset offset, OpenMode mode) {
@@ -62,7 +61,7 @@ Task<Result<Buffer>> QueueFiles::read(QueueOffset start, QueueOffset stop) {
   const auto file = co_await open(start, OpenMode::read);
   if (!file) co_return pass_on(file);
   Buffer bytes;
-  bytes.extend((stop - start) * entry_bytes);
+  bytes.extend((stop - start) * Layout::queue_entry_bytes);
   const auto read = co_await (*file)->read(position_in_file(start), bytes.span());
   if (!read) co_return pass_on(read);
   co_return std::move(bytes);
@@ -76,7 +75,7 @@ Task<Result<void>> QueueFiles::write(QueueOffset start, std::string_view entries
   }
   if (!file) co_return pass_on(file);
   Result<void> done;
-  if (sets_size) done = co_await (*file)->resize(entries_per_file() * entry_bytes);
+  if (sets_size) done = co_await (*file)->resize(entries_per_file() * Layout::queue_entry_bytes);
   if (done) done = co_await (*file)->write(position_in_file(start), entries);
   co_return done;
 }
@@ -120,11 +119,12 @@ Task<Result<void>> QueueFiles::sync(QueueOffset start, QueueOffset stop, bool ar
 Task<Result<void>> QueueFiles::remove_files_outside(QueueRange range) {
   const auto names = co_await disk_.list(directory());
   if (!names) co_return pass_on(names);
-  const std::int64_t first = file_start(std::min(range.min, range.max - 1)) * entry_bytes;
+  const std::int64_t first =
+      file_start(std::min(range.min, range.max - 1)) * Layout::queue_entry_bytes;
   for (const std::string& name : *names) {
     const std::optional<std::int64_t> position = position_in(name);
-    if (!position || (*position >= first && *position < range.max * entry_bytes &&
-                      *position % (entries_per_file() * entry_bytes) == 0)) {
+    if (!position || (*position >= first && *position < range.max * Layout::queue_entry_bytes &&
+                      *position % (entries_per_file() * Layout::queue_entry_bytes) == 0)) {
       continue;
     }
     if (auto removed = co_await disk_.remove(directory() + "/" + name); !removed) co_return removed;
@@ -136,8 +136,8 @@ Task<Result<void>> QueueFiles::remove_files_outside(QueueRange range) {
 Task<Result<void>> QueueFiles::zero_from(QueueOffset end) {
   const auto file = co_await open(end - 1, OpenMode::write);
   if (!file) co_return pass_on(file);
-  auto done = co_await (*file)->resize(position_in_file(end - 1) + entry_bytes);
-  if (done) done = co_await (*file)->resize(entries_per_file() * entry_bytes);
+  auto done = co_await (*file)->resize(position_in_file(end - 1) + Layout::queue_entry_bytes);
+  if (done) done = co_await (*file)->resize(entries_per_file() * Layout::queue_entry_bytes);
   co_return done;
 }
 
@@ -166,21 +166,21 @@ Task<Result<std::optional<QueueFiles::Last>>> QueueFiles::find_last_in(std::int6
   if (!file) co_return pass_on(file);
   const auto size = co_await (*file)->size();
   if (!size) co_return pass_on(size);
-  const QueueOffset count = static_cast<std::int64_t>(*size) / entry_bytes;
+  const QueueOffset count = static_cast<std::int64_t>(*size) / Layout::queue_entry_bytes;
 
   std::optional<Last> last;
   Buffer block;
   // Most queues are short, so the reads start small.
   for (QueueOffset next = 0, step = 200; next < count; step = entries_per_read) {
     block.clear();
-    block.extend(std::min(step, count - next) * entry_bytes);
-    const auto read = co_await (*file)->read(next * entry_bytes, block.span());
+    block.extend(std::min(step, count - next) * Layout::queue_entry_bytes);
+    const auto read = co_await (*file)->read(next * Layout::queue_entry_bytes, block.span());
     if (!read) co_return pass_on(read);
-    for (std::size_t at = 0; at < block.size(); at += entry_bytes, ++next) {
+    for (std::size_t at = 0; at < block.size(); at += Layout::queue_entry_bytes, ++next) {
       const QueueEntry entry = decode_entry(block.data() + at);
       const bool is_used = entry.log_offset >= 0 && entry.size > 0;
       if (!is_used && last) co_return last;
-      if (is_used) last = {file_position / entry_bytes + next, entry};
+      if (is_used) last = {file_position / Layout::queue_entry_bytes + next, entry};
     }
   }
   co_return last;

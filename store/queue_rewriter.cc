@@ -9,7 +9,6 @@
 namespace ramjet::store {
 namespace {
 
-constexpr std::int64_t entry_bytes = Layout::queue_entry_bytes;
 constexpr std::size_t entries_per_write = 1'000'000;
 
 }  // namespace
@@ -50,7 +49,8 @@ void QueueRewrite::buffer(QueueOffset offset, const QueueEntry& entry) {
   if (offset < 0 || offset >= limit) return;
   const bool continues_run =
       !unwritten_.empty() && offset != files.file_start(offset) &&
-      offset == unwritten_.back().start + std::ssize(unwritten_.back().entries) / entry_bytes;
+      offset == unwritten_.back().start +
+                    std::ssize(unwritten_.back().entries) / Layout::queue_entry_bytes;
   if (!continues_run) unwritten_.push_back({.start = offset});
   encode_entry(unwritten_.back().entries, entry);
 }

@@ -10,7 +10,7 @@ namespace {
 
 /// Enough for all the entries that the queues' files may lag by, and for the state files.
 constexpr std::uint64_t largest_size = 32_MiB;
-constexpr Duration retry_delay = 1s;
+constexpr Duration refill_delay = 1s;
 
 }  // namespace
 
@@ -58,7 +58,7 @@ Task<Result<void>> Reserve::fill() {
 }
 
 Task<void> Reserve::refill() {
-  while (co_await stopping_.sleep_for(retry_delay)) {
+  while (co_await stopping_.sleep_for(refill_delay)) {
     if (!co_await fill()) continue;
     log::info("the disk has room again");
     co_return shortage_.reset();

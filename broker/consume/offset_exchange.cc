@@ -13,8 +13,6 @@
 namespace ramjet::broker {
 namespace {
 
-using protocol::ConsumerOffsets;
-
 constexpr Duration name_server_timeout = 1s;
 constexpr Duration slave_timeout = 3s;
 
@@ -98,10 +96,10 @@ Task<std::vector<OffsetCopy>> ask_slaves_for_offsets(const Options& options, End
   co_return std::move(copies);
 }
 
-std::vector<ConsumerOffsets> merged(std::vector<ConsumerOffsets> parts) {
+std::vector<protocol::ConsumerOffsets> merged(std::vector<protocol::ConsumerOffsets> parts) {
   std::map<std::pair<std::string, std::string>, std::map<std::int32_t, std::int64_t>> joined;
   for (auto& part : parts) joined[{part.topic, part.group}].merge(part.by_queue);
-  std::vector<ConsumerOffsets> entries;
+  std::vector<protocol::ConsumerOffsets> entries;
   entries.reserve(joined.size());
   for (auto& [names, by_queue] : joined)
     entries.push_back({names.first, names.second, std::move(by_queue)});
@@ -111,12 +109,12 @@ std::vector<ConsumerOffsets> merged(std::vector<ConsumerOffsets> parts) {
 protocol::AllConsumerOffsetsResponse response_to(
     const protocol::GetAllConsumerOffsetsRequest& request, OffsetCopy copy,
     std::size_t page_bytes) {
-  std::vector<ConsumerOffsets>& entries = copy.table.entries;
+  std::vector<protocol::ConsumerOffsets>& entries = copy.table.entries;
   const std::size_t split = request.after.find('@');
   if (split != std::string::npos) {
     const std::string topic = request.after.substr(0, split);
     const std::string group = request.after.substr(split + 1);
-    std::erase_if(entries, [&](const ConsumerOffsets& entry) {
+    std::erase_if(entries, [&](const protocol::ConsumerOffsets& entry) {
       return std::tie(entry.topic, entry.group) <= std::tie(topic, group);
     });
   }

@@ -11,7 +11,7 @@
 namespace ramjet::broker {
 namespace {
 
-thread_local log::Throttle read_warnings;
+thread_local log::Throttle search_warnings;
 
 }  // namespace
 
@@ -130,7 +130,7 @@ Task<Result<std::int64_t>> OffsetQueries::store_time_at(store::QueueId queue,
   const auto entry = co_await entry_at(queue, offset);
   if (!entry) co_return pass_on(entry);
   auto time_ms = co_await store_.reader(this_core()).store_time_of(*entry);
-  if (!time_ms) read_warnings.warn("cannot read a message's time: {}", time_ms.error().message);
+  if (!time_ms) search_warnings.warn("cannot read a message's time: {}", time_ms.error().message);
   co_return time_ms;
 }
 

@@ -9,7 +9,6 @@
 namespace ramjet::broker::sql {
 namespace {
 
-using Kind = Token::Kind;
 using Text = std::string_view;
 
 constexpr std::array<Text, 12> keywords{"AND", "BETWEEN", "CONTAINS",   "ENDSWITH",
@@ -54,24 +53,24 @@ Token number_at(Text rest) {
     const std::size_t exponent = size + (has_at(rest, size + 1, "+-") ? 2 : 1);
     if (const std::size_t end = end_of_run(rest, exponent, is_digit); end > exponent) size = end;
   }
-  if (size > digits) return {Kind::real, rest.substr(0, size)};
-  if (rest.front() == '0') return {Kind::integer, rest.substr(0, 1)};
-  return {Kind::integer, rest.substr(0, size + (has_at(rest, size, "lL") ? 1 : 0))};
+  if (size > digits) return {Token::Kind::real, rest.substr(0, size)};
+  if (rest.front() == '0') return {Token::Kind::integer, rest.substr(0, 1)};
+  return {Token::Kind::integer, rest.substr(0, size + (has_at(rest, size, "lL") ? 1 : 0))};
 }
 
 Token text_at(Text rest) {
   std::size_t size = 0;
   while (has_at(rest, size, "'")) {
     const std::size_t closing = rest.find('\'', size + 1);
-    if (closing == Text::npos) return {Kind::unclosed_text, rest};
+    if (closing == Text::npos) return {Token::Kind::unclosed_text, rest};
     size = closing + 1;
   }
-  return {Kind::text, rest.substr(0, size)};
+  return {Token::Kind::text, rest.substr(0, size)};
 }
 
 Token token_at(Text rest) {
-  if (rest.empty()) return {Kind::end, rest};
-  if (rest.starts_with("/*")) return {Kind::unclosed_comment, rest};
+  if (rest.empty()) return {Token::Kind::end, rest};
+  if (rest.starts_with("/*")) return {Token::Kind::unclosed_comment, rest};
   if (rest.front() == '\'') return text_at(rest);
   if (is_digit(rest.front()) || (rest.front() == '.' && has_at(rest, 1, "0123456789"))) {
     return number_at(rest);
@@ -80,16 +79,16 @@ Token token_at(Text rest) {
     const Text word = rest.substr(0, end_of_run(rest, 0, is_in_name));
     const bool is_keyword =
         std::ranges::any_of(keywords, [word](Text keyword) { return same_word(word, keyword); });
-    return {is_keyword ? Kind::keyword : Kind::name, word};
+    return {is_keyword ? Token::Kind::keyword : Token::Kind::name, word};
   }
   const bool is_pair = rest.starts_with("<>") || rest.starts_with("<=") || rest.starts_with(">=");
-  return {Kind::symbol, rest.substr(0, is_pair ? 2 : 1)};
+  return {Token::Kind::symbol, rest.substr(0, is_pair ? 2 : 1)};
 }
 
 }  // namespace
 
 bool Token::is(std::string_view word) const {
-  return (kind == Kind::keyword || kind == Kind::symbol) && same_word(spelling, word);
+  return (kind == Token::Kind::keyword || kind == Token::Kind::symbol) && same_word(spelling, word);
 }
 
 Token take_token(std::string_view& rest) {

@@ -9,7 +9,7 @@
 namespace ramjet::broker {
 namespace {
 
-constexpr Duration connect_timeout = 2s;
+constexpr Duration master_connect_timeout = 2s;
 constexpr Duration round_interval = 1s;
 /// With very many topics or offsets, rounds are spread out to spare the master.
 constexpr int rest_per_fetch_time = 4;
@@ -53,7 +53,7 @@ Task<void> Copier::copy_during(Term term, Endpoint master) {
   std::string last_failure;
   while (term == term_) {
     const std::uint64_t adopted_before = last_adopted_;
-    const auto client = co_await protocol::Client::connect(master, connect_timeout);
+    const auto client = co_await protocol::Client::connect(master, master_connect_timeout);
     const auto copied =
         client ? co_await copy_rounds(term, (*client)->connection()) : pass_on(client);
     if (client) co_await (*client)->close();

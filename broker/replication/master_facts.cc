@@ -8,7 +8,7 @@
 namespace ramjet::broker {
 namespace {
 
-constexpr Duration call_timeout = 3s;
+constexpr Duration question_timeout = 3s;
 
 /// RocketMQ gives -1 while it has no segment.
 Result<store::LogOffset> offset_in(const protocol::KeyValues& info, const std::string& key) {
@@ -25,7 +25,7 @@ Result<store::LogOffset> offset_in(const protocol::KeyValues& info, const std::s
 }  // namespace
 
 Task<Result<MasterFacts>> ask_for_facts(protocol::Connection& master) {
-  const auto reply = co_await master.call(protocol::GetRuntimeInfoRequest{}, call_timeout);
+  const auto reply = co_await master.call(protocol::GetRuntimeInfoRequest{}, question_timeout);
   if (!reply) co_return pass_on(reply);
   const auto info = protocol::parse_key_values(reply->body);
   if (!info) co_return pass_on(info);

@@ -11,7 +11,7 @@ namespace {
 
 using store::LogOffset;
 
-constexpr Duration connect_timeout = 2s;
+constexpr Duration link_timeout = 2s;
 constexpr Duration first_retry_delay = 50ms;
 constexpr Duration longest_retry_delay = 1s;
 /// Enough to hold the head of a record, which no other log has.
@@ -165,7 +165,7 @@ Task<Result<void>> Slave::follow(MasterAddress master) {
   if (!start) co_return pass_on(start);
   auto known = co_await read_from(*start);
   if (!known) co_return pass_on(known);
-  auto socket = co_await Socket::connect(master.for_replicas, connect_timeout);
+  auto socket = co_await Socket::connect(master.for_replicas, link_timeout);
   if (!socket) co_return pass_on(socket);
   if (stopping_.requested()) co_return {};
 
@@ -194,7 +194,7 @@ Task<Result<Buffer>> Slave::read_from(LogOffset start) {
 }
 
 Task<Result<MasterFacts>> Slave::ask(Endpoint master) {
-  const auto client = co_await protocol::Client::connect(std::move(master), connect_timeout);
+  const auto client = co_await protocol::Client::connect(std::move(master), link_timeout);
   if (!client) co_return pass_on(client);
   protocol::Connection& connection = (*client)->connection();
   auto outer = std::exchange(interrupt_, [&connection] { connection.abort(); });

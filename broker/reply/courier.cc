@@ -13,7 +13,7 @@ constexpr Duration patience = 10s;
 constexpr std::size_t requesters_at_their_limit = 4;
 
 /// What a waiting reply holds besides its body and properties, most of it coroutine frames.
-constexpr std::size_t overhead_bytes = 4_KiB;
+constexpr std::size_t waiting_overhead_bytes = 4_KiB;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ Task<Result<void>> Courier::hand_over(ConnectionId requester, protocol::PushRepl
     co_return fail(ResponseCode::system_error, "too many earlier replies are unanswered");
   }
 
-  const std::size_t bytes = reply.body.size() + reply.properties.size() + overhead_bytes;
+  const std::size_t bytes = reply.body.size() + reply.properties.size() + waiting_overhead_bytes;
   unanswered_.take(requester, bytes);
   const auto answer = co_await connection->exchange(reply, patience);
   unanswered_.give_back(requester, bytes);

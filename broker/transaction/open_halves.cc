@@ -17,7 +17,7 @@ constexpr std::size_t offsets_per_op_record = 400;
 /// Or abandoned transactions could stay open for ever.
 constexpr Duration longest_immunity = 72h;
 
-thread_local log::Throttle warnings;
+thread_local log::Throttle half_warnings;
 
 }  // namespace
 
@@ -218,8 +218,8 @@ void OpenHalves::decide(const protocol::RecordView& half, Answer answer) {
   std::string unique_key;
 
   if (answer == Answer::commit && !draft.return_to_its_topic(catalog_, half)) {
-    warnings.warn("dropped a committed message for topic {}, which has been deleted",
-                  draft.find(property::real_topic));
+    half_warnings.warn("dropped a committed message for topic {}, which has been deleted",
+                       draft.find(property::real_topic));
     answer = Answer::rollback;
   }
   if (answer == Answer::commit) {

@@ -13,7 +13,7 @@ namespace ramjet::store::index {
 namespace {
 
 /// A hot key's entries lie close together, so one read serves many.
-constexpr EntryNumber entries_per_read = 256;
+constexpr EntryNumber entries_per_block = 256;
 
 class Search {
  public:
@@ -76,7 +76,7 @@ class Search {
   Result<Entry> read_entry(const BlockingFile& file, EntryNumber number) {
     if (number < first_in_block_) {
       if (now() >= query_.deadline) return out_of_time();
-      const EntryNumber count = std::min(number, entries_per_read);
+      const EntryNumber count = std::min(number, entries_per_block);
       first_in_block_ = number + 1 - count;
       const auto read = file.read(place_.geometry.place_of_entry(first_in_block_),
                                   std::span(block_).first(count * Entry::bytes));
@@ -131,7 +131,7 @@ class Search {
   const std::uint32_t hash_ = hash_of(query_.topic, query_.kind, query_.key);
   const std::uint32_t slot_ = place_.geometry.slot_of(hash_);
 
-  std::array<char, entries_per_read * Entry::bytes> block_{};
+  std::array<char, entries_per_block * Entry::bytes> block_{};
   EntryNumber first_in_block_ = 0;
   LogSkimmer log_{place_.layout, 2_KiB};
   LogOffset last_examined_ = -1;

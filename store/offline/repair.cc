@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::int64_t min_filler = min_filler_bytes;
 constexpr std::int64_t max_filler = 1_MiB;
-constexpr std::int64_t blank_bytes = protocol::blank_bytes;
 
 std::string encode_blank(std::int64_t size) {
   std::string bytes(size, '\0');
@@ -24,7 +23,8 @@ std::string encode_blank(std::int64_t size) {
 
 /// The filler or the blank that goes at `place`. What it leaves of the stretch can be covered too.
 std::string cover_at(LogOffset place, const Stretch& stretch, bool ends_segment) {
-  const std::int64_t room = stretch.end - place - (ends_segment ? blank_bytes : 0);
+  const std::int64_t room =
+      stretch.end - place - (ends_segment ? std::int64_t{protocol::blank_bytes} : 0);
   if (ends_segment && room < min_filler) return encode_blank(stretch.end - place);
   const std::int64_t size = room <= max_filler ? room : std::min(max_filler, room - min_filler);
   return encode_filler(place, size, stretch.store_time_ms);

@@ -18,7 +18,7 @@ namespace {
 using doctest::Contains;
 
 template <typename T>
-doctest::String problem_of(const Result<T>& result) {
+doctest::String complaint_of(const Result<T>& result) {
   if (result) return "";
   CHECK(result.error().code == ResponseCode::invalid_parameter);
   return result.error().message.c_str();
@@ -55,26 +55,26 @@ TEST_CASE("the Go client's heartbeat has unknown enums, nulls and unescaped tags
 }
 
 TEST_CASE("a bad body is refused with the cause") {
-  CHECK(problem_of(parse_heartbeat("")) == "bad heartbeat: it is empty");
-  CHECK(problem_of(parse_heartbeat("[]")) == "bad heartbeat: it is not an object");
-  CHECK(problem_of(parse_heartbeat("{}")) == R"(bad heartbeat: "clientID" is missing)");
-  CHECK(problem_of(parse_heartbeat("{\"a\":\"\xFF\"}")) == Contains("not JSON"));
-  CHECK(problem_of(parse_topic_config(R"({"perm":"rw"})")) == Contains(R"("perm" has "rw")"));
-  CHECK(problem_of(parse_topic_config(R"({"perm":2147483648})")) == Contains("32-bit"));
-  CHECK(problem_of(parse_topic_config(R"({"attributes":[]})")) == Contains("not an object"));
-  CHECK(problem_of(parse_route(R"({"queueDatas":{}})")) == Contains("not an array"));
-  CHECK(problem_of(parse_topic_table("{}")) == Contains("topicConfigTable"));
-  CHECK(problem_of(parse_consumer_offset_table(R"({"offsetTable":{"t":{}}})")) ==
+  CHECK(complaint_of(parse_heartbeat("")) == "bad heartbeat: it is empty");
+  CHECK(complaint_of(parse_heartbeat("[]")) == "bad heartbeat: it is not an object");
+  CHECK(complaint_of(parse_heartbeat("{}")) == R"(bad heartbeat: "clientID" is missing)");
+  CHECK(complaint_of(parse_heartbeat("{\"a\":\"\xFF\"}")) == Contains("not JSON"));
+  CHECK(complaint_of(parse_topic_config(R"({"perm":"rw"})")) == Contains(R"("perm" has "rw")"));
+  CHECK(complaint_of(parse_topic_config(R"({"perm":2147483648})")) == Contains("32-bit"));
+  CHECK(complaint_of(parse_topic_config(R"({"attributes":[]})")) == Contains("not an object"));
+  CHECK(complaint_of(parse_route(R"({"queueDatas":{}})")) == Contains("not an array"));
+  CHECK(complaint_of(parse_topic_table("{}")) == Contains("topicConfigTable"));
+  CHECK(complaint_of(parse_consumer_offset_table(R"({"offsetTable":{"t":{}}})")) ==
         Contains("topic@group"));
 }
 
 TEST_CASE("a body that is too deep or too full is refused before it is built") {
-  CHECK(problem_of(parse_route(std::string(100'000, '['))) == Contains("deep"));
+  CHECK(complaint_of(parse_route(std::string(100'000, '['))) == Contains("deep"));
   const auto read = [](std::string_view text) {
     return read_json("list", text, 4, [](const JsonValue&) {});
   };
   CHECK(read(R"({"a":[1,2,",,,"]})"));
-  CHECK(problem_of(read(R"({"a":[1,2,3,4]})")) == Contains("over 4 values"));
+  CHECK(complaint_of(read(R"({"a":[1,2,3,4]})")) == Contains("over 4 values"));
 }
 
 TEST_CASE("a group is refused unless it can be read back from the table that it is saved in") {
@@ -84,7 +84,7 @@ TEST_CASE("a group is refused unless it can be read back from the table that it 
   };
   const GroupTable table{.groups = {nested(max_kept_depth).value()}};
   CHECK(parse_group_table(to_json(table)) == table);
-  CHECK(problem_of(nested(max_kept_depth + 1)) == Contains(R"("x" nests more than 16 deep)"));
+  CHECK(complaint_of(nested(max_kept_depth + 1)) == Contains(R"("x" nests more than 16 deep)"));
 }
 
 TEST_CASE("a reference is absent whatever nulls go with it, and stays if it leads nowhere") {
@@ -209,7 +209,7 @@ TEST_CASE("a registration survives a round trip, plain and compressed") {
 
 TEST_CASE("a registration that inflates past the limit is refused") {
   const TopicTable table{.topics = {{.name = std::string(max_inflated_registration_bytes, 'a')}}};
-  CHECK(problem_of(parse_registration(encode_registration(table, true), true)) ==
+  CHECK(complaint_of(parse_registration(encode_registration(table, true), true)) ==
         Contains("inflates to over"));
 }
 

@@ -22,9 +22,9 @@ using namespace std::string_literals;
 
 constexpr Encoding encodings[] = {Encoding::json, Encoding::binary};
 
-class Received {
+class ParsedBytes {
  public:
-  explicit Received(std::string_view bytes) : received_(bytes) {}
+  explicit ParsedBytes(std::string_view bytes) : received_(bytes) {}
 
   bool parsed() const { return received_.frame.has_value(); }
   doctest::String problem() const {
@@ -47,7 +47,7 @@ doctest::String problem_of(const Result<T>& result) {
 
 std::string unescaped(std::string_view json_string) {
   return std::string(
-      Received(frame_of(fmt::format(R"({{"remark":"{}"}})", json_string))).header().remark);
+      ParsedBytes(frame_of(fmt::format(R"({{"remark":"{}"}})", json_string))).header().remark);
 }
 
 TEST_CASE("a frame's size is known from its first eight bytes") {
@@ -69,7 +69,7 @@ TEST_CASE("bytes that cannot start a frame are refused at once, with the cause")
 }
 
 TEST_CASE("the Java client's send decodes, properties unescaped") {
-  const Received received(frame_of(test::java_send, "hello"));
+  const ParsedBytes received(frame_of(test::java_send, "hello"));
   CHECK(received.header().request_code() == RequestCode::send_message_v2);
   CHECK(received.header().opaque == 42);
   CHECK(received.header().version == 513);
@@ -88,7 +88,7 @@ TEST_CASE("the Java client's send decodes, properties unescaped") {
 }
 
 TEST_CASE("the Go and C++ clients' dialects decode") {
-  const Received received(frame_of(test::dialect_send));
+  const ParsedBytes received(frame_of(test::dialect_send));
   CHECK(received.header().language == Language::cpp);
   CHECK(received.header().is_one_way());
   CHECK(received.header().find("unitMode") == "false");
@@ -100,9 +100,9 @@ TEST_CASE("the Go and C++ clients' dialects decode") {
   CHECK_FALSE(send.max_reconsume_times);
   CHECK(send.properties == "A\1b\2");
 
-  CHECK(Received(frame_of(R"({"language":"GO","extFields":null})")).header().language ==
+  CHECK(ParsedBytes(frame_of(R"({"language":"GO","extFields":null})")).header().language ==
         Language::go);
-  CHECK(Received(frame_of(R"({"language":"ZIG"})")).header().language == Language::other);
+  CHECK(ParsedBytes(frame_of(R"({"language":"ZIG"})")).header().language == Language::other);
 }
 
 TEST_CASE("every JSON escape is undone") {
@@ -113,7 +113,9 @@ TEST_CASE("every JSON escape is undone") {
 }
 
 TEST_CASE("a malformed JSON header is refused with the cause") {
-  const auto problem = [](std::string_view header) { return Received(frame_of(header)).problem(); };
+  const auto problem = [](std::string_view header) {
+    return ParsedBytes(frame_of(header)).problem();
+  };
   CHECK(problem("") == Contains("expected an object"));
   CHECK(problem("{}x") == Contains("text follows"));
   CHECK(problem(R"({"code":1,})") == Contains("expected a key"));
@@ -135,7 +137,7 @@ TEST_CASE("a header may have 64 fields and no more") {
       FrameWriter writer(out, {.encoding = encoding});
       for (std::size_t index = 0; index < count; ++index) writer.add_integer("key", index);
       writer.finish(0);
-      const Received received(out.view());
+      const ParsedBytes received(out.view());
       if (count == 64) CHECK(received.header().find("key") == "63");
       if (count == 65) CHECK(received.problem() == Contains("over 64 fields"));
     }
@@ -144,7 +146,7 @@ TEST_CASE("a header may have 64 fields and no more") {
 
 TEST_CASE("a missing or unparsable field is named") {
   const auto decoded = [](std::string_view fields) {
-    const Received received(frame_of(fmt::format(R"({{"extFields":{{{}}}}})", fields)));
+    const ParsedBytes received(frame_of(fmt::format(R"({{"extFields":{{{}}}}})", fields)));
     return decode<GetMaxOffsetRequest>(received.frame());
   };
   CHECK(problem_of(decoded(R"("topic":"","queueId":"1")")) == "the field topic is missing");
@@ -167,7 +169,7 @@ TEST_CASE("a response is written as RocketMQ's peers expect it") {
       "\0\x16\0\2\1\0\0\0\7\0\0\0\1\0\0\0\2no\0\0\0\x0E\0\6offset\0\0\0\2-5"s;
   CHECK(binary.view() == frame_of(header, "", Encoding::binary));
   for (std::size_t size = 0; size < header.size(); ++size) {
-    CHECK_FALSE(Received(frame_of(header.substr(0, size), "", Encoding::binary)).parsed());
+    CHECK_FALSE(ParsedBytes(frame_of(header.substr(0, size), "", Encoding::binary)).parsed());
   }
 }
 
@@ -183,7 +185,7 @@ TEST_CASE("a send survives both encodings under all three codes") {
                                    RequestCode::send_batch_message}) {
       Buffer out("earlier frame");
       encode_request(out, encoding, -9, true, sent, code);
-      const Received received(out.view().substr(13));
+      const ParsedBytes received(out.view().substr(13));
       CHECK(received.header().opaque == -9);
       CHECK(received.header().is_one_way());
       CHECK(received.header().encoding == encoding);
@@ -208,15 +210,15 @@ TEST_CASE("a head and a body written apart make the same frame") {
     encode_response_head(apart, {1, encoding}, ResponseCode::success, "FOUND", response, 7);
     apart.append("records");
     CHECK(apart.view() == whole.view());
-    CHECK(decode<PullResponse>(Received(apart.view()).frame())->body == "records");
+    CHECK(decode<PullResponse>(ParsedBytes(apart.view()).frame())->body == "records");
   }
 }
 
 TEST_CASE("an error keeps its response code, and any other becomes system_error") {
   Buffer own;
   encode_error(own, {}, fail(ResponseCode::topic_not_exist, "no {}", "topic").value());
-  CHECK(Received(own.view()).header().response_code() == ResponseCode::topic_not_exist);
-  CHECK(Received(own.view()).header().remark == "no topic");
+  CHECK(ParsedBytes(own.view()).header().response_code() == ResponseCode::topic_not_exist);
+  CHECK(ParsedBytes(own.view()).header().remark == "no topic");
   CHECK(response_code_of(fail(std::errc::file_exists, "errno 17").value()) ==
         ResponseCode::system_error);
 }
@@ -225,7 +227,7 @@ TEST_CASE("an answer too large for a frame becomes an error") {
   Buffer out;
   encode_response(out, {}, ResponseCode::success, "",
                   BodyResponse{std::string(max_body_bytes + 1, 'x')});
-  CHECK(Received(out.view()).header().response_code() == ResponseCode::system_error);
+  CHECK(ParsedBytes(out.view()).header().response_code() == ResponseCode::system_error);
 }
 
 TEST_CASE("a remark of any bytes is written as valid JSON in valid UTF-8") {
@@ -236,7 +238,7 @@ TEST_CASE("a remark of any bytes is written as valid JSON in valid UTF-8") {
     Buffer out;
     encode_error(out, {}, ResponseCode::system_error, remark);
     const auto strict = nlohmann::json::parse(out.view().substr(frame_prefix_bytes));
-    CHECK(strict.value("remark", "") == Received(out.view()).header().remark);
+    CHECK(strict.value("remark", "") == ParsedBytes(out.view()).header().remark);
     CHECK(out.size() < 7 * max_remark_bytes);
   }
 }

@@ -8,6 +8,7 @@
 #include "protocol/messages/replication.h"
 #include "runtime/units.h"
 #include "tests/broker/peer.h"
+#include "tests/replication/status.h"
 #include "tests/support/eventually.h"
 
 namespace ramjet::test {
@@ -15,11 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using protocol::ReplicationStatus;
-
-ReplicationStatus status_of(const Node& node) {
-  const auto reply = BlockingClient(node.broker_port).call(protocol::GetReplicationStatusRequest{});
-  return protocol::parse_replication_status(reply.body).value();
-}
 
 /// Plays a slave by hand.
 class Impostor : public BlockingClient {

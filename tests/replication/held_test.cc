@@ -1,6 +1,7 @@
 // Delays, timers and transactions on a replica, and across its promotion.
 
 #include "tests/broker/held.h"
+#include "tests/replication/status.h"
 
 #include <doctest/doctest.h>
 
@@ -26,11 +27,6 @@ namespace fs = std::filesystem;
 
 constexpr std::int32_t recalled_queue = 1;
 constexpr std::int32_t bulk_queue = 2;
-
-ReplicationStatus status_of(const Node& node) {
-  const auto reply = BlockingClient(node.broker_port).call(GetReplicationStatusRequest{});
-  return parse_replication_status(reply.body).value();
-}
 
 fs::path store_of(const Node& node) { return node.directory / "data"; }
 

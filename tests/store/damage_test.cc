@@ -12,13 +12,13 @@ using namespace std::string_literals;
 using Range = StoreFixture::Range;
 
 constexpr std::int64_t record_bytes = 107;
-const Bodies letters{"a", "b", "c", "d", "e"};
+const Bodies five_letters{"a", "b", "c", "d", "e"};
 
 /// Five messages in three files, and one in another topic.
-Task<void> fill(StoreFixture& log) {
+Task<void> fill_with_letters(StoreFixture& log) {
   log.options.queue_file_size = 40;
   co_await log.open();
-  co_await log.append(letters);
+  co_await log.append(five_letters);
   co_await log.append_to({"other", 1}, {"x"});
   co_await log.close();
 }
@@ -39,7 +39,7 @@ ASYNC_TEST_CASE("a queue that is missing, short or wrong is rebuilt at its first
   for (const auto& harm : harms) {
     CAPTURE(&harm - harms.data());
     StoreFixture log;
-    co_await fill(log);
+    co_await fill_with_letters(log);
     const std::string whole = log.contents_of(first_queue_file);
     harm(log);
 
@@ -58,7 +58,7 @@ ASYNC_TEST_CASE("a queue that is missing, short or wrong is rebuilt at its first
 ASYNC_TEST_CASE("a rebuilt queue has nothing of a dropped topic with its name") {
   for (const char* lost : {"consumequeue", "ramjet/checkpoint"}) {
     StoreFixture log;
-    co_await fill(log);
+    co_await fill_with_letters(log);
     co_await log.open();
     co_await log.drop("orders");
     co_await log.drop("other");
@@ -76,7 +76,7 @@ ASYNC_TEST_CASE("a rebuilt queue has nothing of a dropped topic with its name") 
 ASYNC_TEST_CASE("a checkpoint that is missing or damaged is rebuilt, after a stop or a crash") {
   for (const bool crashes : {false, true}) {
     StoreFixture log;
-    co_await fill(log);
+    co_await fill_with_letters(log);
     co_await log.open();
     co_await log.append({"f"});
     crashes ? co_await log.crash() : co_await log.close();
@@ -92,7 +92,7 @@ ASYNC_TEST_CASE("a checkpoint that is missing or damaged is rebuilt, after a sto
 
 ASYNC_TEST_CASE("with no checkpoint or mark, the queues show that a flaw is not the log's end") {
   StoreFixture log;
-  co_await fill(log);
+  co_await fill_with_letters(log);
   log.remove("ramjet");
   log.overwrite("abort", 0, "");
   log.overwrite(first_segment, record_bytes, std::string(record_bytes, '\0'));
@@ -103,7 +103,7 @@ ASYNC_TEST_CASE("with no checkpoint or mark, the queues show that a flaw is not 
 
 ASYNC_TEST_CASE("a synced mark whose file has grown still guards the log") {
   StoreFixture log;
-  co_await fill(log);
+  co_await fill_with_letters(log);
   log.overwrite("ramjet/synced", 0, std::string(100, '?'));
   co_await log.open();
   const Run synced = co_await log.append({"f"});
@@ -118,7 +118,7 @@ ASYNC_TEST_CASE("a synced mark whose file has grown still guards the log") {
 
 ASYNC_TEST_CASE("a queue that cannot be rebuilt names the damage in the log, and others serve on") {
   StoreFixture log;
-  co_await fill(log);
+  co_await fill_with_letters(log);
   log.remove("consumequeue/orders");
   log.overwrite(first_segment, record_bytes + 88, "B");
 
@@ -130,7 +130,7 @@ ASYNC_TEST_CASE("a queue that cannot be rebuilt names the damage in the log, and
 
 ASYNC_TEST_CASE("the offsets of messages under a filler are void, and are not used again") {
   StoreFixture log;
-  co_await fill(log);
+  co_await fill_with_letters(log);
   for (const std::int64_t lost : {1, 4}) {
     const std::int64_t offset = lost * record_bytes;
     log.overwrite(first_segment, offset, store::encode_filler(offset, record_bytes, 0));

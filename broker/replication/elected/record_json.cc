@@ -13,7 +13,7 @@ using protocol::JsonWriter;
 
 namespace {
 
-constexpr std::int32_t format_version = 1;
+constexpr std::int32_t record_version = 1;
 constexpr std::size_t max_values = 16 * Record::max_members;
 
 /// Many readers of JSON would round a number of 64 bits.
@@ -64,7 +64,7 @@ static void read_value(const JsonValue& json, Seat& seat) {
 static void read_value(const JsonValue& json, Record& record) {
   std::int32_t version = 0;
   json["version"].required().read(version);
-  if (version != format_version)
+  if (version != record_version)
     return json["version"].reject("is not one that this release knows");
 
   json["epoch"].required().read(record.epoch.number);
@@ -84,7 +84,7 @@ static void read_value(const JsonValue& json, Record& record) {
 std::string to_json(const Record& record) {
   JsonWriter json;
   json.object([&] {
-    json.member("version", format_version);
+    json.member("version", record_version);
     json.member("epoch", record.epoch.number);
     json.member("tag", to_hex(record.epoch.tag));
     json.member("master", record.master().id);
