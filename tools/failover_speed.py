@@ -6,13 +6,13 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from tools import peers, wire
-from tools.contenders import Session, milliseconds
+from tools.contenders import LoadError, Session, milliseconds
 from tools.group import Group
 from tools.process import Server, free_port, wait_until
 from tools.scale_trials import GB, NONE, TOPIC, Rig, Trial, acknowledged, fill, require
@@ -32,6 +32,12 @@ class Pair:
     replica: Server
     replica_site: Site
     start_replica: Callable[[], Server]
+
+    def takes_sends(self) -> bool:
+        with suppress(LoadError):
+            self.session.load(messages=1)
+            return True
+        return False
 
     def has_caught_up(self) -> bool:
         return log_end(self.replica_site) >= log_end(self.session.site)
@@ -71,7 +77,7 @@ def classic(rig: Rig, brokers: Implementation, *, is_sync: bool = True) -> Itera
             return cleanup.enter_context(brokers.broker(slave_site))
 
         pair = Pair(session, start_slave(), slave_site, start_slave)
-        wait_until(lambda: session.load(messages=1).report["sent"]["errors"] == 0, "the slave", 0.2)
+        wait_until(pair.takes_sends, "the slave to connect", 0.2)
         wait_until(pair.has_caught_up, "the slave to catch up")
         yield pair
 
