@@ -33,8 +33,7 @@ find_package(tl-expected REQUIRED)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 
-# The tests build everything twice, and parsing these headers is two fifths of that. Lint goes
-# without, and so sees a missing include.
+# The tests build everything twice, and parsing these headers is two fifths of that.
 if(RAMJET_SANITIZE)
   file(CONFIGURE OUTPUT empty.cc CONTENT "")
   add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)

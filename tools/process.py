@@ -1,5 +1,7 @@
 """A server as a child process: started, watched, measured and stopped."""
 
+import fcntl
+import functools
 import os
 import random
 import signal
@@ -11,6 +13,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
+
+from tools.workspace import CACHE
 
 PATIENCE_SECONDS = 120
 
@@ -34,6 +38,13 @@ def wait_until(condition: Callable[[], bool], what: str, pause_seconds: float = 
 _ports_given: set[int] = set()
 
 
+@functools.cache
+def _port_claims() -> int:
+    """A file in which each process that gives out a port locks that byte, until it ends."""
+    CACHE.mkdir(exist_ok=True)
+    return os.open(CACHE / "ports.lock", os.O_WRONLY | os.O_CREAT)
+
+
 def free_port() -> int:
     """Returns a free loopback port. A broker also takes port - 2 and port + 1, so they are too."""
     for _ in range(100):
@@ -43,6 +54,7 @@ def free_port() -> int:
             continue
         with ExitStack() as sockets:
             try:
+                fcntl.lockf(_port_claims(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
                 for neighbour in (port - 2, port, port + 1):
                     sockets.enter_context(socket.socket()).bind(("127.0.0.1", neighbour))
             except OSError:

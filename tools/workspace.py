@@ -1,13 +1,24 @@
 """Where things are in a checkout, and how to keep what is slow to make."""
 
+import fcntl
 import hashlib
 import shutil
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / ".cache"
+
+
+@contextmanager
+def alone(name: str) -> Iterator[None]:
+    """Waits until no other process of this checkout is at the work of that name."""
+    CACHE.mkdir(exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def cached(name: str, inputs: Iterable[Path], make: Callable[[Path], object]) -> Path:
@@ -15,15 +26,17 @@ def cached(name: str, inputs: Iterable[Path], make: Callable[[Path], object]) ->
     folder = CACHE / name
     stamp = folder / "inputs.sha256"
     digest = hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(inputs))).hexdigest()
-    if not stamp.exists() or stamp.read_text() != digest:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        make(folder)
-        stamp.write_text(digest)
+    with alone(name):
+        if not stamp.exists() or stamp.read_text() != digest:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make(folder)
+            stamp.write_text(digest)
     return folder
 
 
 def build_release() -> Path:
     """Brings the release build up to date and returns the program."""
-    subprocess.run([ROOT / "dev", "build"], check=True)
+    with alone("release"):
+        subprocess.run([ROOT / "dev", "build"], check=True)
     return ROOT / "build/release/ramjet"

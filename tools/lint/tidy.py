@@ -68,12 +68,12 @@ def tidy(unit: Unit) -> str:
 
 
 def check(files: list[Path]) -> bool:
-    """A header is checked as part of a source file that includes it."""
+    """Each file is checked as part of a unit that includes it; see cmake/unity.cmake."""
     units = all_units()
-    wanted = {ROOT / file for file in files}
-    chosen = [unit for unit in units if unit.source in wanted]
+    chosen: list[Unit] = []
     passed = True
-    for file in sorted(wanted):
+    # Sources first: their units take in most of the headers.
+    for file in sorted((ROOT / file for file in files), key=lambda file: file.suffix):
         if any(file in unit.reads for unit in chosen):
             continue
         if readers := [unit for unit in units if file in unit.reads]:
