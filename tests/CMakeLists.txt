@@ -5,6 +5,8 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC doctest::doctest ramjet_protocol)
 ramjet_use_common_headers(test_support)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+# It must be the first to include doctest.
+set_source_files_properties(support/main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(support/process.cc PROPERTIES
   COMPILE_DEFINITIONS RAMJET_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ramjet")
 

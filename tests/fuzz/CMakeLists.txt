@@ -20,7 +20,8 @@ ramjet_use_common_headers(fuzzed)
 file(GLOB targets CONFIGURE_DEPENDS *.cc)
 add_executable(fuzz ${targets})
 target_link_libraries(fuzz PRIVATE fuzzed ramjet_runtime)
-target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+# The runtime's units have some of the parsers too. The copies above come first, and win.
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:--allow-multiple-definition)
 ramjet_use_common_headers(fuzz)
 
 function(ramjet_fuzz_briefly target runs)
