@@ -132,7 +132,9 @@ class Server:
         self._watcher.join()
 
     def pause(self) -> None:
+        """Returns once every thread has stopped."""
         self._process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
     def resume(self) -> None:
         self._process.send_signal(signal.SIGCONT)

@@ -105,6 +105,9 @@ bool Process::running() {
 void Process::signal(int number) {
   if (!running()) FAIL("the process has already ended with ", *status_, "\n", output(), errors());
   kill(id_, number);
+  // One thread takes the signal, and the others run on until it has been scheduled.
+  siginfo_t stopped{};
+  if (number == SIGSTOP) waitid(P_PID, id_, &stopped, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 std::string Process::output() const { return contents_of(output_); }

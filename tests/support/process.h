@@ -40,6 +40,7 @@ class Process {
 
   pid_t id() const { return id_; }
   bool running();
+  /// With SIGSTOP, returns once every thread has stopped.
   void signal(int number);
 
   /// Standard output and standard error so far.
