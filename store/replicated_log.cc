@@ -8,7 +8,7 @@ namespace ramjet::store {
 namespace {
 
 /// Its last entry's file says where a queue ends, to a rebuild and to RocketMQ.
-Task<Result<void>> begin_spent(Parts& parts, const SpentQueue& spent) {
+Task<Result<void>> begin_spent(const SpentQueue& spent, Parts& parts) {
   QueueFiles files(parts.disk, parts.layout, spent.topic, spent.index);
   QueueState state{.range = {spent.end, spent.end}};
   auto done = co_await files.mark_expired(spent.end - 1);
@@ -130,10 +130,7 @@ Task<Result<void>> ReplicatedLog::adopt(std::vector<SpentQueue> spent) {
   if (spent.empty()) co_return {};
 
   Semaphore::Permit no_round = co_await parts_.queues.right_to_write();
-  auto done = co_await work_through(std::move(spent), concurrent_syncs,
-                                    [this](const SpentQueue& queue) -> Task<Result<void>> {
-                                      co_return co_await begin_spent(parts_, queue);
-                                    });
+  auto done = co_await work_through(std::move(spent), concurrent_syncs, begin_spent, parts_);
   no_round = {};
   if (done) done = co_await parts_.checkpointer.take();
   co_return done;

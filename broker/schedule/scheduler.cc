@@ -57,7 +57,7 @@ Task<Result<void>> Scheduler::fetch(const Source& master) {
   // RocketMQ refuses it when its timers are switched off.
   const bool has_timers = timers->code() == protocol::ResponseCode::success;
   fetched_ = {std::move(*offsets), parse_timer_check(has_timers ? timers->frame().body : "")};
-  is_from_ramjet_ = master.is_ramjet;
+  may_have_rocketmq_releases_ = !master.is_ramjet || master.is_new;
   co_return {};
 }
 
@@ -68,8 +68,7 @@ Task<Result<void>> Scheduler::adopt() {
     done = co_await timetable_.heed(fetched_);
     if (!timetable_.is_saved()) note_change();
   }
-  // Nothing else would tell of RocketMQ's releases after a crash.
-  if (done && !is_from_ramjet_) done = co_await timetable_.save_marks();
+  if (done && may_have_rocketmq_releases_) done = co_await timetable_.save_marks();
   co_return done;
 }
 

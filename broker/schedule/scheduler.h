@@ -45,7 +45,8 @@ class Scheduler final : public Copyable, private LazySaver {
   bool is_master_;
 
   ReleaseMarks::Report fetched_;
-  bool is_from_ramjet_ = false;
+  /// If so, nothing else would tell of them after a crash.
+  bool may_have_rocketmq_releases_ = false;
 
   bool may_let_go_ = true;
 

@@ -87,6 +87,15 @@ def end_of(site: Site, topic: str) -> int:
         return int(broker.ask(wire.queue_end(topic, 0)).required().fields["offset"])
 
 
+def await_round_of_copying(master: Site, slave: Site, held: Held) -> None:
+    """The second offset comes in a later round than the first."""
+    query = wire.committed_offset(held.topic, 0, "TOOLS_CONSUMER")
+    with wire.Peer(master.broker_port) as source, wire.Peer(slave.broker_port) as copy:
+        for offset in ("1", "2"):
+            source.ask(wire.Request(15, {**query.fields, "commitOffset": offset})).required()
+            eventually(lambda: copy.ask(query).fields.get("offset"), {offset}.__contains__)
+
+
 def time_in(path: Path, position: int) -> int:
     return int(struct.unpack_from(">q", path.read_bytes(), position)[0]) if path.exists() else 0
 
@@ -114,11 +123,14 @@ def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
                 marks = slave.store / "ramjet/released"
                 eventually(lambda: time_in(marks, 4), lambda time_ms: time_ms > settled_ms)
                 if is_rolling_move:
+                    # Only the next master can tell the slave of this release.
+                    follower.pause()
+                    producer.send(held.topic, [asking(Message("last release"), DELAY=1)])
+                    clients.reader(held.topic).read(len(Held.SETTLED) + 1)
                     rocketmq.stop()
                     with subject.take_over(master, {}) as new_master:
-                        new_topic = clients.new_topic(queues=1)
-                        producer.send(new_topic, [asking(Message("after the move"), DELAY=1)])
-                        eventually(lambda: end_of(slave, new_topic), bool)
+                        follower.resume()
+                        await_round_of_copying(master, slave, held)
                         new_master.kill()
                 else:
                     rocketmq.kill()
@@ -126,7 +138,8 @@ def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
 
         heir = replace(slave, broker_conf=MASTER)
         with subject.broker(heir), Clients(drivers, heir) as clients:
-            assert held.finish(clients) == sorted(Held.SETTLED + Held.PENDING)
+            late = ("last release",) if is_rolling_move else ()
+            assert held.finish(clients) == sorted(Held.SETTLED + Held.PENDING + late)
 
 
 def test_a_promoted_rocketmq_slave_loses_nothing_that_ramjet_held(
