@@ -183,6 +183,7 @@ class Caller {
   Connection& connection() const { return connection_; }
   std::int32_t version() const { return version_; }
   Language language() const { return language_; }
+  bool awaits_reply() const { return !one_way_; }
 
   template <typename Response>
   void reply(const Response& response, ResponseCode code = ResponseCode::success,

@@ -121,6 +121,10 @@ void ConsumerOffsets::commit(Key key, QueueOffset offset) {
   post_to(owner, [this, key = std::move(key), offset] { shards_.local().commit(key, offset); });
 }
 
+Task<void> ConsumerOffsets::await_commits(store::QueueId queue) {
+  co_await shards_.call(owner_of(queue), &Shard::do_nothing);
+}
+
 Task<std::optional<QueueOffset>> ConsumerOffsets::find(Key key) {
   const CoreId owner = owner_of(key.queue);
   co_return co_await shards_.call(owner, &Shard::query, std::move(key));

@@ -48,18 +48,21 @@ Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::QueryConsumerOffset
                  protocol::excerpt(request.group));
 }
 
-Result<void> OffsetQueries::handle(protocol::UpdateConsumerOffsetRequest request) {
-  if (catalog_.view().find_group(request.group) == nullptr) return no_such_group(request.group);
+Task<Result<void>> OffsetQueries::handle(const protocol::Caller& caller,
+                                         protocol::UpdateConsumerOffsetRequest request) {
+  if (catalog_.view().find_group(request.group) == nullptr) co_return no_such_group(request.group);
   const Topic* topic = catalog_.view().find_topic(request.topic);
-  if (topic == nullptr) return no_such_topic(request.topic);
+  if (topic == nullptr) co_return no_such_topic(request.topic);
   // The topic's own count is no limit: a consumer may still be finishing a queue that it has lost.
   if (request.queue_id < 0 || request.queue_id >= store::max_queues_per_topic) {
-    return fail(ResponseCode::invalid_parameter, "queueId {} is out of range", request.queue_id);
+    co_return fail(ResponseCode::invalid_parameter, "queueId {} is out of range", request.queue_id);
   }
-  offsets_.commit(
-      {std::move(request.group), std::move(request.topic), {topic->id, request.queue_id}},
-      request.commit_offset);
-  return {};
+  const store::QueueId queue{topic->id, request.queue_id};
+  offsets_.commit({std::move(request.group), std::move(request.topic), queue},
+                  request.commit_offset);
+  // The next to ask may be another member, on another core.
+  if (caller.awaits_reply()) co_await offsets_.await_commits(queue);
+  co_return {};
 }
 
 Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::GetMinOffsetRequest request) {

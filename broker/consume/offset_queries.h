@@ -20,7 +20,8 @@ class OffsetQueries {
   void register_with(protocol::Router& router);
 
   Task<Result<protocol::OffsetResponse>> handle(protocol::QueryConsumerOffsetRequest request);
-  Result<void> handle(protocol::UpdateConsumerOffsetRequest request);
+  Task<Result<void>> handle(const protocol::Caller& caller,
+                            protocol::UpdateConsumerOffsetRequest request);
   Task<Result<protocol::OffsetResponse>> handle(protocol::GetMinOffsetRequest request);
   Task<Result<protocol::OffsetResponse>> handle(protocol::GetMaxOffsetRequest request);
   Task<Result<protocol::OffsetResponse>> handle(protocol::SearchOffsetRequest request);

@@ -190,6 +190,16 @@ TEST_CASE_FIXTURE(Session, "a consumer that leaves with a pull parked is let go 
   CHECK(send(message("x")).queue_offset == 0);
 }
 
+TEST_CASE_FIXTURE(Session, "a commit that has been answered is seen from any connection") {
+  auto other = another();
+  int stale = 0;
+  for (std::int32_t offset = 0; offset < 300; ++offset) {
+    call(UpdateConsumerOffsetRequest{group, topic, offset % 2, offset});
+    stale += other.committed(offset % 2) != offset ? 1 : 0;
+  }
+  CHECK(stale == 0);
+}
+
 TEST_CASE_FIXTURE(Session, "a new group starts at 0, and its offset may move either way") {
   CHECK(call(QueryConsumerOffsetRequest{group, topic}).offset == 0);
   CHECK(committed() == -1);

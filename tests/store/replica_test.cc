@@ -193,27 +193,29 @@ ASYNC_TEST_CASE("what is not confirmed stays unseen through any start, and can b
   co_await master.close();
 }
 
+Task<void> start_append(Elected& member, Gate& appending, std::optional<Run>& run,
+                        std::string body) {
+  run.reset();
+  const LogOffset before = co_await member.end();
+  appending.spawn(append_later(&member, std::move(body), &run));
+  while (co_await member.end() == before) co_await next_turn();
+  CHECK(!run);
+}
+
 ASYNC_TEST_CASE("a leader's appends wait for replicas, and an abandoned one may yet be confirmed") {
   Elected member;
   co_await member.open();
   REQUIRE(co_await member.call(&ReplicatedLog::lead));
   Gate appending;
   std::optional<Run> run;
-  const auto start_append = [&](std::string body) -> Task<void> {
-    run.reset();
-    const LogOffset before = co_await member.end();
-    appending.spawn(append_later(&member, std::move(body), &run));
-    while (co_await member.end() == before) co_await next_turn();
-    CHECK(!run);
-  };
 
-  co_await start_append("confirmed");
+  co_await start_append(member, appending, run, "confirmed");
   CHECK((co_await member.read_all()).empty());
   co_await member.confirm_all();
   co_await appending.drain();
   CHECK(run->outcome == Outcome::stored);
 
-  co_await start_append("abandoned");
+  co_await start_append(member, appending, run, "abandoned");
   const Error deposed = fail(std::errc::interrupted, "deposed").value();
   co_await member.call(&ReplicatedLog::refuse_appends, deposed);
   CHECK((co_await member.append({"refused"})).outcome == Outcome::failed);
@@ -264,6 +266,14 @@ ASYNC_TEST_CASE("a copy that starts in the middle keeps every queue's offsets") 
   co_await master.close();
 }
 
+Task<void> check_and_reopen(Slave& slave, Bodies expected) {
+  for (const bool is_clean : {false, true, true}) {
+    CHECK(co_await slave.read_all() == expected);
+    is_clean ? co_await slave.close() : co_await slave.crash();
+    co_await slave.open();
+  }
+}
+
 ASYNC_TEST_CASE("a follower believes offsets that start again, go back or skip") {
   Slave slave;
   co_await slave.open();
@@ -271,23 +281,13 @@ ASYNC_TEST_CASE("a follower believes offsets that start again, go back or skip")
   co_await slave.close();
   co_await slave.open();
 
-  Bodies expected;
-  const auto check_and_reopen = [&]() -> Task<void> {
-    for (const bool is_clean : {false, true, true}) {
-      CHECK(co_await slave.read_all() == expected);
-      is_clean ? co_await slave.close() : co_await slave.crash();
-      co_await slave.open();
-    }
-  };
   co_await slave.take_record(0, "anew");
   co_await slave.take_record(1, "replaced");
-  expected = {"anew", "replaced"};
-  co_await check_and_reopen();
+  co_await check_and_reopen(slave, {"anew", "replaced"});
   co_await slave.take_record(1, "again");
   CHECK(co_await slave.read_all() == Bodies{"anew", "again"});
   co_await slave.take_record(4, "after a gap");
-  expected = {"anew", "again", "void", "void", "after a gap"};
-  co_await check_and_reopen();
+  co_await check_and_reopen(slave, {"anew", "again", "void", "void", "after a gap"});
   co_await slave.close();
 }
 
