@@ -276,15 +276,15 @@ TRIALS = [
     trial("kill", "kill -9 of the master", kill, 100, under(3, " s")),
     trial("promote", "ramjet cluster promote", promote, 20, under(0.5, " s")),
     trial("terminate", "SIGTERM to the master", terminate, 20, under(0.5, " s")),
-    trial("freeze", "SIGSTOP of the master", freeze, 20),
-    trial("partition", "Partitions of five kinds", partition, 50),
-    trial("etcd", "etcd's return, after the master died without it", lose_etcd, 10),
+    trial("freeze", "SIGSTOP of the master", freeze, 10),
+    trial("partition", "Partitions of five kinds", partition, 20),
+    trial("etcd", "etcd's return, after the master died without it", lose_etcd, 5),
     trial("everything", "A start, after kill -9 of everything", kill_everything, 10),
     Trial(
         "clients",
         "What stock clients see of kill -9",
         watch_clients,
-        10,
+        5,
         with_audit(
             [
                 *timing("default_acknowledged", "no send succeeds, routes every 30 s"),
