@@ -121,8 +121,9 @@ void ConsumerOffsets::commit(Key key, QueueOffset offset) {
   post_to(owner, [this, key = std::move(key), offset] { shards_.local().commit(key, offset); });
 }
 
-Task<void> ConsumerOffsets::await_commits(store::QueueId queue) {
-  co_await shards_.call(owner_of(queue), &Shard::do_nothing);
+Task<void> ConsumerOffsets::commit_and_wait(Key key, QueueOffset offset) {
+  const CoreId owner = owner_of(key.queue);
+  co_await shards_.call(owner, &Shard::commit, std::move(key), offset);
 }
 
 Task<std::optional<QueueOffset>> ConsumerOffsets::find(Key key) {

@@ -53,8 +53,8 @@ class ConsumerOffsets final : public Copyable, private LazySaver {
 
   /// A negative offset stands for none. It is ignored while a reset is under way.
   void commit(Key key, store::QueueOffset offset);
-  /// Resumes once this core's commits to the queue can be seen from every core.
-  Task<void> await_commits(store::QueueId queue);
+  /// The same, and resumes once every core can see it.
+  Task<void> commit_and_wait(Key key, store::QueueOffset offset);
   Task<std::optional<store::QueueOffset>> find(Key key);
 
   Task<void> forget_group(std::string group);

@@ -57,11 +57,14 @@ Task<Result<void>> OffsetQueries::handle(const protocol::Caller& caller,
   if (request.queue_id < 0 || request.queue_id >= store::max_queues_per_topic) {
     co_return fail(ResponseCode::invalid_parameter, "queueId {} is out of range", request.queue_id);
   }
-  const store::QueueId queue{topic->id, request.queue_id};
-  offsets_.commit({std::move(request.group), std::move(request.topic), queue},
-                  request.commit_offset);
-  // The next to ask may be another member, on another core.
-  if (caller.awaits_reply()) co_await offsets_.await_commits(queue);
+  ConsumerOffsets::Key key{
+      std::move(request.group), std::move(request.topic), {topic->id, request.queue_id}};
+  if (caller.awaits_reply()) {
+    // The next to ask may be another member, on another core.
+    co_await offsets_.commit_and_wait(std::move(key), request.commit_offset);
+  } else {
+    offsets_.commit(std::move(key), request.commit_offset);
+  }
   co_return {};
 }
 

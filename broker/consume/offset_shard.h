@@ -21,7 +21,6 @@ class ConsumerOffsets::Shard {
   Shard(ConsumerOffsets& whole, CoreId core);
 
   void commit(const Key& key, store::QueueOffset offset);
-  void do_nothing() {}
   void reset(const Key& key, store::QueueOffset target, ResetMarks::Connections audience);
   std::optional<store::QueueOffset> query(const Key& key);
   void forget_group(const std::string& group);
