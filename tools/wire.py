@@ -99,6 +99,11 @@ def committed_offset(topic: str, queue: int, group: str) -> Request:
     return Request(14, place | {"setZeroIfNotFound": "false"})
 
 
+def commit_offset(topic: str, queue: int, group: str, offset: int) -> Request:
+    place = {"topic": topic, "queueId": queue, "consumerGroup": group}
+    return Request(15, place | {"commitOffset": offset})
+
+
 def pull_one(topic: str, queue: int, offset: int) -> Request:
     return pull(topic, queue, offset, 1)
 

@@ -89,11 +89,12 @@ def end_of(site: Site, topic: str) -> int:
 
 def await_round_of_copying(master: Site, slave: Site, held: Held) -> None:
     """The second offset comes in a later round than the first."""
-    query = wire.committed_offset(held.topic, 0, "TOOLS_CONSUMER")
+    place = (held.topic, 0, "TOOLS_CONSUMER")
+    query = wire.committed_offset(*place)
     with wire.Peer(master.broker_port) as source, wire.Peer(slave.broker_port) as copy:
-        for offset in ("1", "2"):
-            source.ask(wire.Request(15, {**query.fields, "commitOffset": offset})).required()
-            eventually(lambda: copy.ask(query).fields.get("offset"), {offset}.__contains__)
+        for offset in (1, 2):
+            source.ask(wire.commit_offset(*place, offset)).required()
+            eventually(lambda: copy.ask(query).fields.get("offset"), {str(offset)}.__contains__)
 
 
 def time_in(path: Path, position: int) -> int:
@@ -131,6 +132,9 @@ def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
                     with subject.take_over(master, {}) as new_master:
                         follower.resume()
                         await_round_of_copying(master, slave, held)
+                        new_topic = clients.new_topic(queues=1)
+                        producer.send(new_topic, [asking(Message("after the move"), DELAY=1)])
+                        eventually(lambda: end_of(slave, new_topic), bool)
                         new_master.kill()
                 else:
                     rocketmq.kill()

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.ramjet_only
 
 # More than one page of RocketMQ's.
 OLD_TOPICS = [f"old-{number}" for number in range(2500)]
-PLACE = {"topic": "old-7", "queueId": 0, "consumerGroup": "TOOLS_CONSUMER"}
+PLACE = ("old-7", 0, "TOOLS_CONSUMER")
 
 
 def pair_of_sites(folder: Path) -> tuple[Site, Site]:
@@ -43,12 +43,12 @@ def old_topics(site: Site) -> dict[str, Any]:
 
 
 def commit(site: Site, offset: int) -> None:
-    ask(site, wire.Request(15, PLACE | {"commitOffset": offset}))
+    ask(site, wire.commit_offset(*PLACE, offset))
 
 
 def committed(site: Site) -> int | None:
     with wire.Peer(site.broker_port) as broker:
-        reply = broker.ask(wire.Request(14, PLACE | {"setZeroIfNotFound": "false"}))
+        reply = broker.ask(wire.committed_offset(*PLACE))
     return int(reply.fields["offset"]) if reply.is_success else None
 
 
