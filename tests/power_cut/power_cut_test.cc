@@ -1,5 +1,4 @@
 #include <doctest/doctest.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -32,9 +31,6 @@ struct OnExt4 {
   /// The broker gets no time to see its disk fail.
   void cut_power(Node& node) {
     node.process().signal(SIGSTOP);
-    siginfo_t change{};
-    REQUIRE(waitid(P_PID, node.process().id(), &change, WSTOPPED | WEXITED | WNOWAIT) == 0);
-    REQUIRE(change.si_code == CLD_STOPPED);
     image.cut_power();
     node.crash();
     image.remount();
@@ -65,6 +61,9 @@ TEST_CASE_FIXTURE(OnExt4,
   if (!settings) return;
   Node node(*settings);
   Peer(node.start()).create_topic(Ledger::queue_count);
+  // Under async flush the first cut could take the topic too.
+  node.stop();
+  node.start();
 
   Ledger ledger;
   std::size_t acknowledged = 0;

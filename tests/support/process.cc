@@ -105,9 +105,11 @@ bool Process::running() {
 void Process::signal(int number) {
   if (!running()) FAIL("the process has already ended with ", *status_, "\n", output(), errors());
   kill(id_, number);
+  if (number != SIGSTOP) return;
   // One thread takes the signal, and the others run on until it has been scheduled.
-  siginfo_t stopped{};
-  if (number == SIGSTOP) waitid(P_PID, id_, &stopped, WSTOPPED | WEXITED | WNOWAIT);
+  siginfo_t change{};
+  REQUIRE(waitid(P_PID, id_, &change, WSTOPPED | WEXITED | WNOWAIT) == 0);
+  REQUIRE(change.si_code == CLD_STOPPED);
 }
 
 std::string Process::output() const { return contents_of(output_); }
