@@ -59,6 +59,8 @@ function(ramjet_library name)
   ramjet_use_common_headers(ramjet_${name})
 endfunction()
 
+include(cmake/version.cmake)
+
 foreach(folder runtime protocol store nameserver broker config bench cli)
   add_subdirectory(${folder})
 endforeach()
