@@ -46,7 +46,7 @@ def _port_claims() -> int:
 
 
 def free_port() -> int:
-    """Returns a free loopback port. A broker also takes port - 2 and port + 1, so they are too."""
+    """Returns a free loopback port. A broker takes port - 2 to port + 1, so they are all free."""
     for _ in range(100):
         # Below the ephemeral range, so that no outgoing connection takes it in the meantime.
         port = random.randrange(20000, 32000, 4)
@@ -55,7 +55,7 @@ def free_port() -> int:
         with ExitStack() as sockets:
             try:
                 fcntl.lockf(_port_claims(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
-                for neighbour in (port - 2, port, port + 1):
+                for neighbour in range(port - 2, port + 2):
                     sockets.enter_context(socket.socket()).bind(("127.0.0.1", neighbour))
             except OSError:
                 continue

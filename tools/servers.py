@@ -27,6 +27,8 @@ class Site:
     cluster: str = "DefaultCluster"
     broker_name: str = "broker-a"
     nameserver_port: int = field(default_factory=free_port)
+    nameserver_http_port: int = field(default_factory=free_port)
+    """Of a Ramjet name server that runs without a broker."""
     broker_host: str = "127.0.0.1"
     broker_port: int = field(default_factory=free_port)
     broker_conf: Settings = field(default_factory=dict)
@@ -39,6 +41,11 @@ class Site:
     @property
     def broker(self) -> str:
         return f"{self.broker_host}:{self.broker_port}"
+
+    @property
+    def http_port(self) -> int:
+        """Where the broker serves its metrics on 127.0.0.1. free_port() keeps it free."""
+        return self.broker_port - 1
 
     @property
     def store(self) -> Path:
@@ -95,8 +102,9 @@ class Ramjet(Implementation):
             yield server
 
     def take_over(self, site: Site, settings: Settings) -> Server:
-        """Starts a broker on nothing but RocketMQ's broker.conf and `settings`."""
-        return self._start_on(site.rocketmq_conf, "broker", site, settings)
+        """Starts a broker on nothing but RocketMQ's broker.conf, an HTTP port and `settings`."""
+        http = {"http.listen": f"127.0.0.1:{site.http_port}"}
+        return self._start_on(site.rocketmq_conf, "broker", site, {**http, **settings})
 
     def hand_back(self, site: Site) -> Any:
         """Returns the command's report."""
@@ -106,7 +114,11 @@ class Ramjet(Implementation):
 
     @staticmethod
     def _nameserver_settings(site: Site) -> dict[str, object]:
-        return {"nameserver.listen": site.nameserver, "nameserver.kv_file": site.folder / "kv.json"}
+        return {
+            "nameserver.listen": site.nameserver,
+            "nameserver.kv_file": site.folder / "kv.json",
+            "http.listen": f"127.0.0.1:{site.nameserver_http_port}",
+        }
 
     @staticmethod
     def _broker_settings(site: Site) -> dict[str, object]:
@@ -114,6 +126,7 @@ class Ramjet(Implementation):
             "broker.listen": site.broker,
             "broker.cluster": site.cluster,
             "broker.name": site.broker_name,
+            "http.listen": f"127.0.0.1:{site.http_port}",
             "store.dir": site.store,
             "store.flush": site.flush,
             "store.segment_size": f"{site.segment_bytes >> 20}MiB",
