@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,13 +12,15 @@ from pathlib import Path
 
 from tools import peers
 from tools.lint import includes, tidy
-from tools.workspace import ROOT
+from tools.workspace import ROOT, cached
 
 Action = Callable[[list[Path]], bool]
 
 CPP = ("*.h", "*.cc")
 PYTHON = ("*.py",)
 GO = ("*.go",)
+JAVASCRIPT = ("*.js",)
+WEB = (*JAVASCRIPT, "*.css", "*.html")
 SHELL = ("dev", ".ci/run", "*.sh")
 
 
@@ -35,6 +38,28 @@ def command(*words: str) -> Action:
 
 def python(*words: str) -> Action:
     return command(sys.executable, "-m", *words)
+
+
+def node(program: str, *words: str) -> Action:
+    """Runs a pinned npm package. Its settings are copied to where they can import the others."""
+
+    def run(files: list[Path]) -> bool:
+        sources = list((ROOT / "tools/lint/javascript").glob("*.js*"))
+
+        def install(folder: Path) -> None:
+            for source in sources:
+                shutil.copy(source, folder)
+            flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+            subprocess.run(["npm", "ci", *flags], cwd=folder, check=True)
+
+        folder = cached("javascript", sources, install)
+        return command(f"{folder}/node_modules/.bin/{program}", *words)(files)
+
+    return run
+
+
+def tsc(_: list[Path]) -> bool:
+    return node("tsc", "--project", ".cache/javascript")([])
 
 
 def gofmt(files: list[Path]) -> bool:
@@ -76,6 +101,14 @@ CHECKS = [
         fix=python("ruff", "format", "--quiet"),
     ),
     Check("mypy", PYTHON, python("mypy", "--no-error-summary")),
+    Check(
+        "prettier",
+        WEB,
+        node("prettier", "--print-width=100", "--log-level=warn", "--check"),
+        fix=node("prettier", "--print-width=100", "--log-level=warn", "--write"),
+    ),
+    Check("eslint", JAVASCRIPT, node("eslint", "--config=.cache/javascript/eslint.config.js")),
+    Check("tsc", JAVASCRIPT, tsc),
     Check("shellcheck", SHELL, command("shellcheck")),
     Check("gofmt", GO, gofmt, fix=command("gofmt", "-w")),
     Check("go-vet", GO, go_vet),
