@@ -3,7 +3,6 @@
 /** @import { History, Sample } from "./samples.js" */
 import { find, h, show } from "./dom.js";
 import * as format from "./format.js";
-import { keptMs } from "./samples.js";
 
 const { Chart } = /** @type {typeof window & typeof import("chart.js")} */ (window);
 
@@ -35,8 +34,75 @@ const longestJoinedMs = 5000;
 /** @param {string} name */
 const themed = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
+/** @type {(a: {parsed: {y: number}}, b: typeof a) => number} */
+const highestFirst = (a, b) => b.parsed.y - a.parsed.y;
+
+/**
+ * Round times, a few of which fit the axis.
+ * @param {number} from
+ * @param {number} to
+ */
+function timeTicks(from, to) {
+  const step = [20_000, 30_000, 60_000].find((each) => to - from <= 3 * each) ?? 120_000;
+  const first = Math.ceil(from / step) * step;
+  const length = Math.floor((to - first) / step) + 1;
+  return Array.from({ length }, (_, index) => ({ value: first + index * step }));
+}
+
+/**
+ * @param {Subject} subject
+ * @param {number} from
+ * @param {number} to
+ * @returns {import("chart.js").ChartOptions<"line">}
+ */
+function options({ unit, top }, from, to) {
+  const ticks = { color: themed("muted"), font: { family: themed("font"), size: 11 } };
+  const grid = { color: themed("rule"), drawBorder: false, tickColor: "transparent" };
+  return {
+    animation: false,
+    maintainAspectRatio: false,
+    parsing: false,
+    spanGaps: longestJoinedMs,
+    interaction: { mode: "index", intersect: false },
+    elements: {
+      line: { borderWidth: 1.75, borderJoinStyle: "round" },
+      point: { radius: 0.9, borderWidth: 0 },
+    },
+    scales: {
+      x: {
+        type: "linear",
+        min: from,
+        max: to,
+        grid,
+        afterBuildTicks: (axis) => (axis.ticks = timeTicks(from, to)),
+        afterFit: (axis) => (axis.paddingRight = 24),
+        ticks: { ...ticks, maxRotation: 0, callback: (ms) => format.clock(+ms) },
+      },
+      y: {
+        min: 0,
+        suggestedMax: top,
+        grid,
+        afterFit: (axis) => (axis.width = 68),
+        ticks: { ...ticks, maxTicksLimit: 5, callback: (value) => (value ? unit(+value) : "0") },
+      },
+    },
+    plugins: {
+      legend: { display: false },
+      tooltip: {
+        filter: (item, _, items) => [...items].sort(highestFirst).indexOf(item) < colours,
+        itemSort: highestFirst,
+        callbacks: {
+          title: (items) => format.clock(items[0]?.parsed.x),
+          label: (item) => ` ${item.dataset.label} ${unit(item.parsed.y)}`,
+        },
+      },
+    },
+  };
+}
+
 /** @param {Subject} subject */
-function card({ key, title, names, unit, top }) {
+function card(subject) {
+  const { key, title, names, unit } = subject;
   const legend = h("ul", { class: "legend" });
   const canvas = h("canvas", { role: "img", "aria-label": `${title} over time` });
   const caption = h("figcaption", {}, h("h2", {}, title), legend);
@@ -48,72 +114,23 @@ function card({ key, title, names, unit, top }) {
   const chart = new Chart(canvas, { type: "line", data: { datasets: [] } });
 
   return (/** @type {Sample[]} */ samples, /** @type {number} */ now) => {
-    const latest = samples.at(-1)?.[key];
-    const labels = names ?? latest?.map((_, index) => `core ${index}`) ?? [];
-    show(
-      legend,
-      labels.map((label, index) => {
-        const value = h("b", {}, unit(latest?.[index]));
-        return h("li", { class: `line-${index % colours}` }, `${label} `, value);
-      }),
-    );
-
-    const span = Math.max(60_000, now - (samples[0]?.time ?? now));
-    const stepSize = span > keptMs / 2 ? 120_000 : span > keptMs / 4 ? 60_000 : 30_000;
-    const ticks = { color: themed("muted"), font: { family: themed("font"), size: 11 } };
-    const grid = { color: themed("rule"), drawBorder: false, tickColor: "transparent" };
-    chart.options = {
-      animation: false,
-      maintainAspectRatio: false,
-      parsing: false,
-      spanGaps: longestJoinedMs,
-      interaction: { mode: "index", intersect: false },
-      elements: {
-        line: { borderWidth: 1.75, borderJoinStyle: "round" },
-        point: { radius: 0.9, borderWidth: 0 },
-      },
-      scales: {
-        x: {
-          type: "linear",
-          min: now - span,
-          max: now,
-          grid,
-          ticks: {
-            ...ticks,
-            stepSize,
-            includeBounds: false,
-            maxRotation: 0,
-            align: "inner",
-            callback: (ms) => format.clock(+ms),
-          },
-        },
-        y: {
-          min: 0,
-          suggestedMax: top,
-          grid,
-          afterFit: (axis) => (axis.width = 68),
-          ticks: { ...ticks, maxTicksLimit: 5, callback: (value) => (value ? unit(+value) : "0") },
-        },
-      },
-      plugins: {
-        legend: { display: false },
-        tooltip: {
-          filter: (item) => !Number.isNaN(item.parsed.y),
-          itemSort: (a, b) => b.parsed.y - a.parsed.y,
-          callbacks: {
-            title: (items) => format.clock(items[0]?.parsed.x),
-            label: (item) => ` ${item.dataset.label} ${unit(item.parsed.y)}`,
-          },
-        },
-      },
-    };
+    const labels = names ?? samples.at(-1)?.[key].map((_, index) => `#${index}`) ?? [];
     // Chart.js knows a line by its object, so those are kept.
     chart.data.datasets = labels.map((label, index) => {
       const colour = themed(`line-${index % colours}`);
-      const data = samples.map((sample) => ({ x: sample.time, y: sample[key][index] ?? NaN }));
+      const data = samples.flatMap(({ time: x, [key]: { [index]: y } }) =>
+        y === undefined ? [] : { x, y },
+      );
       const line = { label, data, borderColor: colour, backgroundColor: colour };
       return Object.assign(chart.data.datasets[index] ?? {}, line);
     });
+    const entries = chart.data.datasets.map(({ label, data }, index) => {
+      const last = data.at(-1);
+      const value = last && now - last.x <= longestJoinedMs ? last.y : undefined;
+      return h("li", { class: `line-${index % colours}` }, `${label} `, h("b", {}, unit(value)));
+    });
+    show(legend, entries);
+    chart.options = options(subject, Math.min(now - 60_000, samples[0]?.time ?? now), now);
     chart.update();
   };
 }

@@ -28,8 +28,8 @@ function kindBadge({ kind }) {
 
 /** @param {Group} group */
 function health({ findings, clients }) {
-  if (findings.length) return findings.map(kindBadge);
-  return clients ? badge("ok", "good") : badge("idle");
+  const fine = clients ? badge("ok", "good") : badge("idle");
+  return h("span", { class: "badges" }, findings.length ? findings.map(kindBadge) : fine);
 }
 
 /** @param {Group} group */

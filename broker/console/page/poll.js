@@ -5,7 +5,9 @@ const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 async function untilVisible() {
   while (document.hidden) {
-    await new Promise((wake) => addEventListener("visibilitychange", wake, { once: true }));
+    await new Promise((wake) =>
+      document.addEventListener("visibilitychange", wake, { once: true }),
+    );
   }
 }
 

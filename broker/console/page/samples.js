@@ -3,7 +3,7 @@
 /** @import { Histogram, Overview } from "./api.js" */
 /** @typedef {ReturnType<typeof between>} Sample */
 
-export const keptMs = 5 * 60_000;
+const keptMs = 5 * 60_000;
 
 /**
  * Of what was counted between two readings, taken to be spread evenly within each bucket. The last
