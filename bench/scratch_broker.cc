@@ -62,6 +62,7 @@ Result<std::unique_ptr<ScratchBroker>> ScratchBroker::start(
   };
   std::ranges::for_each(settings, set);
   set("store.dir=" + directory + "/store");
+  set("http.listen=");
   set("broker.listen=" + broker->target_.broker.text());
 
   if (const auto spawned = broker->spawn(std::move(arguments)); !spawned) return pass_on(spawned);

@@ -1,10 +1,17 @@
 #include "broker/broker.h"
 
+#include "broker/admin/client_admin.h"
 #include "broker/admin/group_admin.h"
+#include "broker/admin/progress_admin.h"
+#include "broker/admin/queue_admin.h"
+#include "broker/admin/relays.h"
 #include "broker/admin/runtime_info.h"
 #include "broker/admin/topic_admin.h"
+#include "broker/admin/upkeep.h"
+#include "broker/console/console.h"
 #include "broker/consume/consumption.h"
 #include "broker/identity.h"
+#include "broker/metrics/scraper.h"
 #include "broker/migration/obstacles.h"
 #include "broker/produce/sends.h"
 #include "broker/query/queries.h"
@@ -26,6 +33,8 @@ constexpr std::uint16_t vip_port_distance = 2;
 
 /// From this many cores up, the writer's core serves no connections.
 constexpr unsigned cores_for_a_lone_writer = 8;
+
+constexpr std::string_view starting_over = "the broker is starting over as a replica";
 
 struct Ports {
   std::unique_ptr<protocol::Server> for_clients;
@@ -140,17 +149,18 @@ struct Broker::Parts final : Replication::Services {
 
   Standing standing{};
   Catalog catalog{options, *store, identity.store_host};
+  PerCore<Meter> meters{[this](CoreId core) { return Meter(catalog.view(core)); }};
   Members members{options.client_timeout, catalog, *server};
   Producers producers{options.client_timeout};
   Registration registration{options, identity.advertised, catalog};
 
-  Consumption consumption{options, standing, catalog, members, producers, *store, *server};
-  Retries retries{options, standing, identity.store_host,
-                  catalog, *store,   consumption.lock_holders()};
+  Consumption consumption{options, standing, catalog, members, producers, *store, *server, meters};
+  Retries retries{
+      options, standing, identity.store_host, catalog, *store, consumption.lock_holders(), meters};
   PerCore<HalfQuota> half_quotas{};
   PerCore<Sends> sends{[this](CoreId core) {
     return Sends(options, standing, identity.store_host, catalog, *store, retries,
-                 half_quotas.of(core), core);
+                 half_quotas.of(core), meters.of(core), core);
   }};
 
   Scheduler scheduler{options, catalog, *store, identity.store_host};
@@ -172,9 +182,25 @@ struct Broker::Parts final : Replication::Services {
       *this,
       {&catalog, &spent_queues, &consumption.offsets(), &scheduler, &coordinator}};
 
+  Surveyor surveyor{options, catalog, members, consumption, *store};
+  Rates rates{catalog, meters, scheduler.timetable()};
+  const Gauges gauges{catalog,    *server,     sends,     consumption,
+                      *store,     replication, retention, scheduler.timetable(),
+                      coordinator};
+
   TopicAdmin topic_admin{options, catalog, consumption.offsets(), registration};
   GroupAdmin group_admin{catalog, consumption.offsets()};
-  RuntimeInfo runtime_info{*store};
+  QueueAdmin queue_admin{options, standing, catalog, consumption.offsets(),
+                         *store,  surveyor, rates};
+  ProgressAdmin progress_admin{identity.advertised, catalog, members, surveyor, rates};
+  ClientAdmin client_admin{members, producers};
+  Relays relays{options, catalog, members, *store, *server};
+  RuntimeInfo runtime_info{options, gauges, rates};
+  Upkeep upkeep{options, broker.tunable_, catalog, registration, retention};
+  Scraper scraper{options, catalog, members, producers, gauges, surveyor, rates};
+  Console console{options, identity.advertised, catalog, queries, gauges, surveyor, rates};
+  /// Each request from the HTTP port holds a unit, and a stop takes them all.
+  Semaphore visits{INT32_MAX};
 };
 
 Task<Result<void>> Broker::Parts::start() {
@@ -193,6 +219,11 @@ Task<Result<void>> Broker::Parts::start() {
     topic_admin.register_with(router);
     group_admin.register_with(router);
     runtime_info.register_with(router);
+    queue_admin.register_with(router);
+    progress_admin.register_with(router);
+    client_admin.register_with(router);
+    relays.register_with(router);
+    upkeep.register_with(router);
   }
 
   const bool is_master = store->is_leading();
@@ -210,6 +241,7 @@ Task<Result<void>> Broker::Parts::start() {
   if (is_master) standing.become_master(now());
   if (done) done = server->listen();
   if (!done) co_return done;
+  rates.start();
   registration.start();
   co_await registration.settle();
   co_return {};
@@ -232,6 +264,8 @@ Task<Result<void>> Broker::Parts::stop() {
   co_await registration.stop();
   co_await store->end_mending();
   co_await server->stop();
+  std::ignore = co_await visits.acquire(visits.capacity());
+  co_await rates.stop();
   co_await sends.call_all(&Sends::drain);
   co_await await_all_posts();
   co_await members.stop();
@@ -253,16 +287,16 @@ Task<Result<void>> Broker::Parts::stop() {
   co_return outcome;
 }
 
-Broker::Broker(Options options, std::function<void()> on_failure)
-    : options_(std::move(options)), on_failure_(std::move(on_failure)) {}
+Broker::Broker(const Options& options, protocol::Tunable& tunable, std::function<void()> on_failure)
+    : options_(options), tunable_(tunable), on_failure_(std::move(on_failure)) {}
 Broker::~Broker() = default;
 
-Task<Result<std::unique_ptr<Broker>>> Broker::start(Options options,
+Task<Result<std::unique_ptr<Broker>>> Broker::start(Options& options, protocol::Tunable& tunable,
                                                     std::function<void()> on_failure) {
   RAMJET_ASSERT(this_core() == catalog_core);
   options.store.follows = options.replication.follows();
   options.store.waits_for_replicas = options.replication.waits_for_replicas();
-  std::unique_ptr<Broker> broker(new Broker(std::move(options), std::move(on_failure)));
+  std::unique_ptr<Broker> broker(new Broker(options, tunable, std::move(on_failure)));
 
   Semaphore::Permit alone = co_await broker->changing_.acquire();
   const auto opened = co_await broker->open();
@@ -276,6 +310,24 @@ Task<Result<void>> Broker::stop() {
   is_stopping_ = true;
   co_await restarting_.drain();
   co_return parts_ != nullptr ? co_await close() : last_restart_;
+}
+
+Task<Result<void>> Broker::check_readiness() {
+  if (!is_open_) co_return fail(std::errc::resource_unavailable_try_again, "{}", starting_over);
+  const Semaphore::Permit visit = co_await parts_->visits.acquire();
+  co_return co_await parts_->gauges.check_readiness();
+}
+
+Task<void> Broker::write_metrics(Exposition& out) {
+  if (!is_open_) co_return;
+  const Semaphore::Permit visit = co_await parts_->visits.acquire();
+  co_await parts_->scraper.write_to(out);
+}
+
+Task<http::Response> Broker::answer(const http::Request& request) {
+  if (!is_open_) co_return {503, fmt::format("{}\n", starting_over)};
+  const Semaphore::Permit visit = co_await parts_->visits.acquire();
+  co_return co_await parts_->console.answer(request);
 }
 
 Task<Result<void>> Broker::open() {
@@ -294,11 +346,13 @@ Task<Result<void>> Broker::open() {
   parts_ =
       std::make_unique<Parts>(*this, std::move(identity), std::move(*ports), std::move(*store));
   done = co_await parts_->start();
+  is_open_ = done.has_value();
   if (!done) std::ignore = co_await close();
   co_return done;
 }
 
 Task<Result<void>> Broker::close() {
+  is_open_ = false;
   auto stopped = co_await parts_->stop();
   parts_.reset();
   co_return stopped;

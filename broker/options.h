@@ -7,6 +7,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/endpoint.h"
+#include "runtime/live.h"
 #include "runtime/network.h"
 #include "runtime/units.h"
 #include "store/options.h"
@@ -66,15 +67,15 @@ struct Options {
   std::vector<Endpoint> nameservers;
   Duration register_interval = 30s;
 
-  /// RocketMQ's permission bits for the whole broker.
-  bool readable = true;
-  bool writable = true;
-  bool auto_create_topics = true;
-  bool auto_create_groups = true;
+  /// For the whole broker.
+  Live<bool> readable = true;
+  Live<bool> writable = true;
+  Live<bool> auto_create_topics = true;
+  Live<bool> auto_create_groups = true;
   /// The most queues that an automatically created topic gets.
-  std::int32_t default_queues = 8;
+  Live<std::int32_t> default_queues = 8;
   /// For a message's body, and for the body of a whole batch.
-  std::uint64_t max_message_size = 4_MiB;
+  Live<std::uint64_t> max_message_size = 4_MiB;
 
   /// One pull is answered with at most this much, but always with its first message.
   std::int32_t max_pull_messages = 32;
@@ -97,9 +98,9 @@ struct Options {
   /// The timerRollWindowSlots of a RocketMQ slave.
   std::int32_t rocketmq_timer_roll_slots = 172'800;
   /// Whether a producer may take back a timed message before it is due.
-  bool recall = true;
+  Live<bool> recall = true;
 
-  bool transactions = true;
+  Live<bool> transactions = true;
   /// How old an open transaction is before its producer group is asked about it.
   Duration transaction_timeout = 6s;
   Duration transaction_check_interval = 30s;
@@ -118,6 +119,9 @@ struct Options {
 
   store::Options store;
   ReplicationOptions replication;
+
+  /// As RocketMQ has it.
+  std::int32_t permission() const { return (readable ? 4 : 0) | (writable ? 2 : 0); }
 
   std::uint16_t replication_port() const {
     return replication.port != 0 ? replication.port : static_cast<std::uint16_t>(listen.port + 1);

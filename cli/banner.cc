@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "cli/output.h"
+#include "cli/version.h"
 #include "config/load.h"
 #include "config/value.h"
 #include "runtime/printable.h"
@@ -89,15 +90,19 @@ std::string next_steps(const broker::Options& broker, const Started& started,
 
 std::string banner(const config::Settings& settings, const Started& started) {
   const std::vector<Endpoint>& nameservers = settings.broker.nameservers;
-  std::string text = "Ramjet " RAMJET_VERSION " is ready\n\n";
+  std::string text = fmt::format("Ramjet {} is ready\n\n", version_number());
   if (started.nameserver) {
     text += row("Name server", started.nameserver->text());
   } else if (!nameservers.empty()) {
     text += row("Name servers", config::endpoints_text(nameservers));
   }
   if (started.advertised) text += broker_rows(settings.broker, *started.advertised);
-  text += row("Runtime", fmt::format("{}, {}, {} MiB of memory",
-                                     started.engine == Engine::epoll ? "epoll" : "io_uring",
+  if (started.http) {
+    const std::string site = "http://" + started.http->text();
+    if (started.advertised && settings.http.console) text += row("Console", site + "/");
+    text += row("Metrics", site + "/metrics");
+  }
+  text += row("Runtime", fmt::format("{}, {}, {} MiB of memory", started.engine,
                                      counted(started.cores, "core"), started.memory_limit / 1_MiB));
   // The process's own name server is the first.
   return text + "\n" +

@@ -12,7 +12,8 @@ struct Started {
   std::optional<Endpoint> nameserver;
   /// The broker's, if there is one.
   std::optional<Endpoint> advertised;
-  Engine engine = Engine::io_uring;
+  std::optional<Endpoint> http;
+  std::string_view engine;
   unsigned cores = 0;
   std::size_t memory_limit = 0;
 };

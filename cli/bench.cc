@@ -79,7 +79,7 @@ Failure as_exit(const Error& error) {
     return fail(Exit::unreachable, "{}", error.message);
   }
   if (is(protocol::ResponseCode::topic_not_exist)) {
-    return fail(Exit::no_such_topic, "{}", error.message);
+    return fail(Exit::not_found, "{}", error.message);
   }
   return Failure(error);
 }

@@ -66,7 +66,7 @@ Result<Placement> placement_of(const QueueData& queues, const BrokerData& broker
 Task<Result<Route>> Cluster::route(std::string topic) {
   auto found = co_await look_up(GetRouteRequest{.topic = topic}, parse_route);
   if (!found && found.error().code == ResponseCode::topic_not_exist) {
-    co_return fail(Exit::no_such_topic, "there is no topic {}; see `ramjet topic list`", topic);
+    co_return fail(Exit::not_found, "there is no topic {}; see `ramjet topic list`", topic);
   }
   if (found) std::ranges::sort(found->queues, {}, &QueueData::broker_name);
   co_return found;
@@ -90,7 +90,7 @@ Task<Result<void>> Cluster::await_route(std::string topic, std::size_t brokers) 
   for (const Instant deadline = now() + options_.timeout; now() < deadline;) {
     const auto found = co_await route(topic);
     if (found && found->queues.size() >= brokers) co_return Result<void>();
-    if (!found && exit_for(found.error()) != Exit::no_such_topic) co_return pass_on(found);
+    if (!found && exit_for(found.error()) != Exit::not_found) co_return pass_on(found);
     co_await sleep_for(20ms);
   }
   co_return fail(Exit::failure,
@@ -145,6 +145,11 @@ Command cluster_command(std::shared_ptr<ClusterJob> job, Command command) {
 
 Flag topic_argument(std::string& target) {
   return required(checked(check_topic_name, text_flag("TOPIC", "", "The topic's name", target)));
+}
+
+Flag group_argument(std::string& target) {
+  return required(
+      checked(check_group_name, text_flag("GROUP", "", "The consumer group's name", target)));
 }
 
 Flag checked(Result<void> (*check)(std::string_view), Flag flag) {

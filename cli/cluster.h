@@ -43,6 +43,7 @@ class Cluster {
   explicit Cluster(ClusterOptions options) : options_(std::move(options)) {}
 
   Duration timeout() const { return options_.timeout; }
+  const std::vector<Endpoint>& nameservers() const { return options_.nameservers; }
 
   /// Yields the reply, whatever its code. `hold` is how long the peer may sit on the request.
   template <typename Request>
@@ -63,6 +64,14 @@ class Cluster {
     co_return protocol::decode<typename Request::Response>(reply->frame());
   }
 
+  /// The same, and parses the body of the answer.
+  template <typename Request, typename Body>
+  Task<Result<Body>> ask(Endpoint peer, Request request, Result<Body> (*parse)(std::string_view)) {
+    const auto response = co_await call(std::move(peer), std::move(request));
+    if (!response) co_return pass_on(response);
+    co_return parse(response->body);
+  }
+
   /// Tries the name servers in turn until one answers, and parses the body of its answer.
   template <typename Request, typename Body>
   Task<Result<Body>> look_up(Request request, Result<Body> (*parse)(std::string_view)) {
@@ -81,7 +90,7 @@ class Cluster {
                    fmt::join(causes, "; "));
   }
 
-  /// Fails with Exit::no_such_topic if the name server has no route.
+  /// Fails with Exit::not_found if the name server has no route.
   Task<Result<protocol::Route>> route(std::string topic);
   /// The same, by broker name.
   Task<Result<std::vector<Placement>>> placements(std::string topic);
@@ -122,8 +131,9 @@ class ClusterJob {
 /// Makes `command` run `job`, and gives it --nameserver, --timeout and --json.
 Command cluster_command(std::shared_ptr<ClusterJob> job, Command command);
 
-/// A topic's name, as the first argument.
+/// A name, as the first argument.
 Flag topic_argument(std::string& target);
+Flag group_argument(std::string& target);
 
 /// Makes `flag` take only what `check` accepts.
 Flag checked(Result<void> (*check)(std::string_view), Flag flag);

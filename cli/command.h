@@ -22,9 +22,11 @@ enum class Exit {
   failure = 1,
   usage = 2,
   unreachable = 3,
-  no_such_topic = 4,
+  not_found = 4,
   damaged = 5,
   locked = 6,
+  declined = 7,
+  unhealthy = 8,
 };
 
 std::error_code make_error_code(Exit exit);

@@ -28,7 +28,7 @@ Flag role_flag(config::Role& role) {
 
 config::Configuration review_aloud(const config::Sources& sources) {
   config::Configuration configuration = config::review(sources);
-  for (const std::string& warning : configuration.warnings) log::warn("{}", warning);
+  log_warnings(configuration);
   return configuration;
 }
 
@@ -69,10 +69,12 @@ std::string describe(const store::Options& store) {
 }
 
 Result<void> check(const config::Sources& sources) {
-  const config::Configuration configuration = review_aloud(sources);
-
+  config::Configuration configuration = review_aloud(sources);
   const bool has_store = sources.role != config::Role::nameserver;
   Lines causes = faults_of(configuration);
+  if (const auto tunings = load_tunings(configuration, sources.role); !tunings) {
+    causes.push_back(tunings.error().message);
+  }
   if (has_store)
     std::ranges::move(obstacles_in_store(configuration.settings), back_inserter(causes));
   if (!causes.empty()) {
@@ -87,7 +89,14 @@ Result<void> check(const config::Sources& sources) {
 }
 
 Result<void> show(const config::Sources& sources) {
-  return load_configuration(sources).map(config::render_toml).map(print);
+  auto configuration = load_configuration(sources);
+  if (!configuration) return pass_on(configuration);
+  log_warnings(*configuration);
+  // The store may be another user's.
+  const auto tunings = load_tunings(*configuration, sources.role);
+  if (!tunings) log::warn("{}", tunings.error().message);
+  print(config::render_toml(*configuration));
+  return {};
 }
 
 Result<void> write_new_file(const std::string& path, const std::string& text) {

@@ -22,8 +22,23 @@ std::vector<Flag> configuration_flags(config::Sources& sources) {
 Result<config::Configuration> load_configuration(const config::Sources& sources) {
   auto configuration = config::load(sources);
   if (!configuration) return pass_on_as(Exit::usage, configuration);
-  for (const std::string& warning : configuration->warnings) log::warn("{}", warning);
   return configuration;
+}
+
+void log_warnings(const config::Configuration& configuration) {
+  for (const std::string& warning : configuration.warnings) log::warn("{}", warning);
+}
+
+Result<std::map<config::Role, config::Tunings>> load_tunings(config::Configuration& configuration,
+                                                             config::Role role) {
+  std::map<config::Role, config::Tunings> all;
+  for (const config::Role server : {config::Role::broker, config::Role::nameserver}) {
+    if (role != server && role != config::Role::serve) continue;
+    auto tunings = config::apply_tunings(configuration, server);
+    if (!tunings) return pass_on(tunings);
+    all[server] = std::move(*tunings);
+  }
+  return all;
 }
 
 }  // namespace ramjet::cli

@@ -3,10 +3,12 @@
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "cli/confirmation.h"
 #include "cli/message_view.h"
 #include "cli/output.h"
 #include "cli/topic_reader.h"
 #include "config/value.h"
+#include "protocol/messages/clients.h"
 #include "protocol/names.h"
 #include "protocol/tags.h"
 
@@ -18,8 +20,10 @@ class Consume final : public ClusterJob {
   TopicReader::Options reading;
   /// 0 for no limit.
   std::int64_t count = 0;
+  bool is_sure = false;
 
   Task<Result<void>> run(Cluster& cluster) override {
+    if (const auto meant = co_await spare_members(cluster); !meant) co_return meant;
     TopicReader reader(cluster, reading);
     auto outcome = co_await reader.open();
     if (outcome) outcome = co_await print_messages(reader);
@@ -31,6 +35,20 @@ class Consume final : public ClusterJob {
   }
 
  private:
+  Task<Result<void>> spare_members(Cluster& cluster) const {
+    if (reading.group.empty() || is_sure) co_return Result<void>();
+    const auto placements = co_await cluster.placements(reading.topic);
+    if (!placements) co_return pass_on(placements);
+    for (const Placement& at : *placements) {
+      if (co_await cluster.call(at.reader, protocol::GetConsumerListRequest{reading.group})) {
+        co_return confirm(
+            is_sure, fmt::format("Group {} has consumers online, who may miss what this reads.",
+                                 reading.group));
+      }
+    }
+    co_return Result<void>();
+  }
+
   Task<Result<void>> print_messages(TopicReader& reader) {
     while (count == 0 || printed_ < count) {
       const auto next = co_await reader.next();
@@ -62,10 +80,6 @@ class Consume final : public ClusterJob {
   Instant settled_at_ = now();
 };
 
-Result<void> check_tags(std::string_view expression) {
-  return protocol::TagFilter::parse(expression).map([](const auto&) {});
-}
-
 }  // namespace
 
 Command message_consume_command() {
@@ -81,7 +95,7 @@ Command message_consume_command() {
            "caught up.\n"
            "--json has the exact bytes. Without --group it changes nothing on the brokers. With "
            "one it\n"
-           "reads every queue itself, so do not name a group whose consumers are running.\n\n"
+           "reads every queue itself, so it asks first if the group has consumers online.\n\n"
            "Examples:\n"
            "  ramjet message consume demo\n"
            "  ramjet message consume demo --follow --from end --json\n"
@@ -93,10 +107,10 @@ Command message_consume_command() {
                              reading.group)),
            {"--from", "WHERE", "Where to begin with no offset: " + from.accepts, from.text(),
             from.set},
-           checked(check_tags,
-                   text_flag("--tag", "TAGS", "Only these, as in 'a || b'", reading.tags)),
+           tags_flag(reading.tags),
            number_flag("--count", "End after this many", job->count, 1, INT64_MAX),
-           switch_flag("-f,--follow", "Wait for new messages", reading.follow)}});
+           switch_flag("-f,--follow", "Wait for new messages", reading.follow),
+           yes_flag(job->is_sure)}});
 }
 
 }  // namespace ramjet::cli

@@ -8,6 +8,7 @@
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "config/value.h"
 #include "protocol/messages/send.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
@@ -48,14 +49,34 @@ Result<void> check_property(std::string_view text) {
   return {};
 }
 
+Result<void> add_property(std::string& properties, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == 0 || equals >= assignment.size() - 1 || assignment.empty()) {
+    return fail(Exit::usage, "{} is not NAME=VALUE", excerpt(assignment));
+  }
+  const std::string_view name = assignment.substr(0, equals);
+  for (const std::string_view taken : {property::unique_key, property::wait, property::tags,
+                                       property::keys, property::transaction_prepared}) {
+    if (name == taken) return fail(Exit::usage, "{} is RocketMQ's own", name);
+  }
+  append_property(properties, name, assignment.substr(equals + 1));
+  return {};
+}
+
 class Send final : public ClusterJob {
  public:
   std::string topic;
   std::vector<std::string> bodies;
   std::string tag;
   std::string keys;
+  /// As a record has them.
+  std::string own_properties;
+  Duration delay{};
+  std::int32_t delay_level = 0;
 
   Task<Result<void>> run(Cluster& cluster) override {
+    if (delay > 0s && delay_level > 0)
+      co_return fail(Exit::usage, "give --delay or --delay-level, not both");
     if (const auto found = co_await find_queues(cluster); !found) co_return found;
     if (bodies.empty() && isatty(STDIN_FILENO) != 0) {
       std::fputs("Each line is sent as a message. End with Ctrl-D.\n", stderr);
@@ -84,10 +105,10 @@ class Send final : public ClusterJob {
   /// As RocketMQ's producers do, it borrows a route for a topic that brokers will create.
   Task<Result<void>> find_queues(Cluster& cluster) {
     auto placements = co_await cluster.placements(topic);
-    creating_ = !placements && exit_for(placements.error()) == Exit::no_such_topic;
+    creating_ = !placements && exit_for(placements.error()) == Exit::not_found;
     if (creating_) placements = co_await cluster.placements(std::string(auto_create_topic));
-    if (!placements && exit_for(placements.error()) == Exit::no_such_topic) {
-      co_return fail(Exit::no_such_topic, "there is no topic {0}; see `ramjet topic create {0}`",
+    if (!placements && exit_for(placements.error()) == Exit::not_found) {
+      co_return fail(Exit::not_found, "there is no topic {0}; see `ramjet topic create {0}`",
                      topic);
     }
     if (!placements) co_return pass_on(placements);
@@ -124,11 +145,15 @@ class Send final : public ClusterJob {
   Task<Result<void>> send(Cluster& cluster, std::string_view body) {
     const Queue& queue = queue_for(sent_);
     const std::string id = fmt::format("{:016X}{:016X}", run_id_, sent_);
-    std::string properties;
+    std::string properties = own_properties;
     append_property(properties, property::unique_key, id);
     append_property(properties, property::wait, "true");
     if (!tag.empty()) append_property(properties, property::tags, tag);
     if (!keys.empty()) append_property(properties, property::keys, keys);
+    if (delay > 0s)
+      append_property(properties, property::timer_delay_ms, std::to_string(delay / 1ms));
+    if (delay_level > 0)
+      append_property(properties, property::delay_level, std::to_string(delay_level));
 
     const auto reply =
         co_await cluster.exchange(queue.master, SendRequest{.producer_group = "ramjet-cli",
@@ -146,17 +171,21 @@ class Send final : public ClusterJob {
   }
 
   void report(const Queue& queue, const std::string& id, const SendResponse& response) const {
+    // The offset would be one in the queue where it waits.
+    const bool waits = delay > 0s || delay_level > 0;
     if (options.json) {
       return print_json([&](JsonWriter& json) {
         json.member("topic", topic);
         json.member("broker", queue.broker);
         json.member("queue", response.queue_id);
-        json.member("offset", response.queue_offset);
+        if (!waits) json.member("offset", response.queue_offset);
         json.member("id", id);
+        json.member("offset_id", response.message_id);
       });
     }
-    print(fmt::format("Sent {} to {} on {}, queue {}, offset {}\n", id, topic,
-                      printable(queue.broker), response.queue_id, response.queue_offset));
+    print(fmt::format("Sent {} to {} on {}, queue {}, {}\n", id, topic, printable(queue.broker),
+                      response.queue_id,
+                      waits ? "for later" : fmt::format("offset {}", response.queue_offset)));
   }
 
   static std::uint64_t random_number() {
@@ -174,6 +203,11 @@ class Send final : public ClusterJob {
 
 Command message_send_command() {
   const auto job = std::make_shared<Send>();
+  const Flag property{.names = "-p,--property",
+                      .value_name = "NAME=VALUE",
+                      .help = "For SQL92 filters, or for consumers to read; repeatable",
+                      .accept = std::bind_front(add_property, std::ref(job->own_properties)),
+                      .repeats = true};
   return cluster_command(
       job,
       {.name = "send",
@@ -184,6 +218,7 @@ Command message_send_command() {
            "Examples:\n"
            "  ramjet message send demo 'Hello, Ramjet'\n"
            "  ramjet message send orders --tag paid --keys 'order-17 user-4' '{\"total\":5}'\n"
+           "  ramjet message send reminders --delay 30m --property user=4 'Pay now'\n"
            "  seq 100 | ramjet message send demo",
        .flags = {
            topic_argument(job->topic),
@@ -194,7 +229,12 @@ Command message_send_command() {
                    text_flag("--tag", "TAG", "For consumers to filter by", job->tag)),
            checked(check_property,
                    text_flag("--keys", "KEYS", "Words to find the messages by, with spaces between",
-                             job->keys))}});
+                             job->keys)),
+           checked(check_property, property),
+           {"--delay", "TIME", "Deliver after this long, such as 90s or 2h", "",
+            config::duration(job->delay, 1ms, 366 * 24h).set},
+           number_flag("--delay-level", "Or after this delay level, which RocketMQ 4 has too",
+                       job->delay_level, 1, 64)}});
 }
 
 }  // namespace ramjet::cli

@@ -1,11 +1,14 @@
 #include <memory>
 
+#include <systemd/sd-daemon.h>
 #include "broker/append/budget.h"
 #include "broker/broker.h"
 #include "cli/banner.h"
 #include "cli/commands.h"
 #include "cli/configuration.h"
 #include "cli/output.h"
+#include "cli/site.h"
+#include "config/tuner.h"
 #include "nameserver/name_server.h"
 #include "runtime/blocking.h"
 #include "runtime/log.h"
@@ -27,18 +30,49 @@ Endpoint from_here(Endpoint address) {
 /// Starts a role's servers, waits for a reason to stop, and stops them in the opposite order.
 class Servers {
  public:
-  Servers(Role role, config::Settings settings, StopSignal& stop, const Runtime& runtime)
+  Servers(Role role, config::Configuration& configuration, std::map<Role, config::Tunings> tunings,
+          StopSignal& stop, const Runtime& runtime)
       : role_(role),
-        settings_(std::move(settings)),
+        settings_(configuration.settings),
+        must_have_http_(configuration.origins.contains("http.listen")),
+        broker_tuner_(settings_, Role::broker, std::move(tunings[Role::broker])),
+        nameserver_tuner_(settings_, Role::nameserver, std::move(tunings[Role::nameserver])),
         stop_(stop),
-        started_{
-            .engine = runtime.engine(), .cores = runtime.cores(), .memory_limit = memory_limit()} {}
+        started_{.engine = runtime.engine() == Engine::epoll ? "epoll" : "io_uring",
+                 .cores = runtime.cores(),
+                 .memory_limit = memory_limit()} {}
 
+  /// The HTTP port is the first to open and the last to close, so that a long recovery or stop is
+  /// not taken for a death.
   Task<Result<void>> run() {
+    http::Server http(site_);
+    auto outcome = co_await listen_with(http);
+    if (outcome) outcome = co_await run_role();
+    co_await http.stop();
+    co_return outcome;
+  }
+
+ private:
+  Task<Result<void>> listen_with(http::Server& http) {
+    if (!settings_.http.listen) co_return {};
+    const auto address = co_await http.start(*settings_.http.listen);
+    if (address) {
+      started_.http = from_here(*address);
+    } else if (must_have_http_) {
+      co_return pass_on(address, "for http.listen");
+    } else {
+      log::warn("going on with no metrics or console, until http.listen names a free port: {}",
+                address.error().message);
+    }
+    co_return {};
+  }
+
+  Task<Result<void>> run_role() {
     if (role_ == Role::broker) co_return co_await run_broker();
 
-    nameserver::NameServer nameserver(settings_.nameserver);
+    nameserver::NameServer nameserver(settings_.nameserver, &nameserver_tuner_);
     if (const auto started = co_await nameserver.start(); !started) co_return started;
+    co_await nameserver_tuner_.start();
     started_.nameserver = nameserver.address();
     register_first_with(from_here(nameserver.address()));
 
@@ -46,13 +80,12 @@ class Servers {
     if (role_ == Role::serve) {
       outcome = co_await run_broker();
     } else {
-      co_await announce_and_wait();
+      co_await announce_and_wait(nullptr);
     }
     co_await nameserver.stop();
     co_return outcome;
   }
 
- private:
   void register_first_with(const Endpoint& nameserver) {
     std::vector<Endpoint>& nameservers = settings_.broker.nameservers;
     std::erase(nameservers, nameserver);
@@ -60,33 +93,46 @@ class Servers {
   }
 
   Task<Result<void>> run_broker() {
-    const auto broker =
-        co_await broker::Broker::start(settings_.broker, [this] { stop_.trigger(); });
+    const auto broker = co_await broker::Broker::start(settings_.broker, broker_tuner_,
+                                                       [this] { stop_.trigger(); });
     if (!broker) co_return pass_on(broker);
     started_.advertised = (*broker)->advertised();
-    co_await announce_and_wait();
+    co_await broker_tuner_.start();
+    co_await announce_and_wait(broker->get());
     co_return co_await (*broker)->stop();
   }
 
-  Task<void> announce_and_wait() {
-    const auto shown = co_await run_blocking([this] {
-      print(banner(settings_, started_));
+  Task<void> announce_and_wait(broker::Broker* broker) {
+    site_.open(broker);
+    const auto shown = co_await run_blocking([text = banner(settings_, started_)] {
+      sd_notify(0, "READY=1");
+      print(text);
       return flush_output();
     });
     if (!shown) log::warn("{}", shown.error().message);
     co_await stop_.wait();
+    site_.close();
     log::info("stopping");
+    co_await run_blocking([] { return sd_notify(0, "STOPPING=1"); });
   }
 
-  Role role_;
-  config::Settings settings_;
+  const Role role_;
+  config::Settings& settings_;
+  const bool must_have_http_;
+  config::Tuner broker_tuner_;
+  config::Tuner nameserver_tuner_;
   StopSignal& stop_;
   Started started_;
+  Site site_{settings_, role_, started_.engine};
 };
 
 Result<void> serve(const config::Sources& sources) {
   auto configuration = load_configuration(sources);
   if (!configuration) return pass_on(configuration);
+  log::set_format(configuration->settings.log_format);
+  log_warnings(*configuration);
+  auto tunings = load_tunings(*configuration, sources.role);
+  if (!tunings) return pass_on(tunings);
   RuntimeOptions options = configuration->settings.runtime;
   if (sources.role == Role::nameserver) {
     // It needs one core, and pinned it would share the CPU of a local broker's first.
@@ -101,7 +147,7 @@ Result<void> serve(const config::Sources& sources) {
   if (!configuration->origins.contains("broker.send_budget")) {
     configuration->settings.broker.send_budget = broker::default_send_budget((*runtime)->cores());
   }
-  Servers servers(sources.role, configuration->settings, *stop, **runtime);
+  Servers servers(sources.role, *configuration, std::move(*tunings), *stop, **runtime);
   return (*runtime)->run(servers.run());
 }
 

@@ -50,6 +50,7 @@ Task<Result<broker::HandBackReport>> open_and_hand_back(std::string directory,
 Result<void> hand_back(const Arguments& arguments) {
   auto configuration = load_configuration(arguments.sources);
   if (!configuration) return pass_on(configuration);
+  log_warnings(*configuration);
   config::Settings& settings = configuration->settings;
   settings.runtime.cores = 1;
   settings.runtime.pin = false;

@@ -4,6 +4,7 @@
 #include "cli/message_view.h"
 #include "cli/output.h"
 #include "cli/store_job.h"
+#include "protocol/bodies/message.h"
 #include "protocol/properties.h"
 #include "store/offline/log_window.h"
 #include "store/offline/overview.h"
@@ -18,14 +19,6 @@ using protocol::JsonWriter;
 using protocol::RecordView;
 using store::LogOffset;
 using store::QueueOffset;
-
-std::string time_text(std::optional<std::int64_t> time_ms) {
-  if (!time_ms) return "none";
-  const std::time_t seconds = *time_ms / 1000;
-  std::tm parts{};
-  if (*time_ms < 0 || gmtime_r(&seconds, &parts) == nullptr) return std::to_string(*time_ms);
-  return fmt::format("{:%F %T}.{:03} UTC", parts, *time_ms % 1000);
-}
 
 void print_fields(const Table& fields) {
   for (const auto& field : fields) print(fmt::format("{:<14}{}\n", field[0], shown(field[1])));
@@ -51,7 +44,7 @@ class Inspect final : public StoreJob, private Observer {
     if (!topic.empty()) {
       std::erase_if(overview->queues, [&](const auto& named) { return named.first != topic; });
       if (overview->queues.empty()) {
-        co_return fail(Exit::no_such_topic, "the store has no queue of topic {}", topic);
+        co_return fail(Exit::not_found, "the store has no queue of topic {}", topic);
       }
     }
     if (queue >= 0) co_return co_await show_entries(store, window, overview->queues[topic][queue]);

@@ -50,7 +50,10 @@ Task<Result<void>> TopicReader::find_start(Queue& queue) {
   if (options_.from == Options::From::start) co_return Result<void>();
   const auto end = co_await cluster_.call(
       queue.address, GetMaxOffsetRequest{.topic = options_.topic, .queue_id = queue.id});
-  co_return end.map([&](const OffsetResponse& response) { queue.offset = response.offset; });
+  co_return end.map([&](const OffsetResponse& response) {
+    queue.end = response.offset;
+    queue.offset = std::max<std::int64_t>(0, response.offset - options_.back);
+  });
 }
 
 Task<Result<std::optional<TopicReader::Message>>> TopicReader::next() {
@@ -92,7 +95,7 @@ Task<Result<void>> TopicReader::pull(Queue& queue) {
   const bool park = queue.caught_up();
   const Duration hold = park ? long_poll : 0s;
   const PullRequest request{
-      .group = options_.group.empty() ? std::string(tools_group) : options_.group,
+      .group = options_.group.empty() || options_.peeks ? std::string(tools_group) : options_.group,
       .topic = options_.topic,
       .queue_id = queue.id,
       .queue_offset = queue.offset,
@@ -161,6 +164,12 @@ Task<Result<void>> TopicReader::commit() {
 Task<void> TopicReader::close() {
   co_await cluster_.close();
   co_await pulls_.drain();
+}
+
+Flag tags_flag(std::string& target) {
+  return checked(
+      [](std::string_view text) { return TagFilter::parse(text).map([](const auto&) {}); },
+      text_flag("--tag", "TAGS", "Only these, as in 'a || b'", target));
 }
 
 }  // namespace ramjet::cli

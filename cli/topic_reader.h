@@ -26,6 +26,10 @@ class TopicReader {
     enum class From { start, end } from = From::start;
     /// Whether to go on past the messages that were there at first.
     bool follow = false;
+    /// How many messages before each queue's end From::end is.
+    std::int64_t back = 0;
+    /// Whether the group only says where to start, and is not told of the pulls.
+    bool peeks = false;
   };
 
   struct Message {
@@ -44,6 +48,12 @@ class TopicReader {
   /// Resumes once next() has something to say. Only for a reader that follows.
   Task<void> wait_for_more();
 
+  /// Whether the message that next() last yielded came after the reader had opened.
+  bool is_new(const Message& message) const { return message.record.queue_offset >= lent_->end; }
+
+  /// Has the message that next() last yielded count as not consumed. Only commit() may follow.
+  void put_back(const Message& message) { lent_->unread_reversed.push_back(message.record); }
+
   /// Tells the brokers how far the group has consumed.
   Task<Result<void>> commit();
 
@@ -58,7 +68,7 @@ class TopicReader {
     /// Where the next pull starts.
     std::int64_t offset = 0;
     std::optional<std::int64_t> committed;
-    /// Where the queue ended at the first pull.
+    /// Where the queue ended at first.
     std::optional<std::int64_t> end;
     /// The last pull's, and those of its records that next() has not yielded.
     std::string bytes;
@@ -89,5 +99,7 @@ class TopicReader {
   Condition changed_;
   Gate pulls_;
 };
+
+Flag tags_flag(std::string& target);
 
 }  // namespace ramjet::cli

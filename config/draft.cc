@@ -105,6 +105,9 @@ Configuration Draft::finish() && {
     kv_file = broker.store.dir + "/namesrv/kvConfig.json";
   }
 
+  if (role_ == Role::nameserver && !made_.origins.contains("http.listen")) {
+    made_.settings.http.listen->port += 1;
+  }
   drop_unless(broker::ReplicationRole::slave, "replication.master", "a slave");
   drop_unless(broker::ReplicationRole::elected, "replication.etcd", "the role \"elected\"");
   for (const Conflict& conflict : conflicts_in(made_.settings, role_)) {

@@ -17,12 +17,18 @@ std::string host_name() {
   return name.data();
 }
 
+/// Its option must be Live, or read only on core 0.
+Key live(Key key) {
+  key.is_live = true;
+  return key;
+}
+
 }  // namespace
 
 std::vector<Key> keys_of(Settings& settings) {
   using enum Property::Form;
   using Range = Property::Range;
-  auto& [runtime, nameserver, broker, reserved] = settings;
+  auto& [runtime, nameserver, broker, http, log_format, reserved] = settings;
   store::Options& store = broker.store;
   store::RetentionOptions& retention = store.retention;
   broker::ReplicationOptions& replication = broker.replication;
@@ -46,9 +52,9 @@ std::vector<Key> keys_of(Settings& settings) {
      {{"kvConfigPath", same, "~/namesrv/kvConfig.json"}}},
     {"nameserver.broker_timeout", duration(nameserver.broker_timeout, 10ms, 24h),
      "How long a silent broker stays in the routes, unless it names its own timeout."},
-    {"nameserver.order_topics", boolean(nameserver.order_topics),
+    live({"nameserver.order_topics", boolean(nameserver.order_topics),
      "Whether a route carries its topic's ORDER_TOPIC_CONFIG setting, a fixed list of queues.",
-     {{"orderMessageEnable"}}},
+     {{"orderMessageEnable"}}}),
 
     {"broker.listen", listen_address(broker.listen, 3, 65535),
      "Where the broker listens. It also takes the port two lower, for the VIP channel.",
@@ -75,24 +81,24 @@ std::vector<Key> keys_of(Settings& settings) {
     {"broker.register_interval", duration(broker.register_interval, 10ms, 1h),
      "How often the broker registers again. Keep it well under the name servers' timeout.",
      {{"registerNameServerPeriod", milliseconds}}},
-    {"broker.readable", boolean(broker.readable),
+    live({"broker.readable", boolean(broker.readable),
      "Whether consumers may read from this broker.",
-     {{"brokerPermission", read_bit}}},
-    {"broker.writable", boolean(broker.writable),
+     {{"brokerPermission", read_bit}}}),
+    live({"broker.writable", boolean(broker.writable),
      "Whether producers are routed to this broker.",
-     {{"brokerPermission", write_bit}}},
-    {"broker.auto_create_topics", boolean(broker.auto_create_topics),
+     {{"brokerPermission", write_bit}}}),
+    live({"broker.auto_create_topics", boolean(broker.auto_create_topics),
      "Whether a send to an unknown topic creates it.",
-     {{"autoCreateTopicEnable"}}},
-    {"broker.auto_create_groups", boolean(broker.auto_create_groups),
+     {{"autoCreateTopicEnable"}}}),
+    live({"broker.auto_create_groups", boolean(broker.auto_create_groups),
      "Whether a consumer of an unknown group creates it.",
-     {{"autoCreateSubscriptionGroup"}}},
-    {"broker.default_queues", integer(broker.default_queues, 1, 1024),
+     {{"autoCreateSubscriptionGroup"}}}),
+    live({"broker.default_queues", integer(broker.default_queues, 1, 1024),
      "The most queues that an automatically created topic gets.",
-     {{"defaultTopicQueueNums"}}},
-    {"broker.max_message_size", size(broker.max_message_size, 1_KiB, 15_MiB),
+     {{"defaultTopicQueueNums"}}}),
+    live({"broker.max_message_size", size(broker.max_message_size, 1_KiB, 15_MiB),
      "The largest body of a message or of a whole batch. It must also fit a segment.",
-     {{"maxMessageSize"}}},
+     {{"maxMessageSize"}}}),
     {"broker.max_pull_messages", integer(broker.max_pull_messages, 1, 65536),
      "The most messages in the answer to one pull.",
      {{"maxTransferCountOnMessageInMemory"}}},
@@ -121,12 +127,12 @@ std::vector<Key> keys_of(Settings& settings) {
     {"broker.rocketmq_timer_roll_slots", integer(broker.rocketmq_timer_roll_slots, 2, 604'800),
      "How many of those steps ahead a RocketMQ slave of this broker holds a timer.",
      {{"timerRollWindowSlot"}}},
-    {"broker.recall", boolean(broker.recall),
+    live({"broker.recall", boolean(broker.recall),
      "Whether a producer may take back a timed message before it is due.",
-     {{"recallMessageEnable"}}},
-    {"broker.transactions", boolean(broker.transactions),
+     {{"recallMessageEnable"}}}),
+    live({"broker.transactions", boolean(broker.transactions),
      "Whether transactional messages are accepted.",
-     {{"rejectTransactionMessage", negated}}},
+     {{"rejectTransactionMessage", negated}}}),
     {"broker.transaction_timeout", duration(broker.transaction_timeout, 1ms, year),
      "How old an open transaction is before its producer group is asked about it.",
      {{"transactionTimeOut", milliseconds}}},
@@ -177,27 +183,27 @@ std::vector<Key> keys_of(Settings& settings) {
      {{"messageIndexEnable"}}},
     {"store.io", word(reserved.store_io, {"cached", "direct"}), "", {},
      Gap{.lack = "always writes through the page cache", .true_today = "cached"}},
-    {"store.retention", duration(retention.age, 0s, for_ever),
+    live({"store.retention", duration(retention.age, 0s, for_ever),
      "A CommitLog file expires when its last message is this old, consumed or not.",
-     {{"fileReservedTime", hours, "", Range{0, for_ever.count()}}}},
-    {"store.max_size", size(retention.max_size, 0, 1024 * 1024_GiB),
+     {{"fileReservedTime", hours, "", Range{0, for_ever.count()}}}}),
+    live({"store.max_size", size(retention.max_size, 0, 1024 * 1024_GiB),
      "The most that the CommitLog may take. Past it, its oldest files go, expired or not. "
-     "0: no limit."},
-    {"store.delete_hours", hours_of_day(retention.hours),
+     "0: no limit."}),
+    live({"store.delete_hours", hours_of_day(retention.hours),
      "The local hours in which expired files are deleted. Empty: at any hour.",
-     {{"deleteWhen", same, "04"}}},
-    {"store.clean_percent", integer(retention.clean_percent, 1, 100),
+     {{"deleteWhen", same, "04"}}}),
+    live({"store.clean_percent", integer(retention.clean_percent, 1, 100),
      "With more of the disk in use, expired files are deleted at any hour.",
-     {{"diskMaxUsedSpaceRatio", number, "", Range{10, 95}}}},
-    {"store.force_percent", integer(retention.force_percent, 1, 100),
+     {{"diskMaxUsedSpaceRatio", number, "", Range{10, 95}}}}),
+    live({"store.force_percent", integer(retention.force_percent, 1, 100),
      "With more of the disk in use, files that have not expired are deleted too, oldest first.",
-     {{"diskSpaceCleanForciblyRatio", number, "", Range{30, 85}}}},
-    {"store.force_clean", boolean(retention.force),
+     {{"diskSpaceCleanForciblyRatio", number, "", Range{30, 85}}}}),
+    live({"store.force_clean", boolean(retention.force),
      "Whether `force_percent` applies. If not, a full disk never costs an unexpired message.",
-     {{"cleanFileForciblyEnable"}}},
-    {"store.refuse_percent", integer(retention.refuse_percent, 1, 100),
+     {{"cleanFileForciblyEnable"}}}),
+    live({"store.refuse_percent", integer(retention.refuse_percent, 1, 100),
      "With more of the disk in use, sends are refused.",
-     {{"diskSpaceWarningLevelRatio", number, "", Range{35, 90}}}},
+     {{"diskSpaceWarningLevelRatio", number, "", Range{35, 90}}}}),
     {"store.clean_interval", duration(retention.interval, 1ms, 24h),
      "How often the files' ages, the CommitLog's size and the disk's use are checked.",
      {{"cleanResourceInterval", milliseconds}}},
@@ -251,8 +257,15 @@ std::vector<Key> keys_of(Settings& settings) {
     {"tls.key", any_text(reserved.tls_key), "", {},
      Gap{.lack = "has no TLS", .true_today = ""}},
 
-    {"http.listen", any_text(reserved.http_listen), "", {},
-     Gap{.lack = "has no console or metrics port", .true_today = ""}},
+
+    {"http.listen", optional_listen_address(http.listen),
+     "Where metrics, health checks and the console are served. Empty: nowhere. A lone name "
+     "server's default port is 5558. If the default is taken, Ramjet warns and goes on without."},
+    {"http.console", boolean(http.console),
+     "Whether that port has the console, which shows messages to whoever can reach it."},
+
+    {"log.format", choice(log_format, {"text", "json"}),
+     "How lines are written to standard error."},
   };
   // clang-format on
 }

@@ -66,6 +66,8 @@ struct Key {
   std::string_view help;
   std::vector<Property> properties{};
   std::optional<Gap> gap{};
+  /// Whether it may change while the server runs.
+  bool is_live = false;
 
   std::string_view section() const { return name.substr(0, name.find('.')); }
   std::string_view leaf() const { return name.substr(name.find('.') + 1); }

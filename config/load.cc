@@ -14,19 +14,9 @@ namespace {
 
 constexpr std::size_t max_file_bytes = 256_KiB;
 
-/// Stops one byte past the limit.
-Result<std::string> read_bytes(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string bytes(max_file_bytes + 1, '\0');
-  if (file) file.read(bytes.data(), std::ssize(bytes));
-  if (!file && !file.eof()) return fail_with_errno(errno, fmt::format("cannot read \"{}\"", path));
-  bytes.resize(static_cast<std::size_t>(file.gcount()));
-  return bytes;
-}
-
 Result<void> read_file(Draft& draft, const Sources& sources) {
   const std::string& path = *sources.file;
-  const auto bytes = sources.contents ? *sources.contents : read_bytes(path);
+  const auto bytes = sources.contents ? *sources.contents : read_small_file(path);
   if (!bytes) return pass_on(bytes);
   std::string_view text = *bytes;
   if (text.size() > max_file_bytes) {
@@ -53,6 +43,15 @@ Result<void> read_environment(Draft& draft) {
 }
 
 }  // namespace
+
+Result<std::string> read_small_file(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes(max_file_bytes + 1, '\0');
+  if (file) file.read(bytes.data(), std::ssize(bytes));
+  if (!file && !file.eof()) return fail_with_errno(errno, fmt::format("cannot read \"{}\"", path));
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  return bytes;
+}
 
 Configuration review(const Sources& sources) {
   Draft draft(sources.role);

@@ -38,6 +38,9 @@ struct Configuration {
   std::vector<Error> faults;
 };
 
+/// It blocks, and stops one byte past what a configuration file may have.
+Result<std::string> read_small_file(const std::string& path);
+
 /// Reads on past faults; a faulty key keeps the value that it had. It blocks, so call it before the
 /// cores start.
 Configuration review(const Sources& sources);

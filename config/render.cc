@@ -82,7 +82,8 @@ std::string key_tables() {
   };
   return by_section({}, start_table, [](const Key& key) {
     return fmt::format("| `{}` | `{}` | {} | {} | {} |\n", key.leaf(), key.value.toml(),
-                       key.value.accepts, key.help, property_names(key));
+                       key.value.accepts, std::string(key.help) + (key.is_live ? " *Live.*" : ""),
+                       property_names(key));
   });
 }
 
@@ -160,7 +161,8 @@ std::string render_sample() {
 
 std::string render_reference() {
   return fmt::format(
-      "## Keys\n\n{}\n"
+      "## Keys\n\n"
+      "A *live* key can also be [changed at run time](operating.md#settings-at-run-time).\n\n{}\n"
       "## Reserved keys\n\n"
       "These name features that Ramjet does not have. None of them changes what it does.\n\n{}\n"
       "## RocketMQ keys that stop start-up\n\n"

@@ -10,6 +10,7 @@
 
 #include "config/java_properties.h"
 #include "config/spelling.h"
+#include "config/translation.h"
 #include "protocol/bodies/catalog.h"
 #include "protocol/text.h"
 #include "runtime/printable.h"
@@ -62,16 +63,15 @@ constexpr Guard all_guards[] = {
 };
 
 constexpr std::string_view commit_log_key = "storePathCommitLog";
+constexpr std::string_view exporter_type_key = "metricsExporterType";
+constexpr std::string_view exporter_host_key = "metricsPromExporterHost";
+constexpr std::string_view exporter_port_key = "metricsPromExporterPort";
 
 /// Without case, punctuation and invisible characters, none of which may hide a guarded key.
 std::string letters_of(std::string_view name) {
   std::string letters = absl::AsciiStrToLower(std::string(name));
   std::erase_if(letters, [](unsigned char c) { return !absl::ascii_isalnum(c); });
   return letters;
-}
-
-std::string bracketed(const std::string& host) {
-  return absl::StrContains(host, ':') && !host.starts_with('[') ? "[" + host + "]" : host;
 }
 
 /// Java takes these as part of the value, which for a path would quietly mean a new, empty store.
@@ -101,54 +101,6 @@ std::size_t full_width_separator_in(const std::string& name) {
   return std::min(name.find("\uff1d"), name.find("\uff1a"));
 }
 
-/// RocketMQ's value as our key's text. `present` is the key's text so far.
-Result<std::string> translate(const Property& property, const std::string& value,
-                              const std::string& present) {
-  const auto with_unit = [&](std::string_view unit) {
-    const auto [min, max] = property.clamp.value_or(Property::Range{0, INT32_MAX});
-    return parse_integer(value, 0, INT32_MAX).map([&](std::int64_t count) {
-      return fmt::format("{}{}", std::clamp(count, min, max), unit);
-    });
-  };
-  const auto has_bit = [&](std::int32_t bit) {
-    return parse_integer(value, 0, 15).map([&](std::int64_t bits) {
-      return fmt::to_string((bits & bit) != 0);
-    });
-  };
-  switch (property.form) {
-    using enum Property::Form;
-    case same:
-      break;
-    case number:
-      return with_unit("");
-    case negated:
-      return parse_word(value, {"true", "false"}).map([](std::size_t at) {
-        return fmt::to_string(at != 0);
-      });
-    case milliseconds:
-      return with_unit("ms");
-    case seconds:
-      return with_unit("s");
-    case hours:
-      return with_unit("h");
-    case host:
-      return bracketed(value);
-    case listen_host:
-      return bracketed(value) + present.substr(present.rfind(':'));
-    case listen_port:
-      return present.substr(0, present.rfind(':') + 1) + value;
-    case flush_type:
-      return parse_word(value, {"ASYNC_FLUSH", "SYNC_FLUSH"}).map([](std::size_t at) {
-        return std::string(at == 0 ? "async" : "sync");
-      });
-    case read_bit:
-      return has_bit(protocol::permission::read);
-    case write_bit:
-      return has_bit(protocol::permission::write);
-  }
-  return value;
-}
-
 class Reader {
  public:
   Reader(Draft& draft, const std::string& path) : draft_(draft), path_(path) {
@@ -166,6 +118,7 @@ class Reader {
     apply_presets(lines);
     for (const JavaProperty& line : lines) draft_.note(apply(line));
     draft_.note(check_commit_log());
+    draft_.note(apply_exporter(lines));
   }
 
  private:
@@ -196,7 +149,7 @@ class Reader {
   }
 
   Result<void> apply(const JavaProperty& line) {
-    if (is_commented_out(line.name)) return {};
+    if (is_commented_out(line.name) || is_for_exporter(line.name)) return {};
     const std::string letters = letters_of(line.name);
     const Property* known = nullptr;
     for (const Target& target : targets_) {
@@ -259,6 +212,32 @@ class Reader {
     }
     draft_.ignore(name, std::move(warning));
     return {};
+  }
+
+  bool is_for_exporter(const std::string& name) const {
+    return draft_.role() != Role::nameserver &&
+           (name == exporter_type_key || name == exporter_host_key || name == exporter_port_key);
+  }
+
+  /// That port is open to others, who have never been shown messages there, so it gets no console.
+  Result<void> apply_exporter(const std::vector<JavaProperty>& lines) {
+    const auto value_of = [&](std::string_view name, std::string otherwise) {
+      const auto line = std::ranges::find(lines, name, &JavaProperty::name);
+      return line != lines.end() && !line->value.empty() ? line->value : otherwise;
+    };
+    const auto type = std::ranges::find(lines, exporter_type_key, &JavaProperty::name);
+    if (draft_.role() == Role::nameserver || type == lines.end()) return {};
+    if (!absl::EqualsIgnoreCase(type->value, "PROM")) {
+      return judge(*type, {exporter_type_key, "DISABLE", "has only Prometheus's exporter",
+                           Guard::Verdict::warn});
+    }
+    const std::string host = value_of(exporter_host_key, value_of("brokerIP1", "0.0.0.0"));
+    const std::string address = *translate({"", Property::Form::host}, host, "") + ":" +
+                                value_of(exporter_port_key, "5557");
+    const std::string origin = origin_of(*type);
+    return draft_.set(**draft_.find("http.listen"), address, origin, "the exporter's address")
+        .and_then(
+            [&] { return draft_.set(**draft_.find("http.console"), "false", origin, type->name); });
   }
 
   Result<void> check_commit_log() const {

@@ -4,6 +4,7 @@
 
 #include "broker/options.h"
 #include "nameserver/options.h"
+#include "runtime/log.h"
 #include "runtime/options.h"
 
 namespace ramjet::config {
@@ -18,13 +19,19 @@ struct Reserved {
   std::string tls_mode;
   std::string tls_certificate;
   std::string tls_key;
-  std::string http_listen;
+};
+
+struct Http {
+  std::optional<Endpoint> listen = Endpoint{"127.0.0.1", 5557};
+  bool console = true;
 };
 
 struct Settings {
   RuntimeOptions runtime;
   nameserver::Options nameserver;
   broker::Options broker;
+  Http http;
+  log::Format log_format = log::Format::text;
   Reserved reserved;
 };
 

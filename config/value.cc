@@ -107,6 +107,21 @@ Value checked_text(std::string& target, std::string accepts, Check check) {
       std::identity());
 }
 
+Value bind_boolean(auto& target) {
+  return bind_value(
+      target, Shape::boolean, "true or false",
+      [](std::string_view text) {
+        return parse_word(text, {"true", "false"}).map([](std::size_t at) { return at == 0; });
+      },
+      [](bool on) { return fmt::to_string(on); });
+}
+
+Value bind_size(auto& target, std::uint64_t min, std::uint64_t max) {
+  return bind_value(
+      target, Shape::string, size_text(min) + " to " + size_text(max),
+      [=](std::string_view text) { return parse_size(text, min, max); }, size_text);
+}
+
 }  // namespace
 
 std::string Value::toml() const {
@@ -135,19 +150,26 @@ Result<std::vector<Endpoint>> parse_endpoints(std::string_view text) {
 
 std::string endpoints_text(const std::vector<Endpoint>& endpoints) { return list_text(endpoints); }
 
-Value boolean(bool& target) {
-  return bind_value(
-      target, Shape::boolean, "true or false",
-      [](std::string_view text) {
-        return parse_word(text, {"true", "false"}).map([](std::size_t at) { return at == 0; });
-      },
-      [](bool on) { return fmt::to_string(on); });
-}
+Value boolean(bool& target) { return bind_boolean(target); }
+
+Value boolean(Live<bool>& target) { return bind_boolean(target); }
 
 Value size(std::uint64_t& target, std::uint64_t min, std::uint64_t max) {
-  return bind_value(
-      target, Shape::string, size_text(min) + " to " + size_text(max),
-      [=](std::string_view text) { return parse_size(text, min, max); }, size_text);
+  return bind_size(target, min, max);
+}
+
+Value size(Live<std::uint64_t>& target, std::uint64_t min, std::uint64_t max) {
+  return bind_size(target, min, max);
+}
+
+Value integer(Live<std::int32_t>& target, std::int32_t min, std::int32_t max) {
+  const auto parse = [=](std::string_view text) {
+    return parse_integer(text, min, max).map([](auto number) {
+      return static_cast<std::int32_t>(number);
+    });
+  };
+  return bind_value(target, Shape::integer, fmt::format("{} to {}", min, max), parse,
+                    [](std::int32_t number) { return std::to_string(number); });
 }
 
 Value duration(Duration& target, Duration min, Duration max) {
@@ -263,6 +285,14 @@ Value optional_address(std::optional<Endpoint>& target) {
   const auto parse = [](std::string_view text) -> Result<std::optional<Endpoint>> {
     if (text.empty()) return std::nullopt;
     return parse_destination(text);
+  };
+  return bind_value(target, Shape::string, "HOST:PORT", parse, optional_text);
+}
+
+Value optional_listen_address(std::optional<Endpoint>& target) {
+  const auto parse = [](std::string_view text) -> Result<std::optional<Endpoint>> {
+    if (text.empty()) return std::nullopt;
+    return Endpoint::parse(text);
   };
   return bind_value(target, Shape::string, "HOST:PORT", parse, optional_text);
 }

@@ -10,6 +10,7 @@
 
 #include "config/quantity.h"
 #include "runtime/endpoint.h"
+#include "runtime/live.h"
 #include "runtime/network.h"
 
 namespace ramjet::config {
@@ -50,7 +51,9 @@ Result<std::vector<Endpoint>> parse_endpoints(std::string_view text);
 std::string endpoints_text(const std::vector<Endpoint>& endpoints);
 
 Value boolean(bool& target);
+Value boolean(Live<bool>& target);
 Value size(std::uint64_t& target, std::uint64_t min, std::uint64_t max);
+Value size(Live<std::uint64_t>& target, std::uint64_t min, std::uint64_t max);
 Value duration(Duration& target, Duration min, Duration max);
 /// At least one. Spaces separate them too.
 Value durations(std::vector<Duration>& target, std::size_t max_count, Duration min, Duration max);
@@ -67,6 +70,7 @@ Value listen_address(Endpoint& target, std::uint16_t min_port, std::uint16_t max
 /// May be empty. The port is 0 if the text has none.
 Value advertised_address(std::optional<Endpoint>& target);
 Value optional_address(std::optional<Endpoint>& target);
+Value optional_listen_address(std::optional<Endpoint>& target);
 Value addresses(std::vector<Endpoint>& target);
 Value networks(std::vector<Network>& target);
 /// Of HTTP servers, with no path.
@@ -79,6 +83,8 @@ Value integer(T& target, std::int64_t min, std::int64_t max) {
       [=](std::string_view text) { return parse_integer(text, min, max); },
       [](T number) { return std::to_string(number); });
 }
+
+Value integer(Live<std::int32_t>& target, std::int32_t min, std::int32_t max);
 
 /// `words` name the enumerators, in their order.
 template <typename Enum>

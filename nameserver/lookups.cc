@@ -14,7 +14,7 @@ constexpr std::int32_t unit_subscribed = 0x2;
 }  // namespace
 
 Lookups::Lookups(protocol::Router& router, const RouteTable& routes, const Settings& settings,
-                 bool order_topics)
+                 const bool& order_topics)
     : routes_(routes), settings_(settings), order_topics_(order_topics) {
   router.add<protocol::GetRouteRequest>(*this);
   router.add<protocol::GetClusterInfoRequest>(*this);

@@ -12,9 +12,9 @@ class Lookups {
  public:
   using Answer = Result<protocol::BodyResponse>;
 
-  /// `order_topics` is the option of that name.
+  /// `order_topics` is the option of that name, which may change.
   Lookups(protocol::Router& router, const RouteTable& routes, const Settings& settings,
-          bool order_topics);
+          const bool& order_topics);
 
   Answer handle(const protocol::Caller& caller, const protocol::GetRouteRequest& request) const;
   Answer handle(const protocol::GetClusterInfoRequest& request) const;
@@ -31,7 +31,7 @@ class Lookups {
 
   const RouteTable& routes_;
   const Settings& settings_;
-  const bool order_topics_;
+  const bool& order_topics_;
 };
 
 }  // namespace ramjet::nameserver

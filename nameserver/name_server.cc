@@ -6,11 +6,26 @@
 namespace ramjet::nameserver {
 
 struct NameServer::Parts {
-  explicit Parts(const Options& options)
-      : settings(options.kv_file, server.router(0)),
+  Parts(const Options& options, protocol::Tunable* its_tunable)
+      : tunable(its_tunable),
+        settings(options.kv_file, server.router(0)),
         registrar(server, routes, settings, options.broker_timeout),
-        lookups(server.router(0), routes, settings, options.order_topics) {}
+        lookups(server.router(0), routes, settings, options.order_topics) {
+    if (tunable == nullptr) return;
+    using enum protocol::RequestCode;
+    server.router(0).add<protocol::GetConfigRequest>(*this, get_namesrv_config);
+    server.router(0).add<protocol::UpdateConfigRequest>(*this, update_namesrv_config);
+  }
 
+  Result<protocol::ConfigResponse> handle(protocol::GetConfigRequest /*request*/) const {
+    return tunable->describe();
+  }
+
+  Task<Result<void>> handle(protocol::UpdateConfigRequest request) const {
+    co_return co_await tunable->change(std::move(request.body));
+  }
+
+  protocol::Tunable* const tunable;
   protocol::Server server{1, {}};
   RouteTable routes;
   Settings settings;
@@ -18,8 +33,8 @@ struct NameServer::Parts {
   Lookups lookups;
 };
 
-NameServer::NameServer(const Options& options)
-    : address_(options.listen), parts_(std::make_unique<Parts>(options)) {}
+NameServer::NameServer(const Options& options, protocol::Tunable* tunable)
+    : address_(options.listen), parts_(std::make_unique<Parts>(options, tunable)) {}
 
 NameServer::~NameServer() = default;
 

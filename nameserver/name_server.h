@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "nameserver/options.h"
+#include "protocol/tunable.h"
 #include "runtime/endpoint.h"
 #include "runtime/result.h"
 #include "runtime/task.h"
@@ -13,7 +14,8 @@ namespace ramjet::nameserver {
 /// After start() succeeds, await stop() before destroying it.
 class NameServer {
  public:
-  explicit NameServer(const Options& options);
+  /// Both must outlive it. Without `tunable`, requests about its settings are refused.
+  explicit NameServer(const Options& options, protocol::Tunable* tunable = nullptr);
   ~NameServer();
 
   /// Loads the settings, then opens the port. Call it once.

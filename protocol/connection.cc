@@ -281,8 +281,10 @@ std::string_view Connection::stall_at(Instant time) const {
   return {};
 }
 
-Caller::Caller(Connection& connection, const Frame& request)
+Caller::Caller(Connection& connection, const Frame& request, RequestTimes* times)
     : connection_(connection),
+      times_(times),
+      began_(turn_began()),
       weight_(request_overhead_bytes + request.size),
       reply_to_{request.header.opaque, request.header.encoding},
       version_(request.header.version),
@@ -293,11 +295,14 @@ Caller::Caller(Connection& connection, const Frame& request)
 
 Caller::Caller(Caller&& other) noexcept
     : connection_(other.connection_),
+      times_(other.times_),
+      began_(other.began_),
       weight_(std::exchange(other.weight_, 0)),
       reply_to_(other.reply_to_),
       version_(other.version_),
       language_(other.language_),
-      one_way_(other.one_way_) {}
+      one_way_(other.one_way_),
+      was_parked_(other.was_parked_) {}
 
 Caller::~Caller() {
   if (weight_ == 0) return;
@@ -305,7 +310,12 @@ Caller::~Caller() {
   if (connection_.open_request_bytes_ == 0) connection_.all_answered_.notify_all();
 }
 
+void Caller::count(ResponseCode code) const {
+  if (times_ != nullptr) times_->of({code, was_parked_, one_way_}).add((now() - began_) / 1us);
+}
+
 void Caller::refuse(const Error& error) const {
+  count(response_code_of(error));
   if (!one_way_) encode_error(connection_.output(), reply_to_, error);
 }
 

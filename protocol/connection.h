@@ -14,6 +14,7 @@
 #include "protocol/frame.h"
 #include "protocol/outbox.h"
 #include "protocol/reply.h"
+#include "protocol/request_times.h"
 #include "runtime/buffer.h"
 #include "runtime/condition.h"
 #include "runtime/core.h"
@@ -176,7 +177,8 @@ class Connection {
 /// connection's core.
 class Caller {
  public:
-  Caller(Connection& connection, const Frame& request);
+  /// The answer is counted in `times`, unless that is null.
+  Caller(Connection& connection, const Frame& request, RequestTimes* times);
   Caller(Caller&& other) noexcept;
   ~Caller();
 
@@ -185,9 +187,13 @@ class Caller {
   Language language() const { return language_; }
   bool awaits_reply() const { return !one_way_; }
 
+  /// Sets it apart in the statistics, as one that took long because it asked to wait.
+  void note_parked() const { was_parked_ = true; }
+
   template <typename Response>
   void reply(const Response& response, ResponseCode code = ResponseCode::success,
              std::string_view remark = {}) const {
+    count(code);
     if (!one_way_) encode_response(connection_.output(), reply_to_, code, remark, response);
   }
 
@@ -195,6 +201,7 @@ class Caller {
   template <typename Response>
   void reply_with_body(const Response& response, std::string_view remark, Buffer body,
                        Semaphore::Permit reservation) const {
+    count(ResponseCode::success);
     if (one_way_) return;
     encode_response_head(connection_.output(), reply_to_, ResponseCode::success, remark, response,
                          body.size());
@@ -215,13 +222,18 @@ class Caller {
   void refuse(const Error& error) const;
 
  private:
+  void count(ResponseCode code) const;
+
   Connection& connection_;
+  RequestTimes* times_;
+  Instant began_;
   /// Roughly the memory that the request holds; 0 once moved from.
   std::size_t weight_;
   ReplyTo reply_to_;
   std::int32_t version_;
   Language language_;
   bool one_way_;
+  mutable bool was_parked_ = false;
 };
 
 }  // namespace ramjet::protocol

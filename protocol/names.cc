@@ -38,4 +38,9 @@ Result<void> check_group_name(std::string_view name) {
   return check_name("group", name, max_group_name_bytes);
 }
 
+bool is_builtin_group(std::string_view name) {
+  return name.starts_with("CID_RMQ_SYS_") || name.starts_with("CID_ONS") ||
+         name == "TOOLS_CONSUMER" || name == "FILTERSRV_CONSUMER" || name == "SELF_TEST_C_GROUP";
+}
+
 }  // namespace ramjet::protocol

@@ -14,6 +14,9 @@ inline constexpr std::string_view dead_letter_topic_prefix = "%DLQ%";
 /// The topic whose route a producer borrows, and whose settings an auto-created topic inherits.
 inline constexpr std::string_view auto_create_topic = "TBW102";
 
+/// Its offsets in a dead-letter topic tell how much of that has been sent back.
+inline constexpr std::string_view resend_group = "CID_RMQ_SYS_RAMJET_RESEND";
+
 inline constexpr std::size_t max_topic_name_bytes = 127;
 inline constexpr std::size_t max_retry_topic_name_bytes = 255;
 inline constexpr std::size_t max_group_name_bytes = 120;
@@ -22,5 +25,8 @@ inline constexpr std::size_t max_group_name_bytes = 120;
 /// and "%|_-", so it is safe as a file name and in a log line.
 Result<void> check_topic_name(std::string_view name);
 Result<void> check_group_name(std::string_view name);
+
+/// Whether it is one that brokers and their tools use, and not an application's.
+bool is_builtin_group(std::string_view name);
 
 }  // namespace ramjet::protocol

@@ -1,4 +1,5 @@
 #include "protocol/router.h"
+#include "protocol/missing_features.h"
 
 namespace ramjet::protocol {
 namespace {
@@ -9,7 +10,7 @@ constexpr std::size_t max_open_request_bytes = 64_MiB;
 }  // namespace
 
 void Router::add(RequestCode code, FrameHandler& handler) {
-  const bool is_new = handlers_.emplace(code, &handler).second;
+  const bool is_new = routes_.emplace(code, Route{.handler = &handler}).second;
   RAMJET_ASSERT(is_new);
 }
 
@@ -21,13 +22,23 @@ void Router::on_response(std::function<void(const Frame&)> listener) {
   response_listener_ = std::move(listener);
 }
 
+void Router::add_times_to(RequestTimeTable& table) const {
+  for (const auto& [code, route] : routes_) {
+    const auto add_any = [&](RequestTimes::Outcome outcome, const Latencies& latencies) {
+      if (latencies.count() > 0) table[{code, outcome}] += latencies;
+    };
+    add_any({}, route.times.successes);
+    add_any({.is_one_way = true}, route.times.one_way_successes);
+    for (const auto& [outcome, latencies] : route.times.others) add_any(outcome, latencies);
+  }
+}
+
 std::optional<Task<void>> Router::route(Connection& connection, const Frame& frame) {
-  Caller caller(connection, frame);
-  const auto found = handlers_.find(frame.header.request_code());
-  if (found != handlers_.end()) return found->second->serve(std::move(caller), frame);
-  caller.refuse(fail(ResponseCode::request_code_not_supported,
-                     "request code {} is not supported by Ramjet", frame.header.code)
-                    .value());
+  if (const auto found = routes_.find(frame.header.request_code()); found != routes_.end()) {
+    auto& [handler, times] = found->second;
+    return handler->serve(Caller(connection, frame, &times), frame);
+  }
+  Caller(connection, frame, nullptr).refuse(unsupported_request(frame.header.code));
   return std::nullopt;
 }
 

@@ -44,6 +44,8 @@ class Router {
   /// Called with each response that no call awaits: for a client that numbers its own requests.
   void on_response(std::function<void(const Frame&)> listener);
 
+  void add_times_to(RequestTimeTable& table) const;
+
  private:
   friend Connection;
 
@@ -58,7 +60,12 @@ class Router {
   static bool admit(const Caller& caller);
   static Gate& handlers_of(const Caller& caller) { return caller.connection().handlers_; }
 
-  std::map<RequestCode, FrameHandler*> handlers_;
+  struct Route {
+    FrameHandler* handler;
+    RequestTimes times;
+  };
+
+  std::map<RequestCode, Route> routes_;
   std::vector<std::unique_ptr<FrameHandler>> owned_;
   std::vector<std::function<void(ConnectionId)>> close_listeners_;
   std::function<void(const Frame&)> response_listener_;

@@ -22,6 +22,11 @@ class Server::Host {
     return found != connections_.end() ? found->second : nullptr;
   }
 
+  void add_to(Statistics* statistics) const {
+    statistics->connections.push_back(connections_.size());
+    router_.add_times_to(statistics->times);
+  }
+
   Task<void> stop() {
     for (const auto& [serial, connection] : connections_) connection->finish();
     co_await running_.drain();
@@ -93,9 +98,21 @@ Task<void> Server::stop() {
 
 void Server::post(ConnectionId id, std::function<void(Connection&)> use) {
   post_to(id.core, [this, id, use = std::move(use)] {
-    Connection* connection = hosts_.local().find(id);
-    if (connection != nullptr && connection->is_open()) use(*connection);
+    if (Connection* connection = find_open(id)) use(*connection);
   });
+}
+
+Connection* Server::find_open(ConnectionId id) {
+  Connection* connection = hosts_.local().find(id);
+  return connection != nullptr && connection->is_open() ? connection : nullptr;
+}
+
+Task<Server::Statistics> Server::statistics() {
+  Statistics statistics;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    co_await hosts_.call(core, &Host::add_to, &statistics);
+  }
+  co_return statistics;
 }
 
 }  // namespace ramjet::protocol

@@ -36,9 +36,32 @@ class Server {
   /// Runs `use` on the connection's core, unless it has closed. Call from any core.
   void post(ConnectionId id, std::function<void(Connection&)> use);
 
+  /// Connection::exchange(), from any core.
+  template <typename Request>
+  Task<Result<Reply>> exchange(ConnectionId id, Request request, Duration timeout) {
+    co_return co_await call_on(id.core, *this, &Server::exchange_here<Request>, id,
+                               std::move(request), timeout);
+  }
+
+  struct Statistics {
+    /// By core.
+    std::vector<std::size_t> connections;
+    RequestTimeTable times;
+  };
+
+  Task<Statistics> statistics();
+
  private:
   class Host;
 
+  template <typename Request>
+  Task<Result<Reply>> exchange_here(ConnectionId id, Request request, Duration timeout) {
+    Connection* connection = find_open(id);
+    if (connection == nullptr) co_return fail(std::errc::connection_reset, "it has disconnected");
+    co_return co_await connection->exchange(std::move(request), timeout);
+  }
+
+  Connection* find_open(ConnectionId id);
   Task<void> accept_from(Listener* listener);
 
   const unsigned cores_;

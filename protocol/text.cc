@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 
@@ -87,6 +88,10 @@ std::string excerpt(std::string_view text) {
 bool parse_boolean(std::string_view text) {
   if (text.size() != 4) return text == "1";
   return absl::EqualsIgnoreCase({text.data(), text.size()}, "true");
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace ramjet::protocol

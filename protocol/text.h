@@ -28,6 +28,9 @@ void append_json_string(Buffer& out, std::string_view text);
 /// A peer's text, made fit for a remark or a log line: in quotes, escaped, and cut if long.
 std::string excerpt(std::string_view text);
 
+/// "1 queue", "8 queues"
+std::string counted(std::int64_t count, std::string_view noun);
+
 /// The whole of `text` as a decimal number, if it is one that fits.
 template <std::integral T>
 std::optional<T> parse_integer(std::string_view text) {

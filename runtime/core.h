@@ -2,6 +2,7 @@
 
 #include <coroutine>
 
+#include "runtime/clock.h"
 #include "runtime/job.h"
 
 // A core is a thread that runs a loop. Each turn collects finished I/O, due timers and jobs from
@@ -15,6 +16,9 @@ using CoreId = unsigned;
 
 CoreId this_core();
 unsigned core_count();
+
+/// Cheaper than now(), and earlier by at most the work of this turn.
+Instant turn_began();
 
 /// Runs the job later in this turn.
 void schedule(Job& job);

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include <nlohmann/json.hpp>
 #include "runtime/log_sink.h"
 #include "runtime/printable.h"
 #include "runtime/thread_pool.h"
@@ -17,10 +18,12 @@ namespace ramjet::log {
 namespace {
 
 /// Even when all of it is escaped, a line fits the 4 KiB that a writable pipe is sure to take.
-constexpr std::size_t max_message_bytes = 960;
+constexpr std::size_t max_text_bytes = 960;
+constexpr std::size_t max_json_bytes = 780;
 constexpr unsigned max_queued_lines = 4096;
 
 Sink* sink = nullptr;
+Format line_format = Format::text;
 std::optional<ThreadPool> writer_thread;
 std::atomic<unsigned> queued_lines = 0;
 std::atomic<std::uint64_t> dropped_lines = 0;
@@ -31,13 +34,18 @@ bool gave_up = false;
 void print(spdlog::log_clock::time_point time, Level level, const std::string& message) {
   static spdlog::logger logger = [] {
     spdlog::logger made("", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
-    made.set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$: %v");
+    made.set_pattern(is_json() ? R"({"time":"%Y-%m-%dT%H:%M:%S.%e%z","level":"%l","message":%v})"
+                               : "%Y-%m-%d %H:%M:%S.%e %^%l%$: %v");
     return made;
   }();
   const auto severity = level == Level::info      ? spdlog::level::info
                         : level == Level::warning ? spdlog::level::warn
                                                   : spdlog::level::err;
-  logger.log(time, {}, severity, printable(message));
+  std::string text = printable(message);
+  if (is_json()) {
+    text = nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
+  logger.log(time, {}, severity, text);
 }
 
 /// Gives up at shutdown, so that a reader that is gone for good cannot keep the process alive.
@@ -69,11 +77,16 @@ class Line final : public Job {
 
 }  // namespace
 
+void set_format(Format format) { line_format = format; }
+
+bool is_json() { return line_format == Format::json; }
+
 void divert_to(Sink* new_sink) { sink = new_sink; }
 
 void write(Level level, std::string message) {
   if (sink != nullptr) return sink->take(message);
-  if (message.size() > max_message_bytes) message = message.substr(0, max_message_bytes) + "...";
+  const std::size_t limit = is_json() ? max_json_bytes : max_text_bytes;
+  if (message.size() > limit) message = message.substr(0, limit) + "...";
   if (!writer_thread) return print(spdlog::log_clock::now(), level, message);
   if (queued_lines >= max_queued_lines) {
     ++dropped_lines;

@@ -16,6 +16,12 @@ namespace ramjet::log {
 
 enum class Level { info, warning, error };
 
+enum class Format { text, json };
+
+/// Call it before any thread is started.
+void set_format(Format format);
+bool is_json();
+
 void write(Level level, std::string message);
 
 template <typename... Args>

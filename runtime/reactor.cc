@@ -62,6 +62,7 @@ std::optional<Instant> Reactor::next_step() const {
 }
 
 bool Reactor::turn() {
+  turn_began_ = now();
   receive_jobs();
   fire_timers();
   run_jobs();
@@ -81,9 +82,7 @@ void Reactor::receive_jobs() {
 }
 
 void Reactor::fire_timers() {
-  if (timers_.empty()) return;
-  const Instant start = now();
-  while (!timers_.empty() && timers_.begin()->first <= start) {
+  while (!timers_.empty() && timers_.begin()->first <= turn_began_) {
     Timer& timer = *timers_.begin()->second;
     timer.disarm();
     timer.on_expiry_();
@@ -136,6 +135,7 @@ bool Reactor::has_mail() const {
 
 CoreId this_core() { return Reactor::current().id(); }
 unsigned core_count() { return Reactor::current().core_count(); }
+Instant turn_began() { return Reactor::current().turn_began(); }
 void schedule(Job& job) { Reactor::current().schedule(job); }
 void schedule_at_end_of_turn(Job& job) { Reactor::current().schedule_at_end_of_turn(job); }
 void schedule_next_turn(Job& job) { Reactor::current().schedule_next_turn(job); }

@@ -51,6 +51,7 @@ class Reactor {
   CoreId id() const { return id_; }
   unsigned core_count() const { return static_cast<unsigned>(outgoing_.size()); }
   IoEngine& engine() { return *engine_; }
+  Instant turn_began() const { return turn_began_; }
   ThreadPool& pool(Pool pool);
 
   void schedule(Job& job) { ready_.push(job); }
@@ -89,6 +90,7 @@ class Reactor {
   std::vector<JobList> outgoing_;
   /// Those with one deadline fire in the order of their arming.
   std::multimap<Instant, Timer*> timers_;
+  Instant turn_began_;
   bool stopped_ = false;
 };
 

@@ -174,7 +174,12 @@ std::vector<TopicId> Parts::open_topics(const std::vector<std::string>& names) {
 }
 
 Statistics Parts::statistics() const {
-  return {log.end(), log.synced_end(), writer.busy_time(), mender.queues_mended()};
+  return {log.end(),
+          log.synced_end(),
+          writer.busy_time(),
+          mender.queues_mended(),
+          writer.write_sizes(),
+          writer.sync_times()};
 }
 
 }  // namespace ramjet::store

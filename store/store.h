@@ -9,6 +9,7 @@
 #include "runtime/clock.h"
 #include "runtime/disk.h"
 #include "store/append_batch.h"
+#include "store/batch_sizes.h"
 #include "store/layout.h"
 #include "store/log_reader.h"
 #include "store/options.h"
@@ -25,6 +26,8 @@ struct Statistics {
   Duration writer_busy_time{};
   /// Rewritten from the log because their files were damaged. A crash alone damages none.
   std::uint64_t queues_mended = 0;
+  WriteSizes write_sizes;
+  Latencies sync_times;
 };
 
 /// The log and the queues that index it. One core opens, closes and destroys it; any may use it.

@@ -67,7 +67,11 @@ Task<void> Syncer::keep_syncing() {
 
 Task<void> Syncer::sync() {
   const Semaphore::Permit alone = co_await working_.acquire();
-  if (!is_halted_) on_sync_(co_await log_.sync());
+  if (is_halted_) co_return;
+  const Instant began = now();
+  Result<void> synced = co_await log_.sync();
+  sync_times_.add((now() - began) / 1us);
+  on_sync_(std::move(synced));
 }
 
 bool Syncer::are_marks_behind() const {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "runtime/buckets.h"
 #include "runtime/condition.h"
 #include "runtime/gate.h"
 #include "runtime/semaphore.h"
@@ -52,6 +53,8 @@ class Syncer {
   /// a damaged one.
   Task<Result<void>> lower_synced_mark(LogOffset end);
 
+  const Latencies& sync_times() const { return sync_times_; }
+
  private:
   Task<void> keep_syncing();
   Task<void> sync();
@@ -70,6 +73,7 @@ class Syncer {
   LogOffset wanted_end_ = 0;
   LogOffset confirmed_end_ = 0;
   bool is_halted_ = false;
+  Latencies sync_times_;
 
   Marks marks_;
   LogOffset marked_synced_end_ = 0;

@@ -240,6 +240,7 @@ Task<void> Writer::write_group() {
     co_await place(group.appends.back()->batch);
   }
   group.end = log_.end();
+  if (group.end > start) write_sizes_.add(group.end - start);
   group.dispatches = sequencer_.take_dispatches();
   unconfirmed_.push_back(std::move(group));
   if (const auto cause = dismissal_) dismiss_sends(*cause);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "store/append_batch.h"
+#include "store/batch_sizes.h"
 #include "store/commit_log.h"
 #include "store/queues.h"
 #include "store/replicated_log.h"
@@ -80,6 +81,8 @@ class Writer {
 
   /// How long it has spent placing and writing.
   Duration busy_time() const { return busy_time_; }
+  const WriteSizes& write_sizes() const { return write_sizes_; }
+  const Latencies& sync_times() const { return syncer_.sync_times(); }
 
   // replicated_log.h says what these do.
 
@@ -154,6 +157,7 @@ class Writer {
   std::optional<Error> failure_;
   bool stopping_ = false;
   Duration busy_time_{};
+  WriteSizes write_sizes_;
 
   Condition may_write_;
   Condition progress_;

@@ -1,7 +1,10 @@
 #include "broker/admin/group_admin.h"
 
 #include "broker/admin/paging.h"
+#include "protocol/bodies/json_writer.h"
+#include "protocol/names.h"
 #include "runtime/blocking.h"
+#include "runtime/pacer.h"
 
 namespace ramjet::broker {
 namespace {
@@ -38,6 +41,8 @@ Result<void> check_storable(const protocol::GroupConfig& group) {
 
 void GroupAdmin::register_with(protocol::Router& router) {
   router.add<protocol::CreateGroupRequest>(*this);
+  router.add<protocol::CreateGroupsRequest>(*this);
+  router.add<protocol::ForbidReadingRequest>(*this);
   router.add<protocol::DeleteGroupRequest>(*this);
   router.add<protocol::GetGroupRequest>(*this);
   router.add<protocol::GetAllGroupsRequest>(*this);
@@ -46,14 +51,37 @@ void GroupAdmin::register_with(protocol::Router& router) {
 Task<Result<void>> GroupAdmin::handle(protocol::CreateGroupRequest request) {
   auto group = protocol::parse_group_config(request.body);
   if (!group) co_return pass_on(group);
-  if (group->retry_queues < 0 || group->retry_queues > store::max_queues_per_topic) {
-    co_return fail(ResponseCode::invalid_parameter, "retryQueueNums must be from 0 to {}, not {}",
-                   store::max_queues_per_topic, group->retry_queues);
-  }
-  apply_attribute_changes(*group, catalog_.view().find_group(group->name));
-  auto done = check_storable(*group);
+  auto done = prepare(*group);
   if (done) done = co_await catalog_.put_group(std::move(*group));
   co_return done;
+}
+
+/// All are checked before any is created.
+Task<Result<void>> GroupAdmin::handle(protocol::CreateGroupsRequest request) {
+  auto groups = co_await run_blocking([&] { return protocol::parse_group_configs(request.body); });
+  if (!groups) co_return pass_on(groups);
+  Pacer pacer;
+  for (protocol::GroupConfig& group : *groups) {
+    if (auto prepared = prepare(group); !prepared) co_return prepared;
+    if (pacer.is_due(/*steps=*/64)) co_await next_turn();
+  }
+  for (protocol::GroupConfig& group : *groups) {
+    if (auto done = co_await catalog_.put_group(std::move(group)); !done) co_return done;
+  }
+  co_return {};
+}
+
+Task<Result<protocol::BodyResponse>> GroupAdmin::handle(protocol::ForbidReadingRequest request) {
+  if (request.readable) {
+    const auto done =
+        co_await catalog_.set_reading({request.group, request.topic, *request.readable});
+    if (!done) co_return pass_on(done);
+  }
+  co_return protocol::BodyResponse{protocol::write_object([&](protocol::JsonWriter& json) {
+    json.member("group", request.group);
+    json.member("readable", catalog_.view().may_read(request.group, request.topic));
+    json.member("topic", request.topic);
+  })};
 }
 
 Task<Result<void>> GroupAdmin::handle(protocol::DeleteGroupRequest request) {
@@ -91,6 +119,17 @@ Task<Result<protocol::AllGroupsResponse>> GroupAdmin::list(protocol::GetAllGroup
   }
   co_return protocol::AllGroupsResponse{page.total,
                                         co_await run_blocking([&] { return to_json(table); })};
+}
+
+/// Turns what a request has into what is to be stored.
+Result<void> GroupAdmin::prepare(protocol::GroupConfig& group) {
+  if (auto named = protocol::check_group_name(group.name); !named) return named;
+  if (group.retry_queues < 0 || group.retry_queues > store::max_queues_per_topic) {
+    return fail(ResponseCode::invalid_parameter, "retryQueueNums must be from 0 to {}, not {}",
+                store::max_queues_per_topic, group.retry_queues);
+  }
+  apply_attribute_changes(group, catalog_.view().find_group(group.name));
+  return check_storable(group);
 }
 
 }  // namespace ramjet::broker

@@ -2,6 +2,7 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/consume/consumer_offsets.h"
+#include "protocol/messages/admin.h"
 #include "protocol/messages/catalog.h"
 #include "protocol/router.h"
 
@@ -15,11 +16,14 @@ class GroupAdmin {
   void register_with(protocol::Router& router);
 
   Task<Result<void>> handle(protocol::CreateGroupRequest request);
+  Task<Result<void>> handle(protocol::CreateGroupsRequest request);
+  Task<Result<protocol::BodyResponse>> handle(protocol::ForbidReadingRequest request);
   Task<Result<void>> handle(protocol::DeleteGroupRequest request);
   Task<Result<protocol::BodyResponse>> handle(protocol::GetGroupRequest request);
   Task<void> handle(const protocol::Caller& caller, protocol::GetAllGroupsRequest request);
 
  private:
+  Result<void> prepare(protocol::GroupConfig& group);
   Task<Result<protocol::AllGroupsResponse>> list(protocol::GetAllGroupsRequest request);
 
   Catalog& catalog_;

@@ -1,25 +1,29 @@
 #pragma once
 
+#include "broker/admin/desk.h"
+#include "broker/survey/rates.h"
+#include "broker/survey/vitals.h"
+#include "protocol/messages/admin.h"
 #include "protocol/messages/runtime_info.h"
-#include "protocol/router.h"
-#include "store/store.h"
 
 namespace ramjet::broker {
 
-/// Serves the broker's running figures, for all cores. It has only the keys that it measures.
-class RuntimeInfo {
+/// Serves the broker's running figures, in the forms that RocketMQ's tools read.
+class RuntimeInfo : public Desk<RuntimeInfo> {
  public:
-  explicit RuntimeInfo(store::Store& store) : store_(store) {}
+  RuntimeInfo(const Options& options, const Gauges& gauges, Rates& rates)
+      : options_(options), gauges_(gauges), rates_(rates) {}
 
-  void register_with(protocol::Router& router) {
-    router.add<protocol::GetRuntimeInfoRequest>(*this);
-  }
+  void register_with(protocol::Router& router);
 
-  Task<Result<protocol::BodyResponse>> handle(protocol::GetRuntimeInfoRequest request);
+  Answer answer(protocol::GetRuntimeInfoRequest request);
+  Answer answer(protocol::GetRatesRequest request);
+  Answer answer(protocol::GetHaStatusRequest request);
 
  private:
-  store::Store& store_;
-  const std::int64_t boot_time_ms_ = wall_time_ms();
+  const Options& options_;
+  const Gauges& gauges_;
+  Rates& rates_;
 };
 
 }  // namespace ramjet::broker

@@ -3,9 +3,11 @@
 #include "broker/admin/paging.h"
 #include "broker/admin/topic_attributes.h"
 #include "broker/catalog/system_topics.h"
+#include "protocol/bodies/routes.h"
 #include "protocol/names.h"
 #include "protocol/text.h"
 #include "runtime/blocking.h"
+#include "runtime/pacer.h"
 
 namespace ramjet::broker {
 namespace {
@@ -18,10 +20,31 @@ Result<void> check_range(std::string_view field, std::int32_t value, std::int32_
               value);
 }
 
+/// In a list too, attributes are changes: "+key" sets and "-key" removes.
+protocol::CreateTopicRequest request_for(const protocol::TopicConfig& topic) {
+  protocol::CreateTopicRequest request{.topic = topic.name,
+                                       .read_queues = topic.read_queues,
+                                       .write_queues = topic.write_queues,
+                                       .permission = topic.permission,
+                                       .filter_type = topic.filter_type,
+                                       .sys_flag = topic.sys_flag,
+                                       .order = topic.order};
+  for (const auto& [key, value] : topic.attributes) {
+    if (key.starts_with('-')) {
+      request.attributes += key + ",";
+    } else {
+      request.attributes += fmt::format("{}{}={},", key.starts_with('+') ? "" : "+", key, value);
+    }
+  }
+  return request;
+}
+
 }  // namespace
 
 void TopicAdmin::register_with(protocol::Router& router) {
   router.add<protocol::CreateTopicRequest>(*this);
+  router.add<protocol::CreateTopicsRequest>(*this);
+  router.add<protocol::ListBrokerSystemTopicsRequest>(*this);
   router.add<protocol::DeleteTopicRequest>(*this);
   router.add<protocol::GetTopicRequest>(*this);
   router.add<protocol::GetAllTopicsRequest>(*this);
@@ -34,6 +57,24 @@ Task<Result<void>> TopicAdmin::handle(protocol::CreateTopicRequest request) {
   auto done = co_await catalog_.put_topic(std::move(*config));
   if (done) co_await call_on(catalog_core, registration_, &Registration::settle);
   co_return done;
+}
+
+/// All are checked before any is created.
+Task<Result<void>> TopicAdmin::handle(protocol::CreateTopicsRequest request) {
+  auto topics = co_await run_blocking([&] { return protocol::parse_topic_configs(request.body); });
+  if (!topics) co_return pass_on(topics);
+  Pacer pacer;
+  for (protocol::TopicConfig& topic : *topics) {
+    auto config = config_from(request_for(topic));
+    if (!config) co_return pass_on(config);
+    topic = std::move(*config);
+    if (pacer.is_due(/*steps=*/16)) co_await next_turn();
+  }
+  for (protocol::TopicConfig& topic : *topics) {
+    if (auto done = co_await catalog_.put_topic(std::move(topic)); !done) co_return done;
+  }
+  co_await call_on(catalog_core, registration_, &Registration::settle);
+  co_return {};
 }
 
 /// The name servers are asked to forget it next, and a registration under way would undo that.
@@ -49,6 +90,14 @@ Result<protocol::BodyResponse> TopicAdmin::handle(const protocol::GetTopicReques
   const Topic* topic = catalog_.view().find_topic(request.topic);
   if (topic == nullptr) return no_such_topic(request.topic);
   return protocol::BodyResponse{to_json(*topic->config)};
+}
+
+Result<protocol::BodyResponse> TopicAdmin::handle(
+    protocol::ListBrokerSystemTopicsRequest /*request*/) {
+  protocol::TopicList list;
+  for (const protocol::TopicConfig& topic : system_topics(options_))
+    list.topics.push_back(topic.name);
+  return protocol::BodyResponse{to_json(list)};
 }
 
 Task<void> TopicAdmin::handle(const protocol::Caller& caller,
@@ -70,7 +119,7 @@ Task<Result<protocol::AllTopicsResponse>> TopicAdmin::list(protocol::GetAllTopic
 
 Result<void> TopicAdmin::check_name(const std::string& topic) const {
   if (auto named = protocol::check_topic_name(topic); !named) return named;
-  if (!is_system_topic(options_, topic)) return {};
+  if (!SystemTopics(options_).has(topic)) return {};
   return fail(ResponseCode::invalid_parameter,
               "{} is a system topic, which cannot be changed or deleted", topic);
 }

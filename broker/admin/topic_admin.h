@@ -3,6 +3,7 @@
 #include "broker/catalog/catalog.h"
 #include "broker/consume/consumer_offsets.h"
 #include "broker/registration/registration.h"
+#include "protocol/messages/admin.h"
 #include "protocol/messages/catalog.h"
 #include "protocol/router.h"
 
@@ -18,8 +19,10 @@ class TopicAdmin {
   void register_with(protocol::Router& router);
 
   Task<Result<void>> handle(protocol::CreateTopicRequest request);
+  Task<Result<void>> handle(protocol::CreateTopicsRequest request);
   Task<Result<void>> handle(protocol::DeleteTopicRequest request);
   Result<protocol::BodyResponse> handle(const protocol::GetTopicRequest& request);
+  Result<protocol::BodyResponse> handle(protocol::ListBrokerSystemTopicsRequest request);
   Task<void> handle(const protocol::Caller& caller, protocol::GetAllTopicsRequest request);
 
  private:

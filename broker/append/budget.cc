@@ -40,12 +40,14 @@ Instant Budget::Delay::deadline_for(std::int64_t born_time_ms) {
 
 Task<bool> Budget::wait_for_room(protocol::ConnectionId sender, std::int64_t born_time_ms) {
   if (has_room(sender)) co_return true;
+  ++slowed_;
   Delay& delay = delays_[sender.serial];
   const Instant deadline = delay.deadline_for(born_time_ms);
   while (!has_room(sender) && !delay.is_out_of_patience) {
     delay.is_out_of_patience = now() >= deadline || !co_await given_back_.wait_until(deadline);
   }
   delay.last_wait_end = now();
+  if (!has_room(sender)) ++overloaded_;
   co_return has_room(sender);
 }
 
@@ -63,6 +65,12 @@ void Budget::give_back(protocol::ConnectionId sender, std::size_t bytes) {
   found->second -= bytes;
   if (found->second == 0) taken_by_.erase(found);
   given_back_.notify_all();
+}
+
+void Budget::add_to(Pressure& sum) const {
+  sum.held_bytes += taken_;
+  sum.slowed += slowed_;
+  sum.overloaded += overloaded_;
 }
 
 }  // namespace ramjet::broker

@@ -13,6 +13,16 @@ namespace ramjet::broker {
 /// What each core holds of unanswered sends, unless broker.send_budget says otherwise.
 std::size_t default_send_budget(unsigned cores);
 
+/// How sends have fared against a budget, or against several.
+struct Pressure {
+  std::size_t held_bytes = 0;
+  /// Those that have had to wait, and those of them that were refused in the end.
+  std::int64_t slowed = 0;
+  std::int64_t overloaded = 0;
+  /// Those that had room, and that the store could not take.
+  std::int64_t failed = 0;
+};
+
 /// Bounds the bytes of one core's unanswered appends, and each connection's share of them. Room is
 /// checked before the size is known, so either may be passed by one append.
 class Budget {
@@ -31,6 +41,8 @@ class Budget {
 
   void forget(protocol::ConnectionId closed) { delays_.erase(closed.serial); }
 
+  void add_to(Pressure& sum) const;
+
  private:
   /// Of a connection that has had to wait.
   struct Delay {
@@ -44,6 +56,8 @@ class Budget {
   };
   const std::size_t core_limit_;
   std::size_t taken_ = 0;
+  std::int64_t slowed_ = 0;
+  std::int64_t overloaded_ = 0;
   absl::flat_hash_map<std::uint64_t, std::size_t> taken_by_;
   absl::node_hash_map<std::uint64_t, Delay> delays_;
   Condition given_back_;

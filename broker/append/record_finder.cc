@@ -19,7 +19,7 @@ Task<Result<Buffer>> read_log(store::Store& store, store::LogOffset offset, std:
 }  // namespace
 
 Task<Result<FoundRecord>> find_record(store::Store& store, const CatalogView& catalog,
-                                      protocol::Connection& connection, store::LogOffset offset) {
+                                      protocol::Connection* connection, store::LogOffset offset) {
   if (offset < store.log_start() || offset >= store.confirmed_end()) co_return no_record_at(offset);
   const auto head = co_await read_log(store, offset, protocol::record_head_bytes);
   if (!head) co_return pass_on(head);
@@ -28,7 +28,9 @@ Task<Result<FoundRecord>> find_record(store::Store& store, const CatalogView& ca
   if (magic != protocol::record_magic_v1 && magic != protocol::record_magic_v2)
     co_return no_record_at(offset);
 
-  Semaphore::Permit reservation = co_await connection.reserve_body_bytes(std::max(size, 0));
+  Semaphore::Permit reservation;
+  if (connection != nullptr)
+    reservation = co_await connection->reserve_body_bytes(std::max(size, 0));
   auto bytes = co_await read_log(store, offset, size);
   if (!bytes) co_return pass_on(bytes);
   const auto record = protocol::parse_record(bytes->view());

@@ -96,6 +96,18 @@ void Catalog::add_system_entries(Tables& tables) const {
   }
 }
 
+Task<void> Catalog::heed_options() {
+  const Semaphore::Permit alone = co_await changing_.acquire();
+  TopicChange model{std::string(protocol::auto_create_topic)};
+  for (protocol::TopicConfig& topic : system_topics(options_)) {
+    if (topic.name == model.name) model = change_to(std::move(topic));
+  }
+  if (!is_needed(tables_.topics, model, Existing::replace).value_or(true)) co_return;
+  tables_.apply(model);
+  snapshots_.note_change();
+  co_await publish({std::move(model)});
+}
+
 /// The tables have these changes already, and perhaps later ones. A topic that was deleted leaves
 /// the views even if the tables have another of its name, which has another id.
 Task<void> Catalog::publish(std::vector<AnyChange> changes) {
@@ -103,6 +115,9 @@ Task<void> Catalog::publish(std::vector<AnyChange> changes) {
   std::vector<std::string> deleted;
   std::vector<std::string> present;
   std::vector<Topic> topics;
+  const bool changes_reading = std::erase_if(changes, [](const AnyChange& change) {
+                                 return std::holds_alternative<ReadingChange>(change);
+                               }) > 0;
   for (AnyChange& change : changes) {
     if (auto* group = std::get_if<GroupChange>(&change)) {
       assumed_groups_.erase(group->name);
@@ -125,6 +140,7 @@ Task<void> Catalog::publish(std::vector<AnyChange> changes) {
   }
   if (!groups.empty()) co_await views_.call_all(&CatalogView::apply_to_groups, std::move(groups));
 
+  if (changes_reading) co_await views_.call_all(&CatalogView::forbid, tables_.forbidden);
   for (const Listener& listener : deletion_listeners_) std::ranges::for_each(deleted, listener);
   for (const Listener& listener : change_listeners_) {
     std::ranges::for_each(deleted, listener);
@@ -204,6 +220,10 @@ Task<Result<void>> Catalog::delete_group(std::string name) {
                              GroupChange{std::move(name)}, Existing::replace);
 }
 
+Task<Result<void>> Catalog::set_reading(ReadingChange change) {
+  co_return co_await call_on(catalog_core, *this, &Catalog::change_reading, std::move(change));
+}
+
 template <typename Config>
 Result<bool> Catalog::is_needed(const Table<Config>& table, const Change<Config>& change,
                                 Existing existing) {
@@ -271,6 +291,18 @@ Task<Result<void>> Catalog::change_group(GroupChange change, Existing existing) 
   const auto needed = is_needed(tables_.groups, change, existing);
   if (!needed || !*needed) co_return needed.map([](bool) {});
   if (is_replica_) co_return co_await assume_group(std::move(change));
+  co_return co_await record(std::move(change));
+}
+
+Task<Result<void>> Catalog::change_reading(ReadingChange change) {
+  const Semaphore::Permit alone = co_await changing_.acquire();
+  if (!outcome_) co_return unconfirmed();
+  if (view().may_read(change.group, change.topic) == change.is_allowed) co_return {};
+  if (is_replica_) co_return replica_takes_no("changes to groups");
+  if (!change.is_allowed) {
+    if (!tables_.groups.entries.contains(change.group)) co_return no_such_group(change.group);
+    if (!tables_.topics.entries.contains(change.topic)) co_return no_such_topic(change.topic);
+  }
   co_return co_await record(std::move(change));
 }
 

@@ -39,6 +39,9 @@ class Catalog final : public Copyable {
   Task<Result<void>> stop();
   /// Resumes when no start could need the journal's records below that place in the log.
   Task<Result<void>> let_go_below(store::LogOffset start);
+  /// Call it when the options for creating topics may have changed.
+  Task<void> heed_options();
+
   const Tables& tables() const { return tables_; }
   /// Each is called once all views have the news. A deletion is a change too.
   void on_topic_changed(Listener listener) { change_listeners_.push_back(std::move(listener)); }
@@ -69,6 +72,8 @@ class Catalog final : public Copyable {
   Task<Result<void>> delete_topic(std::string name);
   Task<Result<void>> delete_group(std::string name);
 
+  Task<Result<void>> set_reading(ReadingChange change);
+
  private:
   enum class Existing : std::uint8_t { keep, replace };
 
@@ -82,6 +87,7 @@ class Catalog final : public Copyable {
 
   Task<Result<void>> change_topic(TopicChange change, Existing existing);
   Task<Result<void>> change_group(GroupChange change, Existing existing);
+  Task<Result<void>> change_reading(ReadingChange change);
 
   template <typename Config>
   static Result<bool> is_needed(const Table<Config>& table, const Change<Config>& change,

@@ -9,11 +9,14 @@
 namespace ramjet::broker {
 namespace {
 
-// A record's tag says what its body is: a config as JSON, or the name of what was deleted.
+// A record's tag says what its body is: a config as JSON, the name of what was deleted, or
+// "TOPIC@GROUP".
 constexpr std::string_view topic_tag = "topic";
 constexpr std::string_view group_tag = "group";
 constexpr std::string_view deleted_topic_tag = "deleted-topic";
 constexpr std::string_view deleted_group_tag = "deleted-group";
+constexpr std::string_view allowed_tag = "reading-allowed";
+constexpr std::string_view forbidden_tag = "reading-forbidden";
 
 constexpr store::QueueOffset changes_per_read = 256;
 
@@ -24,6 +27,17 @@ std::string_view tag_of(const GroupChange& change) {
   return change.entry != nullptr ? group_tag : deleted_group_tag;
 }
 
+std::string_view tag_of(const ReadingChange& change) {
+  return change.is_allowed ? allowed_tag : forbidden_tag;
+}
+
+template <typename Config>
+std::string body_of(const Change<Config>& change) {
+  return change.entry != nullptr ? to_json(*change.entry) : change.name;
+}
+
+std::string body_of(const ReadingChange& change) { return change.topic + "@" + change.group; }
+
 Result<AnyChange> decode_change(const protocol::RecordView& record) {
   const auto as_change = [](auto config) { return AnyChange(change_to(std::move(config))); };
   const std::string_view tag =
@@ -32,6 +46,11 @@ Result<AnyChange> decode_change(const protocol::RecordView& record) {
   if (tag == group_tag) return protocol::parse_group_config(record.body).map(as_change);
   if (tag == deleted_topic_tag) return TopicChange{std::string(record.body)};
   if (tag == deleted_group_tag) return GroupChange{std::string(record.body)};
+  if (tag == allowed_tag || tag == forbidden_tag) {
+    const std::size_t at = record.body.find('@');
+    return ReadingChange{std::string(record.body.substr(at + 1)),
+                         std::string(record.body.substr(0, at)), tag == allowed_tag};
+  }
   return fail(std::errc::not_supported, "its kind, {}, is unknown", protocol::excerpt(tag));
 }
 
@@ -54,9 +73,7 @@ Task<Result<store::QueueOffset>> Journal::first_offset_from(store::LogOffset pla
 Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
                                                  std::optional<store::TopicId> drops) {
   const std::string_view tag = std::visit([](const auto& one) { return tag_of(one); }, change);
-  const std::string body = std::visit(
-      [](const auto& one) { return one.entry != nullptr ? to_json(*one.entry) : one.name; },
-      change);
+  const std::string body = std::visit([](const auto& one) { return body_of(one); }, change);
   std::string properties;
   protocol::append_property(properties, protocol::property::tags, tag);
   if (drops) protocol::append_property(properties, store::dropped_topic_property, body);

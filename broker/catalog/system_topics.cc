@@ -62,10 +62,9 @@ std::vector<protocol::GroupConfig> system_groups() {
       {.name = "FILTERSRV_CONSUMER"}, {.name = "SELF_TEST_C_GROUP"}, {.name = "TOOLS_CONSUMER"}};
 }
 
-bool is_system_topic(const Options& options, std::string_view name) {
-  const std::vector<protocol::TopicConfig> topics = system_topics(options);
+bool SystemTopics::has(std::string_view name) const {
   return is_internal_topic(name) || name == protocol::auto_create_topic ||
-         std::ranges::find(topics, name, &protocol::TopicConfig::name) != topics.end();
+         std::ranges::find(topics_, name, &protocol::TopicConfig::name) != topics_.end();
 }
 
 bool is_internal_topic(std::string_view name) {

@@ -12,10 +12,18 @@ namespace ramjet::broker {
 std::vector<protocol::TopicConfig> system_topics(const Options& options);
 std::vector<protocol::GroupConfig> system_groups();
 
-/// Whether the name is kept from administrators.
-bool is_system_topic(const Options& options, std::string_view name);
+/// The names that are kept from administrators.
+class SystemTopics {
+ public:
+  explicit SystemTopics(const Options& options) : topics_(system_topics(options)) {}
 
-/// Whether it is kept from producers too.
+  bool has(std::string_view name) const;
+
+ private:
+  std::vector<protocol::TopicConfig> topics_;
+};
+
+/// Whether a name is kept from producers too.
 bool is_internal_topic(std::string_view name);
 
 /// Such a group is created on first use even where others are not.

@@ -5,6 +5,11 @@
 namespace ramjet::broker {
 namespace {
 
+void advance(protocol::DataVersion& version) {
+  version.counter += 1;
+  version.timestamp_ms = wall_time_ms();
+}
+
 template <typename Config>
 void apply_to(Table<Config>& table, const Change<Config>& change) {
   if (change.entry != nullptr) {
@@ -12,8 +17,7 @@ void apply_to(Table<Config>& table, const Change<Config>& change) {
   } else {
     table.entries.erase(change.name);
   }
-  table.version.counter += 1;
-  table.version.timestamp_ms = wall_time_ms();
+  advance(table.version);
 }
 
 template <typename Config>
@@ -36,6 +40,16 @@ void Tables::apply(const TopicChange& change) { apply_to(topics, change); }
 void Tables::apply(const GroupChange& change) {
   apply_to(groups, change);
   if (change.entry == nullptr) forbidden.erase(change.name);
+}
+
+void Tables::apply(const ReadingChange& change) {
+  auto& by_topic = forbidden[change.group];
+  std::int32_t& bits = by_topic[change.topic];
+  bits =
+      (bits & ~protocol::permission::read) | (change.is_allowed ? 0 : protocol::permission::read);
+  if (bits == 0) by_topic.erase(change.topic);
+  if (by_topic.empty()) forbidden.erase(change.group);
+  advance(groups.version);
 }
 
 void Tables::apply(const AnyChange& change) {

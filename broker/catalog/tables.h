@@ -39,7 +39,15 @@ Change<Config> change_to(Config config) {
 
 using TopicChange = Change<protocol::TopicConfig>;
 using GroupChange = Change<protocol::GroupConfig>;
-using AnyChange = std::variant<TopicChange, GroupChange>;
+
+/// Whether a group may read a topic.
+struct ReadingChange {
+  std::string group;
+  std::string topic;
+  bool is_allowed = true;
+};
+
+using AnyChange = std::variant<TopicChange, GroupChange, ReadingChange>;
 
 /// How much of what came before their place in the journal the tables know. Only a replica that has
 /// yet to copy its master's can know less than all.
@@ -53,7 +61,7 @@ enum class Coverage : std::uint8_t {
 struct Tables {
   Table<protocol::TopicConfig> topics;
   Table<protocol::GroupConfig> groups;
-  /// As RocketMQ left them. A group's go with it.
+  /// A group's go with it.
   protocol::Prohibitions forbidden;
   /// They reflect the journal's records before this one.
   store::QueueOffset journal_end = 0;
@@ -61,6 +69,7 @@ struct Tables {
 
   void apply(const TopicChange& change);
   void apply(const GroupChange& change);
+  void apply(const ReadingChange& change);
   void apply(const AnyChange& change);
 };
 

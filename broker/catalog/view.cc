@@ -22,6 +22,10 @@ bool CatalogView::is_current(std::string_view name, store::TopicId id) const {
   return topic != nullptr && topic->id == id;
 }
 
+void CatalogView::on_topic_put(std::function<void(store::TopicId)> listener) {
+  put_listeners_.push_back(std::move(listener));
+}
+
 void CatalogView::on_topic_deleted(std::function<void(store::TopicId)> listener) {
   deletion_listeners_.push_back(std::move(listener));
 }
@@ -31,6 +35,7 @@ void CatalogView::put_topics(const std::vector<Topic>& topics) {
     const std::string_view name = topic.config->name;
     topics_.erase(name);
     topics_.emplace(name, topic);
+    for (const auto& listener : put_listeners_) listener(topic.id);
   }
 }
 

@@ -27,12 +27,13 @@ class CatalogView {
   }
   const protocol::GroupConfig* find_group(std::string_view name) const;
 
-  /// Only an administrator of RocketMQ can have forbidden it, before a takeover.
   bool may_read(const std::string& group, const std::string& topic) const;
 
   /// Whether the name still stands for that topic, and not for none or a later one.
   bool is_current(std::string_view name, store::TopicId id) const;
 
+  /// Called once the view has a new topic, or new settings for one.
+  void on_topic_put(std::function<void(store::TopicId)> listener);
   /// Called once the view has lost the topic.
   void on_topic_deleted(std::function<void(store::TopicId)> listener);
 
@@ -52,6 +53,7 @@ class CatalogView {
   ByName<Topic> topics_;
   ByName<Entry<protocol::GroupConfig>> groups_;
   protocol::Prohibitions forbidden_;
+  std::vector<std::function<void(store::TopicId)>> put_listeners_;
   std::vector<std::function<void(store::TopicId)>> deletion_listeners_;
 };
 

@@ -156,6 +156,18 @@ void ConsumerOffsets::reset(const Key& key, QueueOffset target, ResetMarks::Conn
 
 ResetMarks& ConsumerOffsets::marks(CoreId core) { return shards_.of(core).marks(); }
 
+Footprints& ConsumerOffsets::footprints(CoreId core) { return shards_.of(core).footprints(); }
+
+void ConsumerOffsets::inspect(Place& place) { shards_.local().inspect(place); }
+
+Task<std::vector<ConsumerOffsets::Reader>> ConsumerOffsets::readers(Reader like) {
+  std::vector<Reader> all;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    co_await shards_.call(core, &Shard::add_readers, &all, like);
+  }
+  co_return all;
+}
+
 Task<std::vector<protocol::ConsumerOffsets>> ConsumerOffsets::collect(Instant changed_since) {
   std::vector<protocol::ConsumerOffsets> all;
   for (CoreId core = 0; core < core_count(); ++core) {

@@ -8,6 +8,7 @@
 #include "broker/catalog/catalog.h"
 #include "broker/catalog/config_file.h"
 #include "broker/consume/offset_exchange.h"
+#include "broker/consume/place.h"
 #include "broker/consume/reset_marks.h"
 #include "runtime/cross_core.h"
 #include "runtime/lazy_saver.h"
@@ -26,6 +27,12 @@ class ConsumerOffsets final : public Copyable, private LazySaver {
     std::string group;
     std::string topic;
     store::QueueId queue;
+  };
+
+  /// A group that has offsets in a topic.
+  struct Reader {
+    std::string group;
+    std::string topic;
   };
 
   ConsumerOffsets(Duration save_interval, Catalog& catalog, store::Store& store);
@@ -58,6 +65,8 @@ class ConsumerOffsets final : public Copyable, private LazySaver {
   Task<std::optional<store::QueueOffset>> find(Key key);
 
   Task<void> forget_group(std::string group);
+  /// An empty name in `like` stands for any. A reader may come several times.
+  Task<std::vector<Reader>> readers(Reader like);
 
   /// Await it after a rewind: a reset, or the deletion of offsets, as with a topic. Then neither a
   /// crash nor a slave can bring the old ones back.
@@ -67,6 +76,8 @@ class ConsumerOffsets final : public Copyable, private LazySaver {
 
   void reset(const Key& key, store::QueueOffset target, ResetMarks::Connections audience);
   ResetMarks& marks(CoreId core);
+  Footprints& footprints(CoreId core);
+  void inspect(Place& place);
 
  private:
   class Shard;

@@ -1,6 +1,7 @@
 #include "broker/consume/consumption.h"
 
 #include <algorithm>
+#include "runtime/pacer.h"
 
 namespace ramjet::broker {
 namespace {
@@ -15,8 +16,9 @@ Duration save_interval_of(const Options& options) {
 
 Consumption::Consumption(const Options& options, const Standing& standing, Catalog& catalog,
                          Members& members, Producers& producers, store::Store& store,
-                         protocol::Server& server)
+                         protocol::Server& server, PerCore<Meter>& meters)
     : options_(options),
+      store_(store),
       offsets_(save_interval_of(options), catalog, store),
       offset_queries_(catalog, offsets_, store),
       queue_locks_(options.lock_timeout, standing, catalog),
@@ -25,12 +27,11 @@ Consumption::Consumption(const Options& options, const Standing& standing, Catal
         return Heartbeats(standing, catalog, members, producers, filters_.of(core));
       }),
       scanners_([&](CoreId core) {
-        return Scanner(standing, store.queues(core), catalog.view(core), offsets_,
-                       offsets_.marks(core));
+        return Scanner(standing, store.queues(core), catalog.view(core), offsets_, core);
       }),
       pulls_([&](CoreId core) {
         return Pulls(options, catalog, members, offsets_, scanners_, filters_.of(core), store,
-                     core);
+                     meters.of(core), core);
       }),
       rewinds_(options, standing, catalog, members, offsets_, offset_queries_, scanners_, server),
       status_polls_(members, server) {}
@@ -48,6 +49,36 @@ Task<Result<void>> Consumption::collect_from_slaves(Endpoint advertised) {
   if (options_.replication.follows()) co_return {};
   auto copies = co_await ask_slaves_for_offsets(options_, std::move(advertised));
   co_return co_await offsets_.take_progress(std::move(copies));
+}
+
+Task<void> Consumption::inspect(std::span<Place> places) {
+  Gate calls;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    calls.spawn(call_on(core, *this, &Consumption::inspect_here, places));
+  }
+  co_await calls.drain();
+}
+
+Task<void> Consumption::inspect_here(std::span<Place> places) {
+  store::QueueShard& queues = store_.queues(this_core());
+  co_await queues.catch_up();
+  Pacer pacer;
+  for (Place& place : places) {
+    if (owner_of(place.queue) != this_core()) continue;
+    if (pacer.is_due()) co_await next_turn();
+    place.range = queues.range(place.queue);
+    if (place.group.empty()) continue;
+    offsets_.inspect(place);
+    queue_locks_.inspect(place);
+  }
+}
+
+Task<std::size_t> Consumption::parked_pulls() {
+  std::size_t count = 0;
+  for (CoreId core = 0; core < core_count(); ++core) {
+    count += co_await scanners_.call(core, &Scanner::parked_pulls);
+  }
+  co_return count;
 }
 
 }  // namespace ramjet::broker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include "broker/consume/heartbeats.h"
 #include "broker/consume/offset_queries.h"
 #include "broker/consume/pulls.h"
@@ -14,7 +15,8 @@ namespace ramjet::broker {
 class Consumption {
  public:
   Consumption(const Options& options, const Standing& standing, Catalog& catalog, Members& members,
-              Producers& producers, store::Store& store, protocol::Server& server);
+              Producers& producers, store::Store& store, protocol::Server& server,
+              PerCore<Meter>& meters);
 
   void register_with(protocol::Router& router, CoreId core);
 
@@ -29,11 +31,20 @@ class Consumption {
   /// Call it once the log and the catalog lead.
   Task<Result<void>> lead() { co_return co_await offsets_.lead(); }
 
+  // For any core.
+
+  /// The ranges have all that has been acknowledged.
+  Task<void> inspect(std::span<Place> places);
+  Task<std::size_t> parked_pulls();
+
   ConsumerOffsets& offsets() { return offsets_; }
   LockHolders& lock_holders() { return queue_locks_; }
 
  private:
+  Task<void> inspect_here(std::span<Place> places);
+
   const Options& options_;
+  store::Store& store_;
   ConsumerOffsets offsets_;
   OffsetQueries offset_queries_;
   QueueLocks queue_locks_;

@@ -47,11 +47,13 @@ Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
   if (!heartbeat) co_return pass_on(heartbeat);
   if (auto bounded = check_sql_size(*heartbeat); !bounded) co_return bounded;
   const protocol::Connection& connection = caller.connection();
+  const std::string address = connection.peer().endpoint().text();
 
   if (connection.is_open()) {
     joined_.insert(connection.id().serial);
     co_await call_on(catalog_core, producers_, &Producers::beat, connection.id(),
-                     heartbeat->client_id, heartbeat->producer_groups);
+                     Producers::Client{heartbeat->client_id, heartbeat->producer_groups, address,
+                                       caller.language(), caller.version()});
   }
   for (const protocol::ConsumerData& consumer : heartbeat->consumers) {
     // One bad group must not cost a client its others.
@@ -62,6 +64,7 @@ Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
     Member member = member_from(heartbeat->client_id, consumer, filters_);
     member.language = caller.language();
     member.version = caller.version();
+    member.address = address;
     if (heartbeat->without_subscriptions) {
       const Member* known = members_.view().member_for(consumer.group, connection.id(), "");
       if (known != nullptr) member.subscriptions = known->subscriptions;

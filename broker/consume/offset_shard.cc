@@ -8,6 +8,7 @@ ConsumerOffsets::Shard::Shard(ConsumerOffsets& whole, CoreId core)
     : whole_(whole), view_(whole.catalog_.view(core)) {
   view_.on_topic_deleted([this](store::TopicId topic) {
     marks_.forget_topic(topic);
+    footprints_.forget_topic(topic);
     if (topics_.erase(topic) > 0) note_change();
   });
 }
@@ -15,7 +16,9 @@ ConsumerOffsets::Shard::Shard(ConsumerOffsets& whole, CoreId core)
 void ConsumerOffsets::Shard::commit(const Key& key, QueueOffset offset) {
   if (!view_.is_current(key.topic, key.queue.topic)) return;
   if (marks_.blocks_commits(key.queue, key.group)) return;
-  set(ensure(key.queue.topic, key.topic, key.group), key.queue.index, offset);
+  if (set(ensure(key.queue.topic, key.topic, key.group), key.queue.index, offset)) {
+    footprints_.note_move(key.queue, key.group);
+  }
 }
 
 void ConsumerOffsets::Shard::reset(const Key& key, QueueOffset target,
@@ -23,20 +26,38 @@ void ConsumerOffsets::Shard::reset(const Key& key, QueueOffset target,
   if (!view_.is_current(key.topic, key.queue.topic)) return;
   if (view_.find_group(key.group) == nullptr) return;
   set(ensure(key.queue.topic, key.topic, key.group), key.queue.index, target);
+  footprints_.note_move(key.queue, key.group);
+  footprints_.note_pull(key.queue, key.group, footprints_.find(key.queue, key.group).reader,
+                        target);
   marks_.put(key.queue, key.group, target, std::move(audience));
 }
 
 std::optional<QueueOffset> ConsumerOffsets::Shard::query(const Key& key) {
   marks_.note_query(key.queue, key.group);
-  const Progress* progress = find(key.queue.topic, key.group);
-  if (progress == nullptr) return std::nullopt;
-  const auto found = progress->offsets.by_queue.find(key.queue.index);
-  if (found == progress->offsets.by_queue.end() || found->second < 0) return std::nullopt;
-  return found->second;
+  return find(key.queue, key.group);
+}
+
+void ConsumerOffsets::Shard::inspect(Place& place) {
+  place.offset = find(place.queue, place.group);
+  place.footprint = footprints_.find(place.queue, place.group);
+}
+
+void ConsumerOffsets::Shard::add_readers(std::vector<Reader>* readers, const Reader& like) const {
+  const auto add_from = [&](const auto& groups) {
+    auto [next, end] = like.group.empty() ? std::pair(groups.begin(), groups.end())
+                                          : groups.equal_range(like.group);
+    for (; next != end; ++next) readers->push_back({next->first, next->second.offsets.topic});
+  };
+  if (like.topic.empty()) {
+    for (const auto& [topic, groups] : topics_) add_from(groups);
+  } else if (const Topic* topic = view_.find_topic(like.topic)) {
+    if (topics_.contains(topic->id)) add_from(topics_.at(topic->id));
+  }
 }
 
 void ConsumerOffsets::Shard::forget_group(const std::string& group) {
   marks_.forget_group(group);
+  footprints_.forget_group(group);
   for (auto& [topic, groups] : topics_) {
     if (groups.erase(group) > 0) note_change();
   }
@@ -77,6 +98,7 @@ std::size_t ConsumerOffsets::Shard::advance(const std::vector<Share>& shares) {
 Task<std::size_t> ConsumerOffsets::Shard::clamp() {
   store::QueueShard& queues = whole_.store_.queues(this_core());
   co_await queues.catch_up();
+  footprints_.begin_watching();
   std::size_t changed = 0;
   for (auto& [topic, groups] : topics_) {
     for (auto& [group, progress] : groups) {
@@ -108,12 +130,16 @@ std::vector<protocol::ConsumerOffsets> ConsumerOffsets::Shard::collect(
   return all;
 }
 
-ConsumerOffsets::Shard::Progress* ConsumerOffsets::Shard::find(store::TopicId topic,
-                                                               const std::string& group) {
-  const auto groups = topics_.find(topic);
-  if (groups == topics_.end()) return nullptr;
-  const auto found = groups->second.find(group);
-  return found != groups->second.end() ? &found->second : nullptr;
+std::optional<QueueOffset> ConsumerOffsets::Shard::find(store::QueueId queue,
+                                                        std::string_view group) const {
+  const auto groups = topics_.find(queue.topic);
+  if (groups == topics_.end()) return std::nullopt;
+  const auto progress = groups->second.find(group);
+  if (progress == groups->second.end()) return std::nullopt;
+  const auto& by_queue = progress->second.offsets.by_queue;
+  const auto found = by_queue.find(queue.index);
+  if (found == by_queue.end() || found->second < 0) return std::nullopt;
+  return found->second;
 }
 
 ConsumerOffsets::Shard::Progress& ConsumerOffsets::Shard::ensure(store::TopicId id,
@@ -124,11 +150,12 @@ ConsumerOffsets::Shard::Progress& ConsumerOffsets::Shard::ensure(store::TopicId 
   return found->second;
 }
 
-void ConsumerOffsets::Shard::set(Progress& progress, std::int32_t index, QueueOffset offset) {
+bool ConsumerOffsets::Shard::set(Progress& progress, std::int32_t index, QueueOffset offset) {
   QueueOffset& stored = progress.offsets.by_queue.try_emplace(index, -1).first->second;
-  if (std::exchange(stored, offset) == offset) return;
+  if (std::exchange(stored, offset) == offset) return false;
   progress.changed_at = now();
   note_change();
+  return true;
 }
 
 void ConsumerOffsets::Shard::note_change() {

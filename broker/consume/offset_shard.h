@@ -25,6 +25,10 @@ class ConsumerOffsets::Shard {
   std::optional<store::QueueOffset> query(const Key& key);
   void forget_group(const std::string& group);
   ResetMarks& marks() { return marks_; }
+  Footprints& footprints() { return footprints_; }
+
+  void inspect(Place& place);
+  void add_readers(std::vector<Reader>* readers, const Reader& like) const;
 
   /// Takes these in place of all that it has, or only of those in the same queues.
   void replace(std::vector<Share> shares);
@@ -49,15 +53,17 @@ class ConsumerOffsets::Shard {
     bool operator==(const Progress& other) const { return offsets == other.offsets; }
   };
 
-  Progress* find(store::TopicId topic, const std::string& group);
+  std::optional<store::QueueOffset> find(store::QueueId queue, std::string_view group) const;
   Progress& ensure(store::TopicId id, const std::string& topic, const std::string& group);
-  void set(Progress& progress, std::int32_t index, store::QueueOffset offset);
+  /// Yields whether that is a change.
+  bool set(Progress& progress, std::int32_t index, store::QueueOffset offset);
   void note_change();
 
   ConsumerOffsets& whole_;
   CatalogView& view_;
-  absl::flat_hash_map<store::TopicId, std::map<std::string, Progress>> topics_;
+  absl::flat_hash_map<store::TopicId, std::map<std::string, Progress, std::less<>>> topics_;
   ResetMarks marks_;
+  Footprints footprints_;
   bool change_is_noted_ = false;
 };
 

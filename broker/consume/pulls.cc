@@ -88,6 +88,7 @@ Task<void> Pulls::handle(const Caller& caller, PullRequest pull) {
   }
   allow_to_wait(scan, caller, pull);
   auto findings = co_await find(caller, pull, *planned);
+  if (findings && findings->has_waited) caller.note_parked();
 
   // The store drops a topic's queues a moment before the catalog lets go of it.
   if (!findings || findings->status == Findings::Status::queue_is_empty) {
@@ -172,7 +173,10 @@ Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, store::Q
                                   .topic_sys_flag = topic != nullptr ? topic->config->sys_flag : 0,
                                   .group_sys_flag = group != nullptr ? group->sys_flag : 0};
   const auto [code, remark] = verdict_on(findings, pull.queue_offset);
-  if (findings.entries.empty()) co_return caller.reply(response, code, remark);
+  if (findings.entries.empty()) {
+    meter_.count_empty_pull();
+    co_return caller.reply(response, code, remark);
+  }
 
   std::size_t bytes = 0;
   for (const store::QueueEntry& entry : findings.entries) bytes += entry.size;
@@ -192,6 +196,9 @@ Task<void> Pulls::answer(const Caller& caller, const PullRequest& pull, store::Q
                                          next_offset.error());
   }
   response.next_begin_offset = *next_offset;
+  const auto sent = std::ranges::lower_bound(findings.offsets, *next_offset);
+  meter_.count_pull(queue.topic, pull.group, sent - findings.offsets.begin(),
+                    std::ssize(records->view()));
   caller.reply_with_body(response, remark, std::move(*records), std::move(reservation));
 }
 

@@ -8,6 +8,7 @@
 #include "broker/consume/scanner.h"
 #include "broker/consume/sieve.h"
 #include "broker/members/members.h"
+#include "broker/traffic/meter.h"
 #include "protocol/router.h"
 
 namespace ramjet::broker {
@@ -16,7 +17,8 @@ namespace ramjet::broker {
 class Pulls {
  public:
   Pulls(const Options& options, Catalog& catalog, Members& members, ConsumerOffsets& offsets,
-        PerCore<Scanner>& scanners, FilterCompiler& filters, store::Store& store, CoreId core)
+        PerCore<Scanner>& scanners, FilterCompiler& filters, store::Store& store, Meter& meter,
+        CoreId core)
       : options_(options),
         catalog_(catalog),
         members_(members),
@@ -24,6 +26,7 @@ class Pulls {
         scanners_(scanners),
         filters_(filters),
         store_(store),
+        meter_(meter),
         log_(store.reader(core)),
         sieve_(log_) {}
 
@@ -52,6 +55,7 @@ class Pulls {
   PerCore<Scanner>& scanners_;
   FilterCompiler& filters_;
   store::Store& store_;
+  Meter& meter_;
   store::LogReader& log_;
   Sieve sieve_;
   /// The connections that may have pulls parked on any core.

@@ -49,6 +49,13 @@ class QueueLocks::Shard {
                        [time](const auto& entry) { return entry.second.expiry > time; });
   }
 
+  void inspect(Place& place) const {
+    if (locks_.empty()) return;
+    const auto found = locks_.find({std::string(place.group), place.queue.number()});
+    if (found == locks_.end() || found->second.expiry <= now()) return;
+    place.lock_holder = found->second.client_id;
+  }
+
  private:
   struct Lock {
     std::string client_id;
@@ -74,6 +81,8 @@ Task<bool> QueueLocks::holds_any(std::string group) {
   }
   co_return false;
 }
+
+void QueueLocks::inspect(Place& place) { shards_.local().inspect(place); }
 
 void QueueLocks::register_with(protocol::Router& router) {
   router.add<protocol::LockQueuesRequest>(*this);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "broker/catalog/catalog.h"
+#include "broker/consume/place.h"
 #include "broker/members/lock_holders.h"
 #include "broker/role/standing.h"
 #include "protocol/bodies/clients.h"
@@ -20,6 +21,8 @@ class QueueLocks final : public LockHolders {
   ~QueueLocks();
 
   Task<bool> holds_any(std::string group) override;
+  /// For the queue's core.
+  void inspect(Place& place);
 
   void register_with(protocol::Router& router);
 

@@ -28,8 +28,12 @@ bool moves(const Findings& findings, store::QueueOffset asked) {
 }  // namespace
 
 Scanner::Scanner(const Standing& standing, store::QueueShard& queues, CatalogView& catalog,
-                 ConsumerOffsets& offsets, ResetMarks& marks)
-    : standing_(standing), queues_(queues), offsets_(offsets), marks_(marks) {
+                 ConsumerOffsets& offsets, CoreId core)
+    : standing_(standing),
+      queues_(queues),
+      offsets_(offsets),
+      marks_(offsets.marks(core)),
+      footprints_(offsets.footprints(core)) {
   queues.on_arrival([this](store::QueueId queue) { waiters_.wake(queue); });
   catalog.on_topic_deleted([this](store::TopicId topic) { waiters_.dismiss_topic(topic); });
 }
@@ -51,6 +55,7 @@ Task<Result<Findings>> Scanner::scan(Scan scan) {
     co_return co_await stay_in_doubt(scan);
   }
 
+  if (is_in_range) footprints_.note_pull(scan.queue, scan.group, scan.connection, scan.offset);
   auto findings = scan.offset != range.max || !scan.deadline
                       ? co_await look(scan)
                       : co_await wait_and_look(scan, *out_of_range(scan.offset, range));
@@ -115,6 +120,7 @@ Task<Result<Findings>> Scanner::look(const Scan& scan) {
     ++next_offset;
   }
   entries->resize(chosen);
+  footprints_.note_pull(scan.queue, scan.group, scan.connection, next_offset);
   co_return Findings{chosen > 0 ? Status::found : Status::no_match, range, next_offset,
                      std::move(*entries), std::move(offsets)};
 }

@@ -56,7 +56,7 @@ struct Findings {
 class Scanner {
  public:
   Scanner(const Standing& standing, store::QueueShard& queues, CatalogView& catalog,
-          ConsumerOffsets& offsets, ResetMarks& marks);
+          ConsumerOffsets& offsets, CoreId core);
 
   Task<Result<Findings>> scan(Scan scan);
 
@@ -65,6 +65,8 @@ class Scanner {
              const ResetMarks::Connections& broadcasters);
 
   void dismiss(protocol::ConnectionId closed) { waiters_.dismiss_connection(closed); }
+
+  std::size_t parked_pulls() const { return waiters_.size(); }
 
  private:
   Task<Findings> stay_in_doubt(const Scan& scan);
@@ -76,6 +78,7 @@ class Scanner {
   store::QueueShard& queues_;
   ConsumerOffsets& offsets_;
   ResetMarks& marks_;
+  Footprints& footprints_;
   Waiters waiters_;
 };
 

@@ -38,7 +38,7 @@ Task<Result<protocol::BodyResponse>> StatusPolls::handle(protocol::GetGroupStatu
 Task<void> StatusPolls::collect(protocol::ConnectionId id, std::string client_id,
                                 protocol::GetMemberStatusRequest question,
                                 protocol::GroupStatus* status) {
-  auto answer = co_await call_on(id.core, *this, &StatusPolls::ask, id, std::move(question));
+  auto answer = co_await ask(id, std::move(question));
   if (answer) {
     status->by_client_id[client_id].merge(answer->positions);
   } else {
@@ -49,12 +49,10 @@ Task<void> StatusPolls::collect(protocol::ConnectionId id, std::string client_id
 
 Task<Result<protocol::MemberStatus>> StatusPolls::ask(protocol::ConnectionId id,
                                                       protocol::GetMemberStatusRequest question) {
-  protocol::Connection* connection = nullptr;
-  server_.post(id, [&connection](protocol::Connection& open) { connection = &open; });
-  if (connection == nullptr) co_return fail(std::errc::connection_reset, "it has disconnected");
-  const auto answer = co_await connection->call(std::move(question), answer_timeout);
+  const auto answer = co_await server_.exchange(id, std::move(question), answer_timeout);
   if (!answer) co_return pass_on(answer);
-  co_return protocol::parse_member_status(answer->body);
+  if (answer->code() != protocol::ResponseCode::success) co_return answer->as_failure();
+  co_return protocol::parse_member_status(answer->frame().body);
 }
 
 }  // namespace ramjet::broker

@@ -20,7 +20,6 @@ class StatusPolls {
  private:
   Task<void> collect(protocol::ConnectionId id, std::string client_id,
                      protocol::GetMemberStatusRequest question, protocol::GroupStatus* status);
-  /// For the connection's core.
   Task<Result<protocol::MemberStatus>> ask(protocol::ConnectionId id,
                                            protocol::GetMemberStatusRequest question);
 

@@ -16,11 +16,13 @@ Waiters::Waiter::Waiter(Waiters& all, store::QueueId queue, std::string_view gro
     : all_(all), queue_(queue), group_(group), connection_(connection) {
   all.by_queue_[queue].push_back(in_queue_);
   all.by_connection_[connection].push_back(in_connection_);
+  ++all.size_;
 }
 
 Waiters::Waiter::~Waiter() {
   leave(all_.by_queue_, queue_, in_queue_);
   leave(all_.by_connection_, connection_, in_connection_);
+  --all_.size_;
 }
 
 void Waiters::wake(store::QueueId queue) {

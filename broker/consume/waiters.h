@@ -43,6 +43,8 @@ class Waiters {
     bool dismissed_ = false;
   };
 
+  std::size_t size() const { return size_; }
+
   void wake(store::QueueId queue);
   /// Wakes one group's, and yields their connections.
   std::multiset<protocol::ConnectionId> wake_group(store::QueueId queue, std::string_view group);
@@ -54,6 +56,7 @@ class Waiters {
 
   absl::node_hash_map<store::QueueId, IntrusiveList<Waiter>> by_queue_;
   std::map<protocol::ConnectionId, IntrusiveList<Waiter>> by_connection_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace ramjet::broker

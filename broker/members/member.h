@@ -6,6 +6,7 @@
 #include "broker/filter/filter.h"
 #include "protocol/bodies/clients.h"
 #include "protocol/codes.h"
+#include "runtime/clock.h"
 #include "runtime/result.h"
 
 namespace ramjet::broker {
@@ -26,6 +27,10 @@ struct Member {
   std::map<std::string, Subscription, std::less<>> subscriptions;
   protocol::Language language = protocol::Language::java;
   std::int32_t version = 0;
+  protocol::ConsumeType consume_type{};
+  protocol::ConsumeFrom consume_from{};
+  std::string address{};
+  Instant joined{};
 
   /// Whether it can be asked for its offsets, or to move them: RocketMQ 3.0.7 brought both.
   bool knows_resets() const { return version >= 28; }

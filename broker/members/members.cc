@@ -36,6 +36,7 @@ Task<void> Members::beat(protocol::ConnectionId connection, std::string group, M
   by_expiry_.push_back(lease.link);
   if (!expiry_timer_.armed()) expiry_timer_.arm_at(lease.expiry);
 
+  member.joined = lease.member != nullptr ? lease.member->joined : now();
   if (lease.member != nullptr) {
     keep_newer_subscriptions(member, *lease.member);
     if (member == *lease.member) co_return;

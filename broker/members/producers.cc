@@ -4,15 +4,15 @@ namespace ramjet::broker {
 
 using protocol::ConnectionId;
 
-void Producers::beat(ConnectionId connection, std::string client_id,
-                     std::vector<std::string> groups) {
+void Producers::beat(ConnectionId connection, Client client) {
   const auto known = clients_.find(connection);
-  if (known == clients_.end() || known->second.id != client_id || known->second.groups != groups) {
+  if (known == clients_.end() || known->second.id != client.id ||
+      known->second.groups != client.groups) {
     leave_all(connection);
-    for (const std::string& group : groups) groups_[group].connections.insert(connection);
+    for (const std::string& group : client.groups) groups_[group].connections.insert(connection);
   }
-  by_client_id_[client_id] = connection;
-  clients_[connection] = {std::move(client_id), std::move(groups), now() + timeout_};
+  by_client_id_[client.id] = connection;
+  clients_[connection] = std::move(client);
 }
 
 void Producers::leave(ConnectionId connection, const std::string& group) {
@@ -39,7 +39,7 @@ std::optional<ConnectionId> Producers::next_in_group(std::string_view group) {
   for (std::size_t tried = 0; tried < connections.size(); ++tried) {
     const auto next = connections.upper_bound(last_taken);
     last_taken = next != connections.end() ? *next : *connections.begin();
-    if (clients_.at(last_taken).expiry > now()) return last_taken;
+    if (is_live(clients_.at(last_taken))) return last_taken;
   }
   return std::nullopt;
 }
@@ -48,6 +48,14 @@ std::optional<ConnectionId> Producers::find_client(const std::string& client_id)
   const auto found = by_client_id_.find(client_id);
   if (found == by_client_id_.end()) return std::nullopt;
   return found->second;
+}
+
+std::vector<const Producers::Client*> Producers::list() const {
+  std::vector<const Client*> live;
+  for (const auto& [connection, client] : clients_) {
+    if (is_live(client) && !client.groups.empty()) live.push_back(&client);
+  }
+  return live;
 }
 
 }  // namespace ramjet::broker

@@ -14,12 +14,20 @@ namespace ramjet::broker {
 /// The connections on which the broker can call producers. It is for the catalog's core.
 class Producers {
  public:
+  /// As its last heartbeat had it.
+  struct Client {
+    std::string id;
+    std::vector<std::string> groups;
+    std::string address;
+    protocol::Language language{};
+    std::int32_t version = 0;
+    Instant heard_at = now();
+  };
+
   /// One whose heartbeats have stopped for `timeout` is passed over.
   explicit Producers(Duration timeout) : timeout_(timeout) {}
 
-  /// The groups replace those of the connection's last heartbeat.
-  void beat(protocol::ConnectionId connection, std::string client_id,
-            std::vector<std::string> groups);
+  void beat(protocol::ConnectionId connection, Client client);
   void leave(protocol::ConnectionId connection, const std::string& group);
   void leave_all(protocol::ConnectionId connection);
 
@@ -29,16 +37,16 @@ class Producers {
   /// The connection of the client's latest heartbeat.
   std::optional<protocol::ConnectionId> find_client(const std::string& client_id) const;
 
+  /// Those that are live and in any group. They last until the caller awaits anything.
+  std::vector<const Client*> list() const;
+
  private:
-  struct Client {
-    std::string id;
-    std::vector<std::string> groups;
-    Instant expiry;
-  };
   struct Group {
     std::set<protocol::ConnectionId> connections;
     protocol::ConnectionId last_taken;
   };
+
+  bool is_live(const Client& client) const { return now() < client.heard_at + timeout_; }
 
   const Duration timeout_;
   std::map<protocol::ConnectionId, Client> clients_;

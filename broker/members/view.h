@@ -16,6 +16,8 @@ class MemberView {
  public:
   using Group = std::map<protocol::ConnectionId, std::shared_ptr<const Member>>;
 
+  const std::map<std::string, Group, std::less<>>& groups() const { return groups_; }
+
   /// Null if it has no member.
   const Group* find_group(std::string_view name) const;
 

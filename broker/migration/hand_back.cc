@@ -48,7 +48,8 @@ void take_file_sizes(const store::offline::StoppedStore& store, store::Options& 
 void add_no_topics(Options& options) {
   constexpr std::string_view in_no_topics_name = ".";
   options.cluster = options.name = in_no_topics_name;
-  options.auto_create_topics = options.trace_topic = false;
+  options.auto_create_topics = false;
+  options.trace_topic = false;
 }
 
 /// RocketMQ reads the log's end as it starts, and silently cuts off all from the first flaw on.

@@ -43,7 +43,7 @@ Task<Result<void>> Retries::handle(const protocol::Caller& caller,
     co_return fail(ResponseCode::no_permission, "broker {} is not writable", options_.name);
 
   const auto found =
-      co_await find_record(store_, catalog_.view(), caller.connection(), request.log_offset);
+      co_await find_record(store_, catalog_.view(), &caller.connection(), request.log_offset);
   if (!found) co_return pass_on(found);
   const protocol::RecordView& failed = found->record;
   // A retry would deliver what is not yet due, or not committed.
@@ -80,6 +80,7 @@ Task<Result<void>> Retries::handle(const protocol::Caller& caller,
   retry.may_be_dismissed = true;
   const auto stored = co_await retry.append_to(store_);
   if (!stored) co_return pass_on(stored);
+  meters_.local().count_failure(retry.find(property::retry_topic), group->name, is_dead);
   if (stored->shortfall == store::Shortfall::none) co_return {};
   // After a success the consumer would move on, and the retry could be lost with this machine.
   const auto [code, remark] = verdict_on(stored->shortfall);
@@ -94,6 +95,7 @@ Task<Result<std::string>> Retries::dead_letter_topic_for(const protocol::SendReq
   const bool is_dead =
       send.reconsume_times > send.max_reconsume_times.value_or(group->retry_max_times) ||
       co_await lock_holders_.holds_any(group->name);
+  meters_.local().count_failure(send.topic, group->name, is_dead);
   co_return is_dead ? std::string(protocol::dead_letter_topic_prefix) + group->name : "";
 }
 

@@ -5,6 +5,7 @@
 #include "broker/catalog/catalog.h"
 #include "broker/members/lock_holders.h"
 #include "broker/role/standing.h"
+#include "broker/traffic/meter.h"
 #include "protocol/messages/retry.h"
 #include "protocol/messages/send.h"
 #include "protocol/router.h"
@@ -17,13 +18,14 @@ namespace ramjet::broker {
 class Retries {
  public:
   Retries(const Options& options, const Standing& standing, protocol::Host store_host,
-          Catalog& catalog, store::Store& store, LockHolders& lock_holders)
+          Catalog& catalog, store::Store& store, LockHolders& lock_holders, PerCore<Meter>& meters)
       : options_(options),
         standing_(standing),
         store_host_(store_host),
         catalog_(catalog),
         store_(store),
-        lock_holders_(lock_holders) {}
+        lock_holders_(lock_holders),
+        meters_(meters) {}
 
   void register_with(protocol::Router& router) { router.add<protocol::SendBackRequest>(*this); }
 
@@ -43,6 +45,7 @@ class Retries {
   Catalog& catalog_;
   store::Store& store_;
   LockHolders& lock_holders_;
+  PerCore<Meter>& meters_;
 };
 
 }  // namespace ramjet::broker

@@ -64,7 +64,7 @@ std::array<std::string_view, 2> terminated(std::string_view properties) {
 
 Sends::Sends(const Options& options, const Standing& standing, protocol::Host store_host,
              Catalog& catalog, store::Store& store, Retries& retries, const HalfQuota& half_quota,
-             CoreId core)
+             Meter& meter, CoreId core)
     : options_(options),
       standing_(standing),
       store_host_(store_host),
@@ -73,6 +73,7 @@ Sends::Sends(const Options& options, const Standing& standing, protocol::Host st
       view_(catalog.view(core)),
       auto_creation_(catalog),
       retries_(retries),
+      meter_(meter),
       holding_(options, view_, half_quota),
       budget_(options.send_budget),
       appender_(store, *this) {}
@@ -174,7 +175,7 @@ Result<NewRecord> Sends::check(const SendRequest& send, const Topic& topic) {
   if (send.body.size() > options_.max_message_size) {
     return fail(ResponseCode::message_illegal,
                 "the body takes {} bytes, and the limit (broker.max_message_size) is {}",
-                send.body.size(), options_.max_message_size);
+                send.body.size(), options_.max_message_size.get());
   }
 
   std::int32_t queue_id = send.queue_id;
@@ -297,9 +298,11 @@ void Sends::settle(const Receipt& receipt, const store::AppendBatch& batch,
                    const store::AppendBatch::Run& run) {
   budget_.give_back(receipt.caller.connection().id(), receipt.budget_bytes);
   if (run.outcome != store::AppendBatch::Outcome::stored) {
+    ++failed_;
     return receipt.caller.refuse(refusal_of(batch, run).value());
   }
 
+  meter_.count_send(run.queue.topic, run.records, static_cast<std::int64_t>(run.bytes));
   message_ids_.clear();
   store::LogOffset log_offset = run.log_offset;
   for (const store::AppendBatch::Record& record : batch.records_of(run)) {

@@ -24,7 +24,7 @@ class Sends final : public protocol::FrameHandler {
  public:
   Sends(const Options& options, const Standing& standing, protocol::Host store_host,
         Catalog& catalog, store::Store& store, Retries& retries, const HalfQuota& half_quota,
-        CoreId core);
+        Meter& meter, CoreId core);
 
   void register_with(protocol::Router& router);
 
@@ -33,6 +33,11 @@ class Sends final : public protocol::FrameHandler {
   Task<void> drain() {
     co_await auto_creation_.drain();
     co_await appender_.drain();
+  }
+
+  void add_to(Pressure* sum) const {
+    budget_.add_to(*sum);
+    sum->failed += failed_;
   }
 
  private:
@@ -82,11 +87,13 @@ class Sends final : public protocol::FrameHandler {
   const CatalogView& view_;
   AutoCreation auto_creation_;
   Retries& retries_;
+  Meter& meter_;
   Holding holding_;
   Budget budget_;
   Appender<Sends, Receipt> appender_;
   UniqueKeys unique_keys_;
   std::uint32_t sends_to_any_queue_ = 0;
+  std::int64_t failed_ = 0;
   Buffer message_ids_;
 };
 

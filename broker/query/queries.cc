@@ -86,6 +86,12 @@ Task<void> Queries::handle(const Caller& caller, QueryMessageRequest request) {
   caller.reply_with_body(response, {}, std::move(*records), std::move(reservation));
 }
 
+Task<Result<std::vector<store::QueueEntry>>> Queries::find(QueryMessageRequest request) {
+  const auto findings = co_await look_up(request);
+  if (!findings) co_return pass_on(findings);
+  co_return co_await choose(request.topic, findings->hits);
+}
+
 Task<Result<store::index::Findings>> Queries::look_up(const QueryMessageRequest& request) {
   if (!index_) {
     co_return fail(ResponseCode::service_not_available,
@@ -129,7 +135,6 @@ Task<Result<std::vector<store::QueueEntry>>> Queries::choose(
   co_return chosen;
 }
 
-/// Leaves out what expires meanwhile, and fails if any other record is damaged.
 Task<Result<Buffer>> Queries::read_sound(std::vector<store::QueueEntry> entries) {
   const auto has_expired = [this](const store::QueueEntry& entry) {
     return entry.log_offset < store_.log_start();
@@ -151,7 +156,7 @@ Task<Result<Buffer>> Queries::read_sound(std::vector<store::QueueEntry> entries)
 
 Task<void> Queries::handle(const Caller& caller, protocol::ViewMessageRequest request) {
   auto found =
-      co_await find_record(store_, catalog_.view(), caller.connection(), request.log_offset);
+      co_await find_record(store_, catalog_.view(), &caller.connection(), request.log_offset);
   if (!found) co_return refuse(caller, found.error());
   caller.reply_with_body(protocol::Empty{}, {}, std::move(found->bytes),
                          std::move(found->reservation));

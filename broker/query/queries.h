@@ -27,11 +27,15 @@ class Queries {
   Task<void> handle(const protocol::Caller& caller, protocol::QueryMessageRequest request);
   Task<void> handle(const protocol::Caller& caller, protocol::ViewMessageRequest request);
 
+  /// Those that the answer to the request would have.
+  Task<Result<std::vector<store::QueueEntry>>> find(protocol::QueryMessageRequest request);
+  /// Leaves out what expires meanwhile, and fails if any other record is damaged.
+  Task<Result<Buffer>> read_sound(std::vector<store::QueueEntry> entries);
+
  private:
   Task<Result<store::index::Findings>> look_up(const protocol::QueryMessageRequest& request);
   Task<Result<std::vector<store::QueueEntry>>> choose(const std::string& topic_name,
                                                       const std::vector<store::index::Hit>& hits);
-  Task<Result<Buffer>> read_sound(std::vector<store::QueueEntry> entries);
 
   const Options& options_;
   Catalog& catalog_;

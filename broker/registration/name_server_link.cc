@@ -56,6 +56,11 @@ void NameServerLink::note_change(const std::string& topic) {
   has_work_.notify_all();
 }
 
+void NameServerLink::note_change_to_all() {
+  have_all_changed_ = true;
+  has_work_.notify_all();
+}
+
 void NameServerLink::lead(std::int64_t epoch) {
   new_epoch_ = epoch;
   has_work_.notify_all();
@@ -92,7 +97,7 @@ Task<Result<void>> NameServerLink::keep_telling(protocol::Connection& connection
   while (told && !stopping_.requested()) {
     if (!connection.is_open())
       co_return fail(std::errc::connection_reset, "it closed the connection");
-    if (new_epoch_) {
+    if (new_epoch_ || have_all_changed_) {
       told = co_await introduce(connection);
     } else if (!changed_topics_.empty()) {
       told = co_await tell_changes(connection);
@@ -117,6 +122,7 @@ Task<Result<void>> NameServerLink::introduce(protocol::Connection& connection) {
     version_.state_version = *epoch;
   }
   is_registered_ = false;
+  have_all_changed_ = false;
   changed_topics_.clear();
   if (auto told = co_await tell_all(connection, News::some); !told) co_return told;
   is_registered_ = true;

@@ -32,6 +32,7 @@ class NameServerLink {
   void stop();
 
   void note_change(const std::string& topic);
+  void note_change_to_all();
   void lead(std::int64_t epoch);
 
   // Only the answer to a registration names the master's replication port. So a replica asks with
@@ -45,8 +46,8 @@ class NameServerLink {
 
   /// Whether the name server has all the news, or cannot be reached.
   bool is_settled() const {
-    return is_down_ ||
-           (is_registered_ && !new_epoch_ && !is_telling_changes_ && changed_topics_.empty());
+    return is_down_ || (is_registered_ && !new_epoch_ && !have_all_changed_ &&
+                        !is_telling_changes_ && changed_topics_.empty());
   }
 
  private:
@@ -77,6 +78,7 @@ class NameServerLink {
   Instant master_wanted_at_ = Instant::min();
   Instant answer_is_as_of_ = Instant::min();
   std::optional<MasterAddress> master_;
+  bool have_all_changed_ = false;
   bool is_registered_ = false;
   bool is_telling_changes_ = false;
   bool is_down_ = false;

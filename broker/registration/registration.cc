@@ -24,6 +24,10 @@ Task<void> Registration::settle() {
   }
 }
 
+void Registration::tell_all_again() {
+  for (NameServerLink& link : links_) link.note_change_to_all();
+}
+
 void Registration::lead(std::int64_t epoch) {
   for (NameServerLink& link : links_) link.lead(epoch);
 }

@@ -19,6 +19,9 @@ class Registration {
   /// Resumes when the name servers that are up know all topics, or after a second.
   Task<void> settle();
 
+  /// Call it when the broker's own permission has changed.
+  void tell_all_again();
+
   /// Registers as the master from now on, in place of any with an earlier epoch.
   void lead(std::int64_t epoch);
 

@@ -60,8 +60,11 @@ Task<void> Replication::stop() {
 
 Task<Result<protocol::BodyResponse>> Replication::handle(
     protocol::GetReplicationStatusRequest /*request*/) {
-  co_return protocol::BodyResponse{
-      to_json(co_await call_on(store::writer_core(), *this, &Replication::status))};
+  co_return protocol::BodyResponse{to_json(co_await ask_status())};
+}
+
+Task<protocol::ReplicationStatus> Replication::ask_status() {
+  co_return co_await call_on(store::writer_core(), *this, &Replication::status);
 }
 
 Task<Result<protocol::PromoteResponse>> Replication::handle(protocol::PromoteRequest request) {

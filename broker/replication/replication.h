@@ -40,6 +40,9 @@ class Replication final : private Stage {
   Task<void> retire();
   Task<void> stop();
 
+  /// For any core.
+  Task<protocol::ReplicationStatus> ask_status();
+
   Task<Result<protocol::BodyResponse>> handle(protocol::GetReplicationStatusRequest request);
   Task<Result<protocol::PromoteResponse>> handle(protocol::PromoteRequest request);
 

@@ -38,7 +38,7 @@ Result<std::string> check_reply(const Options& options, const SendRequest& reply
   if (reply.body.empty() || reply.body.size() > options.max_message_size) {
     return fail(ResponseCode::message_illegal,
                 "the body takes {} bytes, and not 1 to {} (broker.max_message_size)",
-                reply.body.size(), options.max_message_size);
+                reply.body.size(), options.max_message_size.get());
   }
   const auto found = inspect_properties(reply.properties);
   if (!found) return pass_on(found);

@@ -48,9 +48,8 @@ Task<void> Retention::wait_for_growth(LogOffset end, Duration longest) {
 /// A loop of its own, since a writer can fill the disk during one cut.
 Task<void> Retention::keep_guarding() {
   for (LogOffset end = store_.confirmed_end(); !stopping_.requested(); co_await guard()) {
-    co_await wait_for_growth(end, is_refusing_
-                                      ? std::min(options_.interval, interval_while_refusing)
-                                      : options_.interval);
+    co_await wait_for_growth(
+        end, refusal_ ? std::min(options_.interval, interval_while_refusing) : options_.interval);
     end = store_.confirmed_end();
   }
 }
@@ -65,7 +64,7 @@ Task<void> Retention::guard() {
     if (space && !refusal) refusal = refusal_for(options_, *space, path);
   }
 
-  const bool was_refusing = std::exchange(is_refusing_, refusal.has_value());
+  const bool was_refusing = std::exchange(refusal_, refusal).has_value();
   if (refusal || was_refusing) co_await store_.refuse_sends(refusal);
   if (refusal && !was_refusing) {
     log::warn(
@@ -79,8 +78,10 @@ Task<void> Retention::guard() {
 Task<void> Retention::keep_cleaning() {
   while (!stopping_.requested()) {
     const LogOffset end = store_.confirmed_end();
-    const auto cut = co_await plan();
+    const bool at_any_hour = std::exchange(are_hours_waived_, false);
+    const auto cut = co_await plan(at_any_hour);
     const bool has_work = cut && cut->has_value() && !stopping_.requested();
+    are_hours_waived_ |= at_any_hour && has_work;
     const auto done = has_work ? co_await carry_out(**cut) : cut.map([](const auto&) {});
     if (stopping_.requested()) break;
     if (!done) warnings_.warn("cannot remove old messages: {}", done.error().message);
@@ -103,7 +104,7 @@ Task<Result<Usage>> Retention::measure() {
   co_return Usage{*space, end - store_.log_start(), layout.segment_size()};
 }
 
-Task<Result<std::optional<Retention::Cut>>> Retention::plan() {
+Task<Result<std::optional<Retention::Cut>>> Retention::plan(bool at_any_hour) {
   const store::Layout& layout = store_.layout();
   const std::int64_t segment = layout.segment_size();
   const LogOffset start = store_.log_start();
@@ -123,7 +124,7 @@ Task<Result<std::optional<Retention::Cut>>> Retention::plan() {
     if (limit <= start) co_return std::nullopt;
   }
   std::optional<Excess> excess = excess_of(options_, *usage);
-  if (excess || may_expire(options_, *usage, co_await run_blocking(local_hour))) {
+  if (excess || at_any_hour || may_expire(options_, *usage, co_await run_blocking(local_hour))) {
     const LogOffset unexpired = co_await first_unexpired(limit);
     if (unexpired > start) co_return Cut{.start = unexpired};
   }

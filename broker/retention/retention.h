@@ -41,6 +41,12 @@ class Retention {
   /// Await it before they stop, even if start() never ran. It calls Store::end_waits().
   Task<void> stop();
 
+  /// Has what has expired go at the next look, whatever the hour.
+  void waive_hours() { are_hours_waived_ = true; }
+
+  /// Why sends are refused, if they are.
+  const std::optional<Error>& refusal() const { return refusal_; }
+
  private:
   /// The log's new start.
   struct Cut {
@@ -55,7 +61,7 @@ class Retention {
 
   Task<void> keep_cleaning();
   Task<Result<Usage>> measure();
-  Task<Result<std::optional<Cut>>> plan();
+  Task<Result<std::optional<Cut>>> plan(bool at_any_hour);
   Task<store::LogOffset> first_unexpired(store::LogOffset limit);
   Task<Result<void>> carry_out(const Cut& cut);
   Task<Result<void>> release(store::LogOffset start);
@@ -68,7 +74,8 @@ class Retention {
   store::Store& store_;
   Dependants& dependants_;
 
-  bool is_refusing_ = false;
+  std::optional<Error> refusal_;
+  bool are_hours_waived_ = false;
   Semaphore guarding_{1};
   /// Before the next cut. It grows while cuts only move held messages to the log's other end.
   Duration pause_{};

@@ -32,6 +32,8 @@ class Scheduler final : public Copyable, private LazySaver {
   /// Makes that call fail soon, so that a stop need not wait for it.
   void end_letting_go() { may_let_go_ = false; }
 
+  const Timetable& timetable() const { return timetable_; }
+
  private:
   Task<Result<void>> save() override;
 

@@ -266,4 +266,10 @@ Task<Result<std::vector<Alarm>>> TimerIndex::read_block(const Run& run, std::int
   co_return std::move(block);
 }
 
+std::int64_t TimerIndex::size() const {
+  std::int64_t count = std::ssize(heap_);
+  for (const Run& run : runs_) count += run.size - run.taken;
+  return count;
+}
+
 }  // namespace ramjet::broker

@@ -50,6 +50,8 @@ class TimerIndex {
   /// heap grows for a while: alarms must go on coming and going.
   Task<void> spill_if_full();
 
+  std::int64_t size() const;
+
   /// No alarm has a lower key. Nothing if there is no alarm.
   std::optional<std::int64_t> lowest_key() const;
 

@@ -269,7 +269,9 @@ Task<Result<void>> Timetable::release_some() {
 
   auto due = co_await take(store::timer_key(now_ms));
   if (!due) co_return pass_on(due);
+  const auto taken = std::ssize(*due);
   auto released = co_await releaser_.settle(*due, Releaser::Purpose::release);
+  released_ += taken - std::ssize(*due);
   for (const Alarm& alarm : *due) {
     index_.add(alarm);
     if (alarm.log_offset < leaving_.end) leaving_.alarms.emplace(alarm.log_offset, alarm);

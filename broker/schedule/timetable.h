@@ -33,6 +33,12 @@ class Timetable {
 
   /// Nothing is due before this.
   std::optional<std::int64_t> next_due_ms() const;
+  /// Since the start.
+  std::int64_t released() const { return released_; }
+  /// Recalls count too.
+  std::int64_t pending() const {
+    return std::max<std::int64_t>(0, index_.size() - std::ssize(settled_));
+  }
 
   // While another broker releases them. These are in timetable_following.cc, and append nothing.
 
@@ -123,6 +129,7 @@ class Timetable {
   bool is_index_lost_ = false;
 
   bool is_leading_ = false;
+  std::int64_t released_ = 0;
   bool may_have_decisions_ = true;
   /// How many of `settled_` are left over from the last raising of the floor.
   std::size_t settled_above_floor_ = 0;

@@ -53,7 +53,9 @@ Coordinator::Coordinator(const Options& options, protocol::Host store_host, Cata
       server_(server),
       quotas_(quotas),
       halves_(store, catalog.view(), store_host),
-      is_master_(store.is_leading()) {}
+      is_master_(store.is_leading()) {
+  catalog.on_topic_deleted([this](const std::string& topic) { verdicts_.erase(topic); });
+}
 
 Task<Result<void>> Coordinator::start() {
   if (auto opened = co_await halves_.open(); !opened) co_return opened;
@@ -252,12 +254,22 @@ Task<void> Coordinator::settle_endings(std::size_t count) {
     if (!ending.outcome) continue;
     const bool is_commit = ending.request.answer == protocol::sys_flag::transaction_commit;
     halves_.decide(*half, is_commit ? Answer::commit : Answer::rollback);
+    ending.topic = protocol::Properties(half->properties).find(property::real_topic);
     deciding.push_back(&ending);
   }
 
   std::vector<Result<void>> outcomes = co_await halves_.store_decisions();
-  for (std::size_t i = 0; i < deciding.size(); ++i) deciding[i]->outcome = std::move(outcomes[i]);
+  for (std::size_t i = 0; i < deciding.size(); ++i) {
+    deciding[i]->outcome = std::move(outcomes[i]);
+    count_verdict(*deciding[i]);
+  }
   for (Ending* ending : taken) ending->settled.notify_all();
+}
+
+void Coordinator::count_verdict(const Ending& ending) {
+  if (!ending.outcome || catalog_.view().find_topic(ending.topic) == nullptr) return;
+  auto& [commits, rollbacks] = verdicts_[ending.topic];
+  ++(ending.request.answer == protocol::sys_flag::transaction_commit ? commits : rollbacks);
 }
 
 Result<void> Coordinator::admit(const protocol::EndTransactionRequest& request,

@@ -46,11 +46,21 @@ class Coordinator final : public Copyable, private LazySaver {
   /// Makes that call fail soon, so that a stop need not wait for it.
   void end_letting_go() { may_let_go_ = false; }
 
+  struct Verdicts {
+    std::int64_t commits = 0;
+    std::int64_t rollbacks = 0;
+  };
+  /// By topic, since the start.
+  const std::map<std::string, Verdicts>& verdicts() const { return verdicts_; }
+  std::size_t open_count() const { return halves_.table().size(); }
+
  private:
   struct Ending {
     const protocol::EndTransactionRequest& request;
     Result<void> outcome;
     Condition settled;
+    /// Of its half, once that has been read.
+    std::string topic{};
   };
 
   Task<void> run();
@@ -63,6 +73,7 @@ class Coordinator final : public Copyable, private LazySaver {
   void publish_quota();
 
   Task<void> settle_endings(std::size_t count);
+  void count_verdict(const Ending& ending);
   Result<void> admit(const protocol::EndTransactionRequest& request,
                      const protocol::RecordView& half);
 
@@ -82,6 +93,7 @@ class Coordinator final : public Copyable, private LazySaver {
   store::QueueOffset fetched_ = 0;
 
   std::deque<Ending*> endings_;
+  std::map<std::string, Verdicts> verdicts_;
   bool may_have_news_ = true;
   bool is_quota_exhausted_ = false;
 

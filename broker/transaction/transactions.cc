@@ -37,7 +37,7 @@ Task<Result<void>> Transactions::handle(const protocol::Caller& caller,
   const auto log_offset = protocol::log_offset_in(request.offset_message_id);
   if (!log_offset) co_return fail(ResponseCode::system_error, "msgId is not an offset message id");
   const auto found =
-      co_await find_record(store_, catalog_.view(), caller.connection(), *log_offset);
+      co_await find_record(store_, catalog_.view(), &caller.connection(), *log_offset);
   if (!found) co_return pass_on(found);
   if (found->record.topic != store::discarded_half_topic) {
     co_return fail(ResponseCode::system_error, "the message at log offset {} is not in {}",

@@ -156,6 +156,22 @@ Result<GroupConfig> parse_group_config(std::string_view text) {
 
 std::string to_json(const GroupConfig& group) { return write_json(group); }
 
+template <typename Config>
+static Result<std::vector<Config>> parse_configs(std::string_view member, std::string_view text) {
+  std::vector<Config> configs;
+  return read_json("list", text, max_json_values,
+                   [&](const JsonValue& json) { json[member].required().read(configs); })
+      .map([&] { return std::move(configs); });
+}
+
+Result<std::vector<TopicConfig>> parse_topic_configs(std::string_view text) {
+  return parse_configs<TopicConfig>("topicConfigList", text);
+}
+
+Result<std::vector<GroupConfig>> parse_group_configs(std::string_view text) {
+  return parse_configs<GroupConfig>("groupConfigList", text);
+}
+
 void read_value(const JsonValue& json, TopicTable& table) {
   read_whole(json, table.other_members, [&](auto visit) { visit_topic_table(table, visit); });
 }

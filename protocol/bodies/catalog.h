@@ -79,6 +79,10 @@ struct GroupConfig {
 Result<GroupConfig> parse_group_config(std::string_view text);
 std::string to_json(const GroupConfig& group);
 
+/// The bodies of the requests that create several at once.
+Result<std::vector<TopicConfig>> parse_topic_configs(std::string_view text);
+Result<std::vector<GroupConfig>> parse_group_configs(std::string_view text);
+
 /// Also config/topics.json. Parsed, the topics are in name order.
 struct TopicTable {
   DataVersion version;

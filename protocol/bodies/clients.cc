@@ -38,7 +38,17 @@ void read_client_id(const JsonValue& json, std::string& id) {
 
 }  // namespace
 
-static void read_value(const JsonValue& json, Subscription& subscription) {
+std::string_view name_of(ConsumeType type) {
+  return consume_type_names[static_cast<std::size_t>(type)];
+}
+std::string_view name_of(MessageModel model) {
+  return message_model_names[static_cast<std::size_t>(model)];
+}
+std::string_view name_of(ConsumeFrom from) {
+  return consume_from_names[static_cast<std::size_t>(from)];
+}
+
+void read_value(const JsonValue& json, Subscription& subscription) {
   json["topic"].required().read(subscription.topic);
   json["subString"].read(subscription.expression);
   json["expressionType"].read(subscription.expression_type);
@@ -47,7 +57,7 @@ static void read_value(const JsonValue& json, Subscription& subscription) {
   json["classFilterMode"].read(subscription.class_filter);
 }
 
-static void write_value(JsonWriter& json, const Subscription& subscription) {
+void write_value(JsonWriter& json, const Subscription& subscription) {
   std::vector<std::string_view> tags;
   std::vector<std::int32_t> codes;
   if (subscription.expression_type == "TAG") {

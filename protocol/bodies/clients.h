@@ -26,6 +26,11 @@ enum class ConsumeFrom : std::uint8_t {
   timestamp,
 };
 
+// As JSON has them.
+std::string_view name_of(ConsumeType type);
+std::string_view name_of(MessageModel model);
+std::string_view name_of(ConsumeFrom from);
+
 /// A client's own list of tags and codes is not kept: the Go and C++ clients get it wrong.
 struct Subscription {
   std::string topic;
@@ -36,6 +41,9 @@ struct Subscription {
 
   bool operator==(const Subscription&) const = default;
 };
+
+void read_value(const JsonValue& json, Subscription& subscription);
+void write_value(JsonWriter& json, const Subscription& subscription);
 
 struct ConsumerData {
   std::string group;

@@ -28,6 +28,13 @@ class JsonWriter {
     close('}');
   }
 
+  template <typename WriteItems>
+  void array(WriteItems write_items) {
+    open('[');
+    write_items();
+    close(']');
+  }
+
   template <typename Value>
   void member(std::string_view name, const Value& content) {
     key(name).value(content);
@@ -54,7 +61,7 @@ class JsonWriter {
   void value(const Value& content) {
     if constexpr (std::same_as<Value, bool>) {
       raw(content ? "true" : "false");
-    } else if constexpr (std::integral<Value>) {
+    } else if constexpr (std::is_arithmetic_v<Value>) {
       raw(std::to_string(content));
     } else if constexpr (std::convertible_to<Value, std::string_view>) {
       string(content);
@@ -65,9 +72,9 @@ class JsonWriter {
 
   template <typename Value>
   void value(const std::vector<Value>& items) {
-    open('[');
-    for (const Value& item : items) value(item);
-    close(']');
+    array([&] {
+      for (const Value& item : items) value(item);
+    });
   }
 
   template <typename Key, typename Value>
@@ -99,6 +106,14 @@ std::string write_json(const Struct& content, IntegerKeys integer_keys = Integer
   JsonWriter writer(integer_keys);
   writer.value(content);
   return writer.text();
+}
+
+/// `write_members` takes the writer.
+template <typename WriteMembers>
+std::string write_object(WriteMembers write_members) {
+  JsonWriter json;
+  json.object([&] { write_members(json); });
+  return json.text();
 }
 
 }  // namespace ramjet::protocol

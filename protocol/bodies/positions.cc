@@ -33,12 +33,24 @@ std::string to_json(const ResetOffsets& reset, Language reader) {
   return json.text();
 }
 
-static void read_value(const JsonValue& json, MemberStatus& status) {
-  for (const JsonValue& member : json["messageQueueTable"].members()) {
+static void read_positions(const JsonValue& table, Positions& positions) {
+  for (const JsonValue& member : table.members()) {
     const auto queue = parse_json<MessageQueue>("queue", member.key());
     if (!queue) return member.reject("is not a queue");
-    member.read(status.positions[*queue]);
+    member.read(positions[*queue]);
   }
+}
+
+static void read_value(const JsonValue& json, ResetOffsets& reset) {
+  read_positions(json["offsetTable"], reset.positions);
+}
+
+Result<ResetOffsets> parse_reset_offsets(std::string_view text) {
+  return parse_json<ResetOffsets>("offsets", text);
+}
+
+static void read_value(const JsonValue& json, MemberStatus& status) {
+  read_positions(json["messageQueueTable"], status.positions);
 }
 
 Result<MemberStatus> parse_member_status(std::string_view text) {

@@ -21,6 +21,7 @@ struct ResetOffsets {
 
 /// The C++ client has a shape of its own.
 std::string to_json(const ResetOffsets& reset, Language reader);
+Result<ResetOffsets> parse_reset_offsets(std::string_view text);
 
 struct MemberStatus {
   Positions positions;

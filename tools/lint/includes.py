@@ -6,7 +6,9 @@ from pathlib import Path
 
 from tools.workspace import ROOT
 
-FOUNDATIONS = {f"broker/{name}" for name in ("append", "catalog", "filter", "members", "role")}
+FOUNDATIONS = {
+    f"broker/{name}" for name in ("append", "catalog", "filter", "members", "role", "traffic")
+}
 CAPABILITIES = {
     f"broker/{name}"
     for name in (
@@ -23,7 +25,7 @@ CAPABILITIES = {
         "transaction",
     )
 }
-OVERSEERS = {"broker/admin", "broker/console", "broker/migration"}
+OVERSEERS = {"broker/admin", "broker/console", "broker/metrics"}
 RECORD_CODEC = {
     f"protocol/{name}.h"
     for name in ("byte_reader", "codes", "names", "properties", "record", "tags")
@@ -38,8 +40,10 @@ ARROWS: dict[str, set[str]] = {
     "nameserver": {"protocol"},
     **{part: {"protocol", "store", "broker/options.h", *FOUNDATIONS} for part in FOUNDATIONS},
     **dict.fromkeys(CAPABILITIES, FOUNDATIONS),
-    **dict.fromkeys(OVERSEERS, CAPABILITIES),
-    "broker": OVERSEERS,
+    "broker/migration": CAPABILITIES,
+    "broker/survey": CAPABILITIES,
+    **{part: {"broker/survey"} for part in OVERSEERS},
+    "broker": {"broker/migration", *OVERSEERS},
     "config": {"broker", "nameserver"},
     "bench": {"protocol"},
     "cli": {"bench", "config"},

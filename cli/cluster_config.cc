@@ -1,0 +1,220 @@
+// Showing and changing the settings of running servers.
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/confirmation.h"
+#include "cli/output.h"
+#include "cli/targets.h"
+#include "config/java_properties.h"
+#include "config/keys.h"
+#include "protocol/messages/admin.h"
+
+namespace ramjet::cli {
+namespace {
+
+using namespace protocol;
+
+struct GetNameServerConfigRequest : BareRequest<RequestCode::get_namesrv_config, ConfigResponse> {};
+using UpdateNameServerConfigRequest = BodyRequest<RequestCode::update_namesrv_config>;
+
+/// What both commands take.
+struct Scope {
+  std::string cluster_name;
+  std::string only_broker;
+
+  Task<Result<std::vector<Target>>> brokers(Cluster& cluster) const {
+    auto all = co_await find_brokers(cluster, cluster_name, Intent::configure);
+    if (!all || only_broker.empty()) co_return all;
+    std::erase_if(*all, [&](const Target& broker) { return broker.name != only_broker; });
+    if (!all->empty()) co_return all;
+    co_return fail(Exit::not_found, "there is no broker {}; see `ramjet cluster status`",
+                   only_broker);
+  }
+
+  Flag broker_flag() {
+    return text_flag("--broker", "NAME", "Only the master and replicas of this name", only_broker);
+  }
+};
+
+class ShowSettings final : public ClusterJob {
+ public:
+  Scope scope;
+  std::string filter;
+
+  Task<Result<void>> run(Cluster& cluster) override {
+    if (filter.starts_with("nameserver")) {
+      for (const Endpoint& nameserver : cluster.nameservers()) {
+        const auto added =
+            co_await add(cluster, {.address = nameserver}, GetNameServerConfigRequest{});
+        if (!added) co_return added;
+      }
+    } else {
+      const auto brokers = co_await scope.brokers(cluster);
+      if (!brokers) co_return pass_on(brokers);
+      for (const Target& broker : *brokers) {
+        if (const auto added = co_await add(cluster, broker, GetConfigRequest{}); !added)
+          co_return added;
+      }
+    }
+    if (rows_.empty()) co_return fail(Exit::not_found, "no key has {} in it", excerpt(filter));
+    if (options.json) co_return Result<void>();
+    Table table{heading_};
+    for (auto& [key, values] : rows_) {
+      values.resize(heading_.size(), "-");
+      values.front() = key;
+      table.push_back(values);
+    }
+    print_table(std::move(table));
+    co_return Result<void>();
+  }
+
+ private:
+  template <typename Request>
+  Task<Result<void>> add(Cluster& cluster, Target server, Request request) {
+    const auto response = co_await cluster.call(server.address, request);
+    auto lines = response ? config::parse_java_properties(response->body, server.address.text())
+                          : pass_on(response);
+    if (!lines) co_return pass_on(lines);
+    // Ramjet has each setting under RocketMQ's name too.
+    const auto is_ours = [](const auto& line) { return absl::StrContains(line.name, '.'); };
+    const bool is_ramjet = std::ranges::any_of(
+        *lines, [](const auto& line) { return line.name.ends_with(".listen"); });
+    std::erase_if(*lines, [&](const auto& line) {
+      return (is_ramjet && !is_ours(line)) || !absl::StrContains(line.name, filter);
+    });
+
+    heading_.push_back(server.name + (server.name.empty() ? "" : " ") + server.address.text());
+    std::map<std::string, std::string> settings;
+    for (const config::JavaProperty& line : *lines) {
+      settings[line.name] = line.value;
+      rows_[line.name].resize(heading_.size(), "-");
+      rows_[line.name].back() = line.value.empty() ? "\"\"" : line.value;
+    }
+    if (!options.json) co_return Result<void>();
+    print_json([&](JsonWriter& json) {
+      if (!server.name.empty()) json.member("broker", server.name);
+      json.member("address", server.address.text());
+      json.member("settings", settings);
+    });
+    co_return Result<void>();
+  }
+
+  std::vector<std::string> heading_{"KEY"};
+  std::map<std::string, std::vector<std::string>> rows_;
+};
+
+class ChangeSettings final : public ClusterJob {
+ public:
+  Scope scope;
+  std::vector<std::string> assignments;
+  bool is_sure = false;
+
+  Task<Result<void>> run(Cluster& cluster) override {
+    std::string for_brokers;
+    std::string for_nameservers;
+    bool may_lose_messages = false;
+    for (const std::string& assignment : assignments) {
+      const std::string_view section = section_of(assignment.substr(0, assignment.find('=')));
+      may_lose_messages |= section == "store";
+      (section == "nameserver" ? for_nameservers : for_brokers) +=
+          absl::StrReplaceAll(assignment, {{"\\", "\\\\"}}) + "\n";
+    }
+    std::vector<Target> brokers;
+    if (!for_brokers.empty()) {
+      auto found = co_await scope.brokers(cluster);
+      if (!found) co_return pass_on(found);
+      brokers = std::move(*found);
+    }
+    auto done = confirm(is_sure || !may_lose_messages,
+                        fmt::format("Under the store's new settings, {} may delete messages at "
+                                    "once, consumed or not.",
+                                    counted(std::ssize(brokers), "broker")));
+    for (const Target& broker : brokers) {
+      if (done) done = co_await tell(cluster, broker, UpdateConfigRequest{.body = for_brokers});
+    }
+    for (const Endpoint& nameserver : cluster.nameservers()) {
+      if (!done || for_nameservers.empty()) break;
+      done = co_await tell(cluster, {.address = nameserver},
+                           UpdateNameServerConfigRequest{.body = for_nameservers});
+    }
+    co_return done;
+  }
+
+ private:
+  /// Of a key under either name; empty if Ramjet has none such.
+  static std::string_view section_of(const std::string& name) {
+    config::Settings settings;
+    for (const config::Key& key : keys_of(settings)) {
+      const bool is_it =
+          key.name == name || std::ranges::count(key.properties, name, &config::Property::name) > 0;
+      if (is_it && key.is_live) return key.section();
+    }
+    return "";
+  }
+
+  template <typename Request>
+  Task<Result<void>> tell(Cluster& cluster, Target server, Request request) const {
+    const auto changed = co_await cluster.call(server.address, std::move(request));
+    if (!changed) {
+      const bool is_refused = changed.error().code == ResponseCode::no_permission ||
+                              changed.error().code == ResponseCode::invalid_parameter;
+      co_return is_refused ? pass_on_as(Exit::usage, changed) : pass_on(changed);
+    }
+    if (options.json) {
+      print_json([&](JsonWriter& json) {
+        if (!server.name.empty()) json.member("broker", server.name);
+        json.member("address", server.address.text());
+        json.member("changed", true);
+      });
+    } else {
+      print(fmt::format("Set on {} at {}\n",
+                        server.name.empty() ? "the name server" : shown(server.name),
+                        shown(server.address.text())));
+    }
+    co_return Result<void>();
+  }
+};
+
+Result<void> check_assignment(std::string_view text) {
+  if (text.find('=') != std::string_view::npos && shown(text) == text) return {};
+  return fail(Exit::usage, "{} is not KEY=VALUE", excerpt(text));
+}
+
+}  // namespace
+
+Command cluster_config_command() {
+  const auto job = std::make_shared<ShowSettings>();
+  return cluster_command(
+      job, {.name = "config",
+            .summary = "Show the settings that the running brokers have, side by side",
+            .footer = "Examples:\n"
+                      "  ramjet cluster config\n"
+                      "  ramjet cluster config retention --json\n"
+                      "  ramjet cluster config nameserver    # the name servers' instead",
+            .flags = {text_flag("FILTER", "", "Only the keys that have this in them", job->filter),
+                      job->scope.broker_flag(), cluster_flag(job->scope.cluster_name)}});
+}
+
+Command cluster_set_command() {
+  const auto job = std::make_shared<ChangeSettings>();
+  return cluster_command(
+      job,
+      {.name = "set",
+       .summary = "Change settings of the running brokers, masters and replicas alike",
+       .footer = "Only some keys can change, and a refusal lists them. A change outlasts restarts, "
+                 "until the\nconfiguration gives that key another value.\n\n"
+                 "Examples:\n"
+                 "  ramjet cluster set store.retention=24h\n"
+                 "  ramjet cluster set broker.writable=false --broker broker-b",
+       .flags = {required(checked(
+                     check_assignment,
+                     repeated_flag("KEY=VALUE", "", "A key and its new value", job->assignments))),
+                 job->scope.broker_flag(), cluster_flag(job->scope.cluster_name),
+                 yes_flag(job->is_sure)}});
+}
+
+}  // namespace ramjet::cli

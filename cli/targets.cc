@@ -1,0 +1,79 @@
+#include "cli/targets.h"
+
+#include <algorithm>
+#include <set>
+
+#include "protocol/messages/catalog.h"
+#include "protocol/messages/nameserver.h"
+
+namespace ramjet::cli {
+namespace {
+
+using namespace protocol;
+
+Result<std::vector<Target>> choose_among(std::vector<BrokerData> brokers,
+                                         const std::string& cluster_name, Intent intent) {
+  std::ranges::sort(brokers, {}, &BrokerData::name);
+  std::set<std::string> clusters;
+  for (const BrokerData& broker : brokers) clusters.insert(broker.cluster);
+  if (cluster_name.empty() ? clusters.size() > 1 && intent != Intent::read
+                           : !clusters.contains(cluster_name)) {
+    return fail(Exit::usage, "--cluster must be one of: {}", fmt::join(clusters, ", "));
+  }
+  std::vector<Target> targets;
+  for (const BrokerData& broker : brokers) {
+    if (!cluster_name.empty() && broker.cluster != cluster_name) continue;
+    if (intent == Intent::change && !broker.addresses.contains(master_id)) {
+      return fail(Exit::unreachable, "{} has no master", broker.name);
+    }
+    for (const auto& [id, address] : broker.addresses) {
+      const auto endpoint = Endpoint::parse(address);
+      if (!endpoint) return pass_on(endpoint, "the address of " + broker.name);
+      targets.push_back({broker.name, broker.cluster, *endpoint});
+      if (intent != Intent::configure) break;
+    }
+  }
+  if (targets.empty()) return fail(Exit::unreachable, "the name server knows no broker");
+  return targets;
+}
+
+}  // namespace
+
+Task<Result<std::vector<Target>>> find_brokers(Cluster& cluster, std::string cluster_name,
+                                               Intent intent) {
+  const auto info = co_await cluster.look_up(GetClusterInfoRequest{}, parse_cluster_info);
+  if (!info) co_return pass_on(info);
+  std::vector<BrokerData> brokers;
+  for (const auto& [name, broker] : info->brokers) brokers.push_back(broker);
+  co_return choose_among(brokers, brokers.empty() ? "" : cluster_name, intent);
+}
+
+Task<Result<std::vector<Target>>> find_brokers_with(Cluster& cluster, std::string topic,
+                                                    std::string cluster_name, Intent intent) {
+  const auto route = co_await cluster.route(std::move(topic));
+  if (!route) co_return pass_on(route);
+  co_return choose_among(route->brokers, cluster_name, intent);
+}
+
+Flag cluster_flag(std::string& target) {
+  return text_flag("--cluster", "NAME", "Only this one; a change needs it if there are several",
+                   target);
+}
+
+Task<Result<void>> delete_topic(Cluster& cluster, std::vector<Target> brokers, std::string topic) {
+  for (const Target& broker : brokers) {
+    const auto deleted = co_await cluster.call(broker.address, DeleteTopicRequest{topic});
+    if (!deleted) co_return pass_on(deleted);
+  }
+  // One that is down must not keep the others from forgetting it.
+  Result<void> outcome;
+  for (const Endpoint& nameserver : cluster.nameservers()) {
+    const auto forgotten =
+        co_await cluster.call(nameserver, DeleteRouteRequest{topic, brokers.front().cluster});
+    if (!forgotten)
+      outcome = pass_on(forgotten, "it is deleted, but a name server may route to it");
+  }
+  co_return outcome;
+}
+
+}  // namespace ramjet::cli

@@ -1,0 +1,42 @@
+#include "protocol/missing_features.h"
+
+#include "protocol/codes.h"
+
+namespace ramjet::protocol {
+namespace {
+
+struct MissingFeature {
+  std::int32_t first_code;
+  std::int32_t last_code;
+  std::string_view name;
+};
+
+constexpr MissingFeature missing_features[] = {
+    {50, 54, "access control"},
+    {301, 302, "filter servers"},
+    {354, 355, "RocksDB stores"},
+    {400, 401, "POP consumption"},
+    {513, 513, "static topics"},
+    {902, 903, "broker containers"},
+    {905, 906, "slaves that act as master"},
+    {908, 908, "controller mode; see `ramjet cluster`"},
+    {1001, 1018, "controller mode; see `ramjet cluster`"},
+    {2001, 2004, "flow control of cold reads"},
+    {3001, 3010, "access control"},
+    {5001, 5001, "RocksDB stores"},
+    {200050, 200056, "POP consumption"},
+    {200070, 200079, "lite topics"},
+    {200151, 200151, "POP consumption"},
+};
+
+}  // namespace
+
+Error unsupported_request(std::int32_t code) {
+  std::string message = fmt::format("request code {} is not supported by Ramjet", code);
+  for (const auto& [first, last, name] : missing_features) {
+    if (code >= first && code <= last) message += fmt::format(", which has no {}", name);
+  }
+  return {ResponseCode::request_code_not_supported, std::move(message)};
+}
+
+}  // namespace ramjet::protocol
