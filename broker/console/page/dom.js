@@ -68,7 +68,11 @@ export function find(selector, type) {
 export function show(parent, content) {
   const selection = getSelection();
   const selected = selection?.type === "Range" ? selection.getRangeAt(0) : undefined;
+  const focused = document.activeElement;
   patchChildren(parent, h("div", {}, content), selected);
+  // Its row may have had to move around the selected one.
+  if (focused instanceof HTMLElement && focused !== document.activeElement)
+    focused.focus({ preventScroll: true });
 }
 
 /** @param {Element} parent */
@@ -98,9 +102,8 @@ function patchChildren(parent, model, selected) {
   for (const [key, fresh] of wanted) {
     const node = present.get(key) ?? fresh;
     if (node !== fresh) patch(node, fresh, selected);
-    // Moving a node would cost it the focus or the selection, so the others move around it.
-    const isInUse =
-      node.contains(document.activeElement) || node.contains(selected?.startContainer ?? null);
+    // Moving a node would cost it the selection or the focus, so the others move around it.
+    const isInUse = node.contains(selected?.startContainer ?? document.activeElement);
     if (node === next || isInUse) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }

@@ -41,7 +41,13 @@ function entry(message, isOpen) {
       ["Offset id", link("messages", { id: offset_id }, offset_id)],
       ["Born", format.time(message.born_time_ms)],
       ["Retries", format.count(message.reconsume_times)],
-      ["Body", [format.bytes(message.body_bytes), compression !== undefined && badge(compression)]],
+      [
+        "Body",
+        [
+          format.bytes(message.body_bytes),
+          compression !== undefined && badge(`still compressed with ${compression}`),
+        ],
+      ],
     ],
     "pairs",
   );
