@@ -63,6 +63,7 @@ function options({ unit, top }, from, to) {
     maintainAspectRatio: false,
     parsing: false,
     spanGaps: longestJoinedMs,
+    datasets: { line: { clip: 4 } },
     interaction: { mode: "index", intersect: false },
     elements: {
       line: { borderWidth: 1.75, borderJoinStyle: "round" },

@@ -25,6 +25,8 @@ function scaled(step, units) {
 }
 
 export const count = optional(grouped.format);
+/** Without separators, so that it can be pasted into a command. */
+export const offset = optional(String);
 export const percent = optional((ratio) => `${Math.round(ratio * 100)}%`);
 export const rate = scaled(1000, ["/s", "k/s", "M/s"]);
 export const byteRate = scaled(1000, [" B/s", " kB/s", " MB/s", " GB/s"]);
@@ -60,9 +62,9 @@ export const clock = optional((ms) => time(ms).slice(11, 19));
  */
 export function hexDump(data) {
   const lines = (data.match(/.{1,16}/gs) ?? []).map((line, index) => {
-    const offset = (index * 16).toString(16).padStart(4, "0");
+    const start = (index * 16).toString(16).padStart(4, "0");
     const hex = Array.from(line, (byte) => byte.charCodeAt(0).toString(16).padStart(2, "0"));
-    return `${offset}  ${hex.join(" ").padEnd(47)}  ${line.replace(/[^ -~]/g, ".")}`;
+    return `${start}  ${hex.join(" ").padEnd(47)}  ${line.replace(/[^ -~]/g, ".")}`;
   });
   return lines.join("\n");
 }

@@ -110,8 +110,8 @@ const memberColumns = [
 
 /** @param {Progress} progress */
 function position({ topic, queue, offset, max_offset }) {
-  if (offset === undefined || offset >= max_offset) return format.count(offset);
-  return link("messages", { topic, queue: `${queue}`, offset: `${offset}` }, format.count(offset));
+  if (offset === undefined || offset >= max_offset) return format.offset(offset);
+  return link("messages", { topic, queue: `${queue}`, offset: `${offset}` }, format.offset(offset));
 }
 
 /** @param {Progress} progress */
@@ -129,7 +129,7 @@ const queueColumns = [
   { title: "Behind", numeric: true, cell: behind },
   { title: "In flight", numeric: true, cell: (row) => format.count(row.in_flight) },
   { title: "Offset", numeric: true, cell: position },
-  { title: "End offset", numeric: true, cell: (row) => format.count(row.max_offset) },
+  { title: "End offset", numeric: true, cell: (row) => format.offset(row.max_offset) },
   { title: "Still for", numeric: true, cell: (row) => format.duration(row.still_ms) },
   { title: "Reader", cell: reader },
 ];

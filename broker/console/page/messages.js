@@ -30,7 +30,7 @@ function entry(message, isOpen) {
     "summary",
     {},
     h("span", {}, format.time(message.store_time_ms)),
-    h("span", {}, `queue ${queue}, offset ${format.count(offset)}`),
+    h("span", {}, `queue ${queue}, offset ${offset}`),
     h("span", {}, tag !== undefined && badge(tag), keys),
     h("code", {}, message.body?.slice(0, 200) ?? `binary, ${format.bytes(message.body_bytes)}`),
   );

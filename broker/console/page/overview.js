@@ -49,12 +49,12 @@ export async function overviewView(_, signal) {
     panel(
       "Groups to watch",
       groupCount ? briefGroupTable(groups.slice(0, mostRows)) : notice("No groups yet", noGroups),
-      link("groups", {}, `All ${format.count(groupCount)}`),
+      groupCount > 0 && link("groups", {}, `All ${format.count(groupCount)}`),
     ),
     panel(
       "Busiest topics",
       topicCount ? topicTable(topics.slice(0, mostRows)) : notice("No topics yet", noTopics),
-      link("topics", { sort: "rate" }, `All ${format.count(topicCount)}`),
+      topicCount > 0 && link("topics", { sort: "rate" }, `All ${format.count(topicCount)}`),
     ),
   );
 }

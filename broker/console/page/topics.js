@@ -75,14 +75,14 @@ function queueColumns(topic) {
     );
   };
   return [
-    { title: "Queue", cell: (row) => String(row.queue) },
+    { title: "Queue", numeric: true, cell: (row) => String(row.queue) },
     {
       title: "Stored",
       numeric: true,
       cell: (row) => format.count(row.max_offset - row.min_offset),
     },
-    { title: "First offset", numeric: true, cell: (row) => format.count(row.min_offset) },
-    { title: "End offset", numeric: true, cell: (row) => format.count(row.max_offset) },
+    { title: "First offset", numeric: true, cell: (row) => format.offset(row.min_offset) },
+    { title: "End offset", numeric: true, cell: (row) => format.offset(row.max_offset) },
     { title: "Last stored", numeric: true, cell: (row) => format.time(row.last_store_time_ms) },
     { title: "Messages", numeric: true, cell: browse },
   ];
