@@ -79,15 +79,24 @@ def all_groups() -> Request:
 
 def create_topic(topic: str, queues: int) -> Request:
     sizes = {"readQueueNums": queues, "writeQueueNums": queues}
-    return Request(17, {"topic": topic, "perm": 6, **sizes})
+    usual = {"perm": 6, "defaultTopic": "TBW102", "topicFilterType": "SINGLE_TAG"}
+    return Request(17, {"topic": topic, **usual, **sizes})
+
+
+def create_group(group: str) -> Request:
+    return Request(200, body=json.dumps({"groupName": group}).encode())
 
 
 def route(topic: str) -> Request:
     return Request(105, {"topic": topic, "acceptStandardJsonOnly": "true"})
 
 
-def send(topic: str, queue: int, body: bytes) -> Request:
-    return Request(10, {"topic": topic, "queueId": queue}, body)
+def send(topic: str, queue: int, body: bytes, **fields: object) -> Request:
+    """It creates no topic, unless `fields` has a defaultTopic."""
+    # RocketMQ needs them all.
+    usual = {"producerGroup": "ramjet-checks", "defaultTopic": topic, "defaultTopicQueueNums": 1}
+    zeros = {"sysFlag": 0, "bornTimestamp": 0, "flag": 0}
+    return Request(10, {"topic": topic, "queueId": queue, **usual, **zeros, **fields}, body)
 
 
 def queue_end(topic: str, queue: int) -> Request:
@@ -108,10 +117,14 @@ def pull_one(topic: str, queue: int, offset: int) -> Request:
     return pull(topic, queue, offset, 1)
 
 
-def pull(topic: str, queue: int, offset: int, most: int) -> Request:
+def pull(
+    topic: str, queue: int, offset: int, most: int, group: str = "ramjet-bench-checks"
+) -> Request:
     place = {"topic": topic, "queueId": queue, "queueOffset": offset, "maxMsgNums": most}
-    subscription = {"consumerGroup": "ramjet-bench-checks", "sysFlag": 4, "subscription": "*"}
-    return Request(11, place | subscription)
+    subscription = {"consumerGroup": group, "sysFlag": 4, "subscription": "*", "subVersion": 0}
+    # RocketMQ wants these even when the flags leave them unused.
+    unused = {"commitOffset": 0, "suspendTimeoutMillis": 0}
+    return Request(11, place | subscription | unused)
 
 
 class Peer:
@@ -130,8 +143,12 @@ class Peer:
         self._input.close()
         self._socket.close()
 
-    def ask(self, request: Request) -> Reply:
+    def tell(self, request: Request) -> None:
+        """Leaves the reply unread, so ask nothing afterwards."""
         self._socket.sendall(request.frame(0))
+
+    def ask(self, request: Request) -> Reply:
+        self.tell(request)
         return self._next_reply()
 
     def ask_all(self, requests: Iterable[Request]) -> Iterator[Reply]:
