@@ -35,7 +35,8 @@ class DeleteGroup final : public ClusterJob {
     if (!done) co_return done;
     for (const Target& broker : brokers) {
       const auto deleted = co_await cluster.call(
-          broker.address, DeleteGroupRequest{.group = group, .clean_offsets = true});
+          broker.address,
+          DeleteGroupRequest{.group = group, .clean_offsets = true, .remove_offsets = true});
       if (!deleted) co_return pass_on(deleted);
       print_deed(options.json, "group", group, broker.name, "deleted");
     }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_split.h>
 #include "config/quantity.h"
 #include "protocol/bodies/catalog.h"
 
@@ -21,6 +22,10 @@ std::string bracketed(const std::string& host) {
 std::string as_rocketmq_spells(const Key& key, const std::string& text) {
   if (key.name == "replication.role") return absl::AsciiStrToUpper(text);
   if (key.name == "store.delay_levels") return absl::StrReplaceAll(text, {{",", " "}});
+  if (key.name == "store.delete_hours") {
+    std::vector<std::string> hours = absl::StrSplit(text, ',', absl::SkipEmpty());
+    return fmt::format("{:0>2}", fmt::join(hours, ";"));
+  }
   if (key.name.ends_with("_size")) return std::to_string(*parse_size(text, 0, INT64_MAX));
   if (key.value.shape == Value::Shape::string) return text;
   return absl::StrReplaceAll(text, {{",", ";"}});

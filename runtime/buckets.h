@@ -35,9 +35,9 @@ struct Buckets {
   std::int64_t max = 0;
 };
 
-inline constexpr auto latency_bounds_us =
-    std::to_array<std::int64_t>({50, 100, 250, 500, 1'000, 2'000, 3'000, 5'000, 7'000, 10'000,
-                                 25'000, 100'000, 250'000, 1'000'000, 2'000'000, 3'000'000});
+inline constexpr auto latency_bounds_us = std::to_array<std::int64_t>(
+    {50, 100, 250, 500, 1'000, 2'000, 3'000, 5'000, 7'000, 10'000, 15'000, 25'000, 50'000, 100'000,
+     250'000, 500'000, 1'000'000, 2'000'000, 3'000'000});
 
 /// Of microseconds.
 using Latencies = Buckets<latency_bounds_us>;

@@ -86,7 +86,7 @@ Task<Result<protocol::BodyResponse>> GroupAdmin::handle(protocol::ForbidReadingR
 
 Task<Result<void>> GroupAdmin::handle(protocol::DeleteGroupRequest request) {
   auto done = co_await catalog_.delete_group(request.group);
-  if (!done || !request.clean_offsets) co_return done;
+  if (!done || !(request.clean_offsets || request.remove_offsets)) co_return done;
   co_await offsets_.forget_group(std::move(request.group));
   co_return co_await offsets_.save_at_once();
 }

@@ -211,6 +211,7 @@ Answer RuntimeInfo::answer(protocol::GetHaStatusRequest /*request*/) {
     });
     json.key("haClientRuntimeInfo").object([&] {
       json.member("activated", !status.is_master && status.is_healthy);
+      if (!status.master_address.empty()) json.member("masterAddr", status.master_address);
       json.member("maxOffset", status.is_master ? 0 : status.log_end);
     });
   }));

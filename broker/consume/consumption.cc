@@ -45,6 +45,22 @@ void Consumption::register_with(protocol::Router& router, CoreId core) {
   status_polls_.register_with(router);
 }
 
+Task<Result<void>> Consumption::start() {
+  if (store_.is_leading()) co_await begin_watching();
+  co_return co_await offsets_.load();
+}
+
+Task<Result<void>> Consumption::lead() {
+  co_await begin_watching();
+  co_return co_await offsets_.lead();
+}
+
+Task<void> Consumption::begin_watching() {
+  for (CoreId core = 0; core < core_count(); ++core) {
+    co_await call_on(core, offsets_.footprints(core), &Footprints::begin_watching);
+  }
+}
+
 Task<Result<void>> Consumption::collect_from_slaves(Endpoint advertised) {
   if (options_.replication.follows()) co_return {};
   auto copies = co_await ask_slaves_for_offsets(options_, std::move(advertised));

@@ -21,7 +21,7 @@ class Consumption {
   void register_with(protocol::Router& router, CoreId core);
 
   /// Await start() once the catalog is loaded, and stop() at the end whatever start() yielded.
-  Task<Result<void>> start() { co_return co_await offsets_.load(); }
+  Task<Result<void>> start();
   Task<Result<void>> stop() { co_return co_await offsets_.stop(); }
 
   /// Await it after start() and before the client port opens. In a classic master, it takes over
@@ -29,7 +29,7 @@ class Consumption {
   Task<Result<void>> collect_from_slaves(Endpoint advertised);
 
   /// Call it once the log and the catalog lead.
-  Task<Result<void>> lead() { co_return co_await offsets_.lead(); }
+  Task<Result<void>> lead();
 
   // For any core.
 
@@ -41,6 +41,7 @@ class Consumption {
   LockHolders& lock_holders() { return queue_locks_; }
 
  private:
+  Task<void> begin_watching();
   Task<void> inspect_here(std::span<Place> places);
 
   const Options& options_;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/core.h"
-
 namespace ramjet::broker {
 
 void Footprints::note_pull(store::QueueId queue, std::string_view group,
@@ -14,7 +12,7 @@ void Footprints::note_pull(store::QueueId queue, std::string_view group,
 }
 
 void Footprints::note_move(store::QueueId queue, std::string_view group) {
-  ensure(queue, group).still_since = turn_began();
+  ensure(queue, group).still_since = now();
 }
 
 Footprint Footprints::find(store::QueueId queue, std::string_view group) const {

@@ -98,7 +98,6 @@ std::size_t ConsumerOffsets::Shard::advance(const std::vector<Share>& shares) {
 Task<std::size_t> ConsumerOffsets::Shard::clamp() {
   store::QueueShard& queues = whole_.store_.queues(this_core());
   co_await queues.catch_up();
-  footprints_.begin_watching();
   std::size_t changed = 0;
   for (auto& [topic, groups] : topics_) {
     for (auto& [group, progress] : groups) {

@@ -249,6 +249,7 @@ Task<Result<void>> Slave::copy(Link& link, const MasterAddress& master) {
     offset = link.next();
     if (!std::exchange(is_following_, true)) {
       log::info("following the master at {}", master.for_replicas.text());
+      followed_ = master.for_replicas;
       stage_.copy_from(master.for_clients);
     }
   }
@@ -273,6 +274,7 @@ Task<void> Slave::keep_reporting(Link* link) {
 
 void Slave::describe(protocol::ReplicationStatus& status) const {
   status.is_healthy = is_following_;
+  if (is_following_) status.master_address = followed_.text();
   if (!is_following_) status.trouble = trouble_.message;
 }
 

@@ -44,6 +44,7 @@ class Slave final : public Part {
   /// Ends the call that keep_following() waits for, if it can be ended.
   std::function<void()> interrupt_;
   bool is_following_ = false;
+  Endpoint followed_;
   /// Why it is not.
   Error trouble_;
   Cancellation stopping_;

@@ -81,6 +81,8 @@ Task<std::vector<GroupReport>> Surveyor::report_on_some(Readership& rest, Purpos
   for (GroupReport& report : batch.reports) {
     for (QueueReport& queue : report.queues) {
       fill_in(queue, *place++);
+      // Whoever takes over from a member that has left pulls them again.
+      if (purpose == Purpose::diagnosis && queue.reader.empty()) queue.in_flight = 0;
       if (pacer.is_due()) co_await next_turn();
     }
   }

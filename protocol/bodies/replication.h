@@ -40,6 +40,8 @@ struct ReplicationStatus {
 
   /// Those that are connected to a master.
   std::vector<Replica> replicas;
+  /// The replication port of the master that a slave follows. It is not in the JSON.
+  std::string master_address;
 };
 
 std::string to_json(const ReplicationStatus& status);

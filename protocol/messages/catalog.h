@@ -111,11 +111,14 @@ struct DeleteGroupRequest {
 
   std::string group;
   bool clean_offsets = false;
+  /// The same, in 4.9's words.
+  bool remove_offsets = false;
 
   static constexpr auto fields() {
     using Self = DeleteGroupRequest;
     return std::tuple{required("groupName", &Self::group),
-                      defaulted("cleanOffset", &Self::clean_offsets)};
+                      defaulted("cleanOffset", &Self::clean_offsets),
+                      defaulted("removeOffset", &Self::remove_offsets)};
   }
 };
 

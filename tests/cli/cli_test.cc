@@ -12,6 +12,7 @@
 #include "protocol/messages/send.h"
 #include "protocol/record.h"
 #include "runtime/units.h"
+#include "tests/cli/site.h"
 #include "tests/support/blocking_client.h"
 #include "tests/support/machine.h"
 #include "tests/support/ports.h"
@@ -20,59 +21,6 @@
 
 namespace ramjet::test {
 namespace {
-
-using Strings = std::vector<std::string>;
-
-Strings lines_of(const std::string& text) { return absl::StrSplit(text, '\n', absl::SkipEmpty()); }
-
-/// Requires a failure with this status and one line of explanation, and yields the line.
-std::string complaint(int status, const Finished& finished) {
-  CAPTURE(finished.errors);
-  CHECK(finished.status == status);
-  CHECK(lines_of(finished.errors).size() == 1);
-  return finished.errors;
-}
-
-std::string output_of(const Finished& finished) {
-  REQUIRE_MESSAGE(finished.status == 0, finished.errors);
-  return finished.output;
-}
-
-/// Ports and a directory for a server, and the way to run commands against it.
-struct Site {
-  Launch server(const std::string& role, const Strings& settings = {}) const {
-    Launch launch{.arguments = {role, "--set", "nameserver.listen=" + nameserver, "--set",
-                                "broker.listen=" + loopback(broker_port), "--set",
-                                "store.segment_size=1MiB", "--set", "runtime.cores=2"},
-                  .directory = directory.path()};
-    for (const std::string& setting : settings) launch.arguments.push_back("--set=" + setting);
-    return launch;
-  }
-
-  Launch command(Strings arguments, std::string input = "") const {
-    return {std::move(arguments), {"NAMESRV_ADDR=" + nameserver}, std::move(input), "", {}};
-  }
-
-  Finished run(Strings arguments, std::string input = "") const {
-    return run_program(command(std::move(arguments), std::move(input)));
-  }
-
-  std::string operator()(Strings arguments, std::string input = "") const {
-    return output_of(run(std::move(arguments), std::move(input)));
-  }
-
-  const std::string nameserver = loopback(free_port());
-  const std::uint16_t broker_port = free_port();
-  const ScratchDirectory directory;
-};
-
-struct Served : Site {
-  explicit Served(const Strings& settings = {}) : process(server("serve", settings)) {
-    process.wait_for_output("is ready");
-  }
-
-  Process process;
-};
 
 TEST_CASE("a wrong command line gets one line and status 2") {
   for (const auto& [arguments, cause] : std::vector<std::pair<Strings, std::string>>{
@@ -90,6 +38,10 @@ TEST_CASE("a wrong command line gets one line and status 2") {
              "3",
              "x"},
             "control character"},
+           {{"message", "send", "t", "x", "-p", "UNIQ_KEY=1"}, "RocketMQ's own"},
+           {{"message", "send", "t", "x", "-p", "name"}, "NAME=VALUE"},
+           {{"group", "reset", "g", "t", "--to", "noon"}, "an age such as 2h"},
+           {{"group", "reset", "g", "t", "--offset", "1"}, "--queue and --offset"},
            {{"cluster", "promote", "broker-a"}, "ID is required"},
            {{"cluster", "promote", "broker-a", "0"}, "from 1 to"},
            {{"message", "consume", "t", "--from", "middle"}, "start or end"}}) {
@@ -99,9 +51,14 @@ TEST_CASE("a wrong command line gets one line and status 2") {
 }
 
 TEST_CASE("every command's help has an example") {
-  for (const std::string words : {"serve", "broker", "nameserver", "topic create", "topic list",
-                                  "message send", "message consume", "config check", "config show",
-                                  "config import", "cluster status", "cluster promote"}) {
+  for (const std::string words :
+       {"serve",          "broker",        "nameserver",      "topic create",
+        "topic list",     "message send",  "message consume", "config check",
+        "config show",    "config import", "cluster status",  "cluster promote",
+        "cluster config", "cluster set",   "topic show",      "topic update",
+        "topic delete",   "group create",  "group list",      "group show",
+        "group update",   "group delete",  "group reset",     "group dead-letters",
+        "group resend",   "message tail",  "message find"}) {
     CHECK(contains(Site()(absl::StrSplit(words + " --help", ' ')), "\n  ramjet " + words));
   }
 }

@@ -260,16 +260,27 @@ TEST_CASE("a line that RocketMQ reads otherwise than it looks gets a warning") {
           R"(b.conf:3: "flushDiskType" is ignored: a full-width = or : follows it)"});
 }
 
+TEST_CASE("RocketMQ's Prometheus exporter keeps its address, and gets no console") {
+  const auto http_of = [](std::string_view text) {
+    const Http http = valid(conf(text)).settings.http;
+    return http.listen.value_or(Endpoint()).text() + (http.console ? " with a console" : "");
+  };
+  CHECK(http_of("metricsExporterType=PROM") == "0.0.0.0:5557");
+  CHECK(http_of("metricsPromExporterPort=9\nmetricsExporterType=PROM\nbrokerIP1=::2") == "[::2]:9");
+  CHECK(http_of("metricsPromExporterHost=10.0.0.1") == "127.0.0.1:5557 with a console");
+  CHECK(contains(valid(conf("metricsExporterType=LOG")).warnings.at(0), "only Prometheus's"));
+  CHECK(
+      contains(error_of(conf("metricsExporterType=PROM\nmetricsPromExporterPort=x")), "b.conf:1"));
+  CHECK(valid(load({.role = Role::nameserver})).settings.http.listen.value().port == 5558);
+}
+
 TEST_CASE("a reserved key is silent if true, warns if harmless, and otherwise stops start-up") {
   const Configuration loaded = valid(toml(R"(store = { io = "cached" }
     access.enabled = false
     tls = { mode = "permissive", certificate = "" }
-    http.listen = "127.0.0.1:5557")"));
-  CHECK(
-      loaded.warnings ==
-      Strings{
-          R"(r.toml:3: tls.mode = "permissive" is not in effect: Ramjet has no TLS)",
-          R"(r.toml:4: http.listen = "127.0.0.1:5557" is not in effect: Ramjet has no console or metrics port)"});
+    )"));
+  CHECK(loaded.warnings ==
+        Strings{R"(r.toml:3: tls.mode = "permissive" is not in effect: Ramjet has no TLS)"});
 
   for (const std::string unsafe : {"access.enabled=true", "tls.mode=enforcing"}) {
     CHECK_MESSAGE(contains(error_of(set(unsafe)), "is not safe to ignore"), unsafe);
@@ -546,7 +557,8 @@ delete_hours = [4]                      # RocketMQ's default
     CHECK(values_of(toml(render_changes(valid(conf(text))))) == values_of(conf(text)));
   }
   const auto names = load_file("n.properties", "kvConfigPath=/kv", {}, Role::nameserver);
-  CHECK(values_of(toml(render_changes(valid(names)))) == values_of(names));
+  CHECK(values_of(load_file("n.toml", render_changes(valid(names)), {}, Role::nameserver)) ==
+        values_of(names));
 }
 
 TEST_CASE("quotes or a comment never become part of the store's path, and an empty file warns") {
