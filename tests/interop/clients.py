@@ -35,7 +35,7 @@ def eventually(observe: Callable[[], T], accept: Callable[[T], object], seconds:
 class Client:
     def __init__(self, driver: Driver, kind: str, **fields: object) -> None:
         self._driver = driver
-        self._name = unique(kind)
+        self.name = unique(kind)
         self._call(kind, **fields)
         self._open = True
 
@@ -45,7 +45,7 @@ class Client:
             self._call("close")
 
     def _call(self, operation: str, **fields: object) -> Any:
-        return self._driver.call(operation, name=self._name, **fields)
+        return self._driver.call(operation, name=self.name, **fields)
 
 
 @dataclass(frozen=True)
@@ -224,6 +224,12 @@ class LitePullConsumer(Client):
         self._call("commit")
 
 
+class Admin(Client):
+    def call(self, method: str, *arguments: object) -> Any:
+        """Calls that method of DefaultMQAdminExt, and returns its result as JSON."""
+        return self._call(method, arguments=arguments)
+
+
 C = TypeVar("C", bound=Client)
 
 
@@ -291,10 +297,13 @@ class Clients(ExitStack):
         kind = "lite_pull_consumer"
         return self._start(LitePullConsumer, kind, library, topic=topic, group=group)
 
-    def mqadmin(self, command: str, library: Library = Library.JAVA_5) -> str:
-        """Returns what the command prints, failures included."""
+    def admin(self, library: Library = Library.JAVA_5, *, vip: bool = False) -> Admin:
+        return self._start(Admin, "admin", library, vip=vip)
+
+    def mqadmin(self, command: str, library: Library = Library.JAVA_5, *, lines: int = 0) -> str:
+        """Returns what the command prints, failures included. `lines` bounds an endless one."""
         arguments = [*command.split(), "-n", self.site.nameserver]
-        return str(self._drivers(library).call("mqadmin", arguments=arguments))
+        return str(self._drivers(library).call("mqadmin", arguments=arguments, lines=lines))
 
     def route(self, topic: str, library: Library = Library.JAVA_5) -> dict[str, Any] | None:
         """The topic's entry for the site's broker at the name server, if it has one."""

@@ -49,9 +49,11 @@ public final class Driver {
       case "push_consumer" -> clients.put(name, new PushConsumer(request));
       case "pull_consumer" -> clients.put(name, new PullConsumer(request));
       case "lite_pull_consumer" -> clients.put(name, new LitePullConsumer(request));
-      case "close" -> clients.remove(name).close();
+      case "admin" -> clients.put(name, new Admin(request));
+      case "close" -> Errand.run(clients.remove(name)::close, () -> false);
       case "mqadmin" -> {
-        return mqadmin(request.getJSONArray("arguments").toArray(new String[0]));
+        String[] arguments = request.getJSONArray("arguments").toArray(new String[0]);
+        return mqadmin(arguments, request.getIntValue("lines"));
       }
       default -> {
         return clients.get(name).call(operation, request);
@@ -60,8 +62,11 @@ public final class Driver {
     return null;
   }
 
-  /** Returns all that the command prints, which is the only sign of its failure. */
-  private static String mqadmin(String[] arguments) throws ReflectiveOperationException {
+  /**
+   * Returns all that the command prints, which is the only sign of its failure. Unless `lines` is
+   * 0, the command is interrupted once it has printed that many.
+   */
+  private static String mqadmin(String[] arguments, int lines) throws Exception {
     // Each run adds every subcommand to a static list again, and a used one keeps its connection.
     for (Field field : MQAdminStartup.class.getDeclaredFields()) {
       if (field.getType() == List.class) {
@@ -74,7 +79,9 @@ public final class Driver {
     System.setOut(new PrintStream(output, true, StandardCharsets.UTF_8));
     System.setErr(System.out);
     try {
-      MQAdminStartup.main0(arguments, null);
+      Errand.run(
+          () -> MQAdminStartup.main0(arguments, null),
+          () -> lines > 0 && output.toString(StandardCharsets.UTF_8).split("\n", -1).length > lines);
     } finally {
       System.setOut(log);
       System.setErr(log);
