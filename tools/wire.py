@@ -12,6 +12,7 @@ from tools.process import PATIENCE_SECONDS, ServerError
 
 # So few that their requests fit the socket's buffer, which is written before anything is read.
 PIPELINED_REQUESTS = 200
+REPLY_FLAG = 1
 
 # A record with IPv4 hosts, up to its body: queue id, queue offset, store time and body length.
 RECORD_HEAD = struct.Struct(">12xi4xq28xq20xi")
@@ -87,6 +88,14 @@ def create_group(group: str) -> Request:
     return Request(200, body=json.dumps({"groupName": group}).encode())
 
 
+def join_group(client: str, group: str, topic: str) -> Request:
+    """A heartbeat, which makes its connection a member."""
+    subscription = {"topic": topic, "subString": "*", "subVersion": 0}
+    manner = {"consumeType": "CONSUME_PASSIVELY", "messageModel": "CLUSTERING"}
+    member = {"groupName": group, "subscriptionDataSet": [subscription], **manner}
+    return Request(34, body=json.dumps({"clientID": client, "consumerDataSet": [member]}).encode())
+
+
 def route(topic: str) -> Request:
     return Request(105, {"topic": topic, "acceptStandardJsonOnly": "true"})
 
@@ -160,14 +169,20 @@ class Peer:
             yield from sorted(replies, key=lambda reply: reply.header["opaque"])
 
     def _next_reply(self) -> Reply:
+        """Passes over the requests that a broker sends to a group's members."""
+        while not (frame := self._next_frame()).header["flag"] & REPLY_FLAG:
+            pass
+        return frame
+
+    def _next_frame(self) -> Reply:
         frame_bytes, kind_and_header_bytes = struct.unpack(">II", self._read(8))
         header_bytes = kind_and_header_bytes & 0xFFFFFF
         header, body = self._read(header_bytes), self._read(frame_bytes - 4 - header_bytes)
         if kind_and_header_bytes >> 24 == 0:
             return Reply(json.loads(header), body)
         # RocketMQ can be set to answer with binary headers, whose fields nothing here needs.
-        code, opaque = struct.unpack_from(">h3xi", header)
-        return Reply({"code": code, "opaque": opaque}, body)
+        code, opaque, flag = struct.unpack_from(">h3xii", header)
+        return Reply({"code": code, "opaque": opaque, "flag": flag}, body)
 
     def _read(self, size: int) -> bytes:
         data = self._input.read(size)

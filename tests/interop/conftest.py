@@ -11,6 +11,7 @@ import pytest
 from tests.interop import rules
 from tests.interop.clients import Clients
 from tests.interop.driver import Driver, Library
+from tests.interop.mqadmin import Backlog, Mqadmin
 from tools.servers import Implementation, Ramjet, RocketMQ, Site
 from tools.workspace import build_release
 
@@ -37,6 +38,13 @@ def subject(pytestconfig: pytest.Config) -> Implementation:
     program = pytestconfig.getoption("ramjet") or build_release()
     settings = dict(setting.split("=", 1) for setting in pytestconfig.getoption("set"))
     return Ramjet(program.resolve(), settings)
+
+
+@pytest.fixture
+def ramjet(subject: Implementation) -> Ramjet:
+    """The subject of a scenario that is marked ramjet_only."""
+    assert isinstance(subject, Ramjet)
+    return subject
 
 
 @pytest.fixture(scope="session")
@@ -82,3 +90,20 @@ def clients(
 def own(drivers: Callable[[Library], Driver], tmp_path: Path) -> Clients:
     """Clients of a site where the scenario starts the servers. Enter it once they run."""
     return Clients(drivers, Site(tmp_path, segment_bytes=8 << 20))
+
+
+@pytest.fixture
+def fresh(subject: Implementation, own: Clients) -> Iterator[Clients]:
+    """Clients of new servers, for a scenario that counts all that they hold, or changes them."""
+    with subject.serve(own.site), own:
+        yield own
+
+
+@pytest.fixture
+def mqadmin(clients: Clients, library: Library) -> Mqadmin:
+    return Mqadmin(clients, library)
+
+
+@pytest.fixture
+def backlog(clients: Clients) -> Backlog:
+    return Backlog(clients)

@@ -16,7 +16,7 @@ from tools import wire
 from tools.group import Group
 from tools.ledger import QUEUES, Audit, Ledger, queue_ends, read_all
 from tools.process import PATIENCE_SECONDS, free_port
-from tools.servers import Implementation, Ramjet, RocketMQ, Settings, Site
+from tools.servers import Ramjet, RocketMQ, Settings, Site
 from tools.traffic import Traffic
 
 pytestmark = pytest.mark.ramjet_only
@@ -31,12 +31,6 @@ COMMON = {
 }
 SYNC_MASTER = COMMON | {"brokerRole": "SYNC_MASTER", "inSyncReplicas": 2, "totalReplicas": 2}
 SLAVE = COMMON | {"brokerRole": "SLAVE", "brokerId": 1, "slaveReadEnable": "true"}
-
-
-@pytest.fixture
-def ramjet(subject: Implementation) -> Ramjet:
-    assert isinstance(subject, Ramjet)
-    return subject
 
 
 def pair_of_sites(folder: Path, master_conf: Settings) -> tuple[Site, Site]:

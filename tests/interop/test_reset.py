@@ -93,12 +93,6 @@ def test_a_running_member_is_told_to_rewind(client_side: Clients, library: Libra
     assert by_body(history.consumer.receive(10)[7:]) == NEW
 
 
-@pytest.mark.xfail(
-    "config.getoption('against') == 'ramjet'",
-    reason="mqadmin starts by asking for consume stats (208), which Ramjet does not serve",
-    raises=AssertionError,
-    strict=True,
-)
 def test_mqadmin_rewinds_a_stopped_group_by_itself(client_side: Clients) -> None:
     history = History(client_side, Library.JAVA_5)
     history.consumer.close()
