@@ -14,6 +14,7 @@ from tools import wire
 from tools.confinement import with_descriptors, with_memory
 from tools.contenders import Contender, Load, LoadError, Session, milliseconds
 from tools.process import wait_until
+from tools.scrapes import Scrape, get
 from tools.servers import Ramjet
 from tools.wire import Peer
 from tools.workloads import LEAD_IN_SECONDS, Figure, Target, Values, timed_load, under
@@ -32,6 +33,7 @@ CONTAINER_MIB = 512
 STEADY_LOAD = {"topic": "RamjetSteady", "rate": 10_000}
 QUIET_SECONDS = 3
 READING_GROUPS = 4
+SCRAPES = 10
 
 
 @dataclass(frozen=True)
@@ -332,6 +334,66 @@ def send_during_cold_reads(rig: Rig, size: int) -> Values:
     return against_quiet(pairs)
 
 
+def put_a_group_behind(session: Session, queues: int, group: str) -> None:
+    """By the second of two messages in each queue."""
+    topics = [f"{TOPIC}{number:06}" for number in range(queues // QUEUES_PER_TOPIC)]
+    places = [(topic, queue) for topic in topics for queue in range(QUEUES_PER_TOPIC)]
+    steps = [
+        [wire.create_group(group), *(wire.create_topic(each, QUEUES_PER_TOPIC) for each in topics)],
+        [wire.send(*place, bytes(BODY_BYTES)) for place in 2 * places],
+        [wire.pull(*place, 0, 1, group) for place in places],
+        [wire.commit_offset(*place, group, 1) for place in places],
+    ]
+    with Peer(session.site.broker_port) as broker:
+        for requests in steps:
+            for reply in broker.ask_all(requests):
+                reply.required()
+
+
+def milliseconds_to_scrape(session: Session) -> float:
+    started = time.perf_counter()
+    status, text = get(session.site.http_port, "/metrics")
+    require(status == 200, f"/metrics gave status {status}: {text}")
+    return 1000 * (time.perf_counter() - started)
+
+
+def send_during_scrapes(rig: Rig, queues: int) -> Values:
+    group = "RamjetBehind"
+
+    def compare() -> Values:
+        quiet = timed_load(session, QUIET_SECONDS, **STEADY_LOAD)
+        times = []
+        with session.loading(
+            warmup=milliseconds(LEAD_IN_SECONDS), duration="1h", **STEADY_LOAD
+        ) as load:
+            # The two runs last as long as each other, since a longer one has a longer longest send.
+            started = time.monotonic() + LEAD_IN_SECONDS
+            for number in range(1, SCRAPES + 1):
+                time.sleep(max(0, started + number * QUIET_SECONDS / SCRAPES - time.monotonic()))
+                times.append(milliseconds_to_scrape(session))
+            busy = load.interrupt()
+        return {
+            "scrape_ms": statistics.median(times),
+            "slowest_scrape_ms": max(times),
+            "quiet_max_us": quiet.report["sent"]["latency_us"]["max"],
+            "busy_max_us": busy.report["sent"]["latency_us"]["max"],
+            "errors": quiet.report["sent"]["errors"] + busy.report["sent"]["errors"],
+        }
+
+    with rig.session() as session:
+        put_a_group_behind(session, queues, group)
+        first_ms = milliseconds_to_scrape(session)
+        runs = [compare() for _ in range(rig.repeats)]
+        scrape = Scrape(session.site.http_port)
+    lag = scrape.total("rocketmq_consumer_lag_messages", consumer_group=group)
+    require(lag == queues, f"the scrape has a lag of {lag}, not of {queues:,}")
+    return medians(runs) | {
+        "first_scrape_ms": first_ms,
+        "scrape_mib": len(scrape.text.encode()) / 2**20,
+        "errors": sum(run["errors"] for run in runs),
+    }
+
+
 def ratio(key: str, title: str, target: Target | None = None) -> Figure:
     return Figure(key, title, "{:.2f}x", target)
 
@@ -428,5 +490,20 @@ TRIALS = [
         send_during_cold_reads,
         4 * GB,
         BESIDE_QUIET,
+    ),
+    Trial(
+        "scrape",
+        "10,000 sends/s and scrapes, with a group behind in 10,000 queues",
+        send_during_scrapes,
+        10_000,
+        [
+            time_taken("first_scrape_ms", "the first scrape", under(200, " ms")),
+            time_taken("scrape_ms", "a scrape beside the sends", under(200, " ms")),
+            time_taken("slowest_scrape_ms", f"the slowest of {SCRAPES}"),
+            Figure("scrape_mib", "its size", "{:.1f} MiB"),
+            FAILED_SENDS,
+            Figure("quiet_max_us", "longest send without scrapes", "{:,.0f} µs"),
+            Figure("busy_max_us", "longest send with them", "{:,.0f} µs"),
+        ],
     ),
 ]
