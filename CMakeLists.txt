@@ -68,6 +68,8 @@ endforeach()
 if(RAMJET_SANITIZE)
   enable_testing()
   add_subdirectory(tests)
+else()
+  add_subdirectory(packaging)
 endif()
 
 include(cmake/unity.cmake)

@@ -12,8 +12,10 @@ install(TARGETS ramjet DESTINATION bin)
 install(FILES ${completion} DESTINATION share/bash-completion/completions RENAME ramjet)
 install(FILES ../README.md ../README.zh-CN.md DESTINATION ${docs})
 install(DIRECTORY ../docs DESTINATION ${docs})
-install(FILES ../config/ramjet.toml DESTINATION ${docs}/config) # The manual links to it.
 install(FILES alerts.yml ramjet.service ramjet.toml DESTINATION ${docs}/examples)
+# The manual links to these.
+install(FILES ../config/ramjet.toml DESTINATION ${docs}/config)
+install(FILES alerts.yml DESTINATION ${docs}/packaging)
 
 # These are compiled into the program, so their notices go with it.
 foreach(library libcli11-dev libexpected-dev libjs-chart.js nlohmann-json3-dev)
