@@ -16,6 +16,22 @@ from tools import wire
 
 both_releases = pytest.mark.parametrize("library", JAVA)
 since_5 = pytest.mark.parametrize("library", [Library.JAVA_5])
+# Both releases, for a command whose 4.9 form RocketMQ 5.5.0 no longer serves.
+rocketmq_fails_4 = pytest.mark.parametrize(
+    "library",
+    [
+        Library.JAVA_5,
+        pytest.param(
+            Library.JAVA_4,
+            marks=pytest.mark.xfail(
+                "config.getoption('against') == 'rocketmq'",
+                reason="RocketMQ 5.5.0 has dropped a key that 4.9 uses",
+                raises=AssertionError,
+                strict=True,
+            ),
+        ),
+    ],
+)
 
 VERSION_NAMES = {Library.JAVA_5: "V5_5_0", Library.JAVA_4: "V4_9_8"}
 

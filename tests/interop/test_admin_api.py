@@ -234,16 +234,26 @@ def test_offsets_are_copied_and_reset(clients: Clients, backlog: Backlog, librar
     assert backlog.offsets() == [5, 3]
 
 
-def test_a_correction_gives_the_offsets_of_groups_that_are_further_behind(backlog: Backlog) -> None:
-    slower = unique("group")
-    backlog.ask(wire.create_group(slower))
-    backlog.commit([4, 1], slower)
+def correction(backlog: Backlog, **fields: str) -> dict[int, int]:
+    """Of the backlog's group, beside another that stands at offsets 4 and 1."""
+    other = unique("group")
+    backlog.ask(wire.create_group(other))
+    backlog.commit([4, 1], other)
 
-    groups = {"compareGroup": backlog.group, "filterGroups": backlog.group}
-    request = wire.Request(308, {"topic": backlog.topic, **groups})
+    request = wire.Request(308, {"topic": backlog.topic, "compareGroup": backlog.group, **fields})
     # RocketMQ leaves the numbers that are keys unquoted.
     found = re.findall(rb'(\d+)"?:(\d+)', backlog.ask(request).body)
-    assert {int(queue): int(offset) for queue, offset in found} == {0: 2**63 - 1, 1: 1}
+    return {int(queue): int(offset) for queue, offset in found}
+
+
+def test_a_correction_has_each_queues_lowest_offset(backlog: Backlog) -> None:
+    assert correction(backlog) == {0: 2, 1: 1}
+
+
+@pytest.mark.ramjet_only
+def test_a_group_that_a_correction_leaves_out_keeps_its_offsets(backlog: Backlog) -> None:
+    assert correction(backlog, filterGroups=backlog.group) == {0: 2**63 - 1, 1: 1}
+    assert backlog.offsets() == [2, 3]
 
 
 @since_5

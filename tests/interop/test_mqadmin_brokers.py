@@ -10,27 +10,17 @@ import pytest
 from tests.interop.clients import Clients, eventually
 from tests.interop.driver import Library
 from tests.interop.messages import now_ms
-from tests.interop.mqadmin import Backlog, Mqadmin, both_releases, disk_used_ratio, since_5
+from tests.interop.mqadmin import (
+    Backlog,
+    Mqadmin,
+    both_releases,
+    disk_used_ratio,
+    rocketmq_fails_4,
+    since_5,
+)
 from tools import wire
 from tools.process import free_port
 from tools.servers import Implementation
-
-# RocketMQ 5.5.0 has dropped keys without which 4.9's mqadmin throws.
-ramjet_only_in_4 = pytest.mark.parametrize(
-    "library",
-    [
-        Library.JAVA_5,
-        pytest.param(
-            Library.JAVA_4,
-            marks=pytest.mark.xfail(
-                "config.getoption('against') == 'rocketmq'",
-                reason="NullPointerException",
-                raises=AssertionError,
-                strict=True,
-            ),
-        ),
-    ],
-)
 
 
 def log_end(backlog: Backlog) -> int:
@@ -63,7 +53,7 @@ def test_a_brokers_status_has_true_figures(
     assert float(status["commitLogDiskRatio"]) == pytest.approx(used, abs=0.03)
 
 
-@ramjet_only_in_4
+@rocketmq_fails_4
 def test_the_cluster_is_listed_with_its_traffic(library: Library, fresh: Clients) -> None:
     mqadmin, site = Mqadmin(fresh, library), fresh.site
     Backlog(fresh)
@@ -104,7 +94,7 @@ def test_topics_and_groups_are_exported(library: Library, fresh: Clients, tmp_pa
     assert list(exported["subscriptionGroupTable"]) == [backlog.group]
 
 
-@ramjet_only_in_4
+@rocketmq_fails_4
 def test_settings_are_exported(clients: Clients, mqadmin: Mqadmin, tmp_path: Path) -> None:
     site = clients.site
     mqadmin.succeed(f"exportConfigs -c {site.cluster} -f {tmp_path}")
@@ -129,7 +119,7 @@ def test_settings_are_exported(clients: Clients, mqadmin: Mqadmin, tmp_path: Pat
     assert exported["clusterScale"]["masterBrokerSize"] == 1
 
 
-@ramjet_only_in_4
+@rocketmq_fails_4
 def test_figures_are_exported(library: Library, fresh: Clients, tmp_path: Path) -> None:
     backlog = Backlog(fresh)
     Mqadmin(fresh, library).succeed(f"exportMetrics -c {fresh.site.cluster} -f {tmp_path}")

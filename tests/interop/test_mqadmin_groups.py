@@ -14,6 +14,7 @@ from tests.interop.mqadmin import (
     both_releases,
     fields_in,
     printed_time,
+    rocketmq_fails_4,
     since_5,
 )
 from tools import wire
@@ -36,7 +37,7 @@ def test_a_group_is_created_and_deleted(clients: Clients, mqadmin: Mqadmin) -> N
     assert consumer.pull(0).status == "NO_NEW_MSG"
 
 
-@since_5
+@rocketmq_fails_4
 def test_a_groups_offsets_go_with_it_on_request(
     clients: Clients, mqadmin: Mqadmin, backlog: Backlog
 ) -> None:
@@ -100,7 +101,9 @@ def test_all_groups_progress_is_listed(library: Library, fresh: Clients) -> None
 
 
 @both_releases
-def test_a_topics_statistics_count_what_came_and_went(mqadmin: Mqadmin, backlog: Backlog) -> None:
+def test_a_topics_statistics_count_what_came_and_went(
+    clients: Clients, mqadmin: Mqadmin, backlog: Backlog
+) -> None:
     (row,) = eventually(
         lambda: mqadmin.rows(f"statsAll -t {backlog.topic}"),
         lambda rows: rows and rows[0][-2:] == ["8", "4"],
@@ -109,6 +112,11 @@ def test_a_topics_statistics_count_what_came_and_went(mqadmin: Mqadmin, backlog:
     in_per_second, out_per_second = map(float, row[3:5])
     assert in_per_second > 0
     assert out_per_second > 0
+    assert float(mqadmin.fields(f"consumerProgress -g {backlog.group}")["Consume TPS"]) > 0
+    if mqadmin.is_5:
+        # topicStatus drops this figure as it merges the brokers' answers.
+        stats = clients.admin().call("examineTopicStats", clients.site.broker, backlog.topic)
+        assert stats["topicPutTps"] > 0
 
 
 @both_releases
@@ -205,7 +213,10 @@ def test_the_monitor_joins_its_group(library: Library, fresh: Clients, tmp_path:
     (tmp_path / "monitor").mkdir()
     monitor = Driver(library, tmp_path / "monitor", fresh.site.nameserver)
     fresh.callback(monitor.kill)
-    assert "Exception" not in Clients(lambda _: monitor, fresh.site).mqadmin("startMonitoring")
+    mqadmin = Mqadmin(Clients(lambda _: monitor, fresh.site), library)
+    # On a busy machine, a new JVM's first request can take longer than the monitor allows.
+    eventually(lambda: mqadmin.attempt("topicList"), lambda output: "OFFSET_MOVED_EVENT" in output)
+    mqadmin("startMonitoring")
 
     command = f"consumerConnection -g __MONITOR_CONSUMER -b {fresh.site.broker}"
     eventually(lambda: fresh.mqadmin(command), lambda output: "OFFSET_MOVED_EVENT" in output)

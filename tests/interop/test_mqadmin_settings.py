@@ -219,3 +219,13 @@ def test_other_keys_and_wrong_values_are_refused(fresh: Clients) -> None:
 
     assert settings(mqadmin) == before
     assert not elsewhere.exists()
+
+
+@pytest.mark.ramjet_only
+def test_a_password_is_not_shown(ramjet: Ramjet, own: Clients) -> None:
+    login = {"replication.etcd_user": "ada", "replication.etcd_password": "sesame"}
+    with ramjet.having(login).serve(own.site):
+        broker = own.mqadmin(f"getBrokerConfig -b {own.site.broker}")
+        nameserver = own.mqadmin("getNamesrvConfig")
+    assert re.search(r"etcd_user += +ada", broker)
+    assert "sesame" not in broker + nameserver
