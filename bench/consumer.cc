@@ -23,7 +23,19 @@ Consumer::Consumer(const Workload& workload, std::uint64_t run, Connection& conn
                .sys_flag =
                    pull_flag::commit_offset | pull_flag::may_suspend | pull_flag::has_subscription,
                .suspend_timeout_ms = 15'000,
-               .subscription = "*"} {}
+               .subscription = "*"},
+      pop_{.group = workload.group,
+           .topic = workload.topic,
+           .max_messages = 32,
+           .invisible_ms = workload.invisible.value_or(0s) / 1ms,
+           .poll_ms = 15'000},
+      ack_{.group = workload.group, .topic = workload.topic} {}
+
+void Consumer::begin(std::int32_t queue, std::int64_t offset, std::string_view broker_name) {
+  broker_name_ = broker_name;
+  offsets_[queue] = offset;
+  workload_.invisible ? pop(queue) : pull(queue, offset);
+}
 
 void Consumer::pull(std::int32_t queue, std::int64_t offset) {
   request_.queue_id = queue;
@@ -33,6 +45,7 @@ void Consumer::pull(std::int32_t queue, std::int64_t offset) {
 }
 
 Result<void> Consumer::accept(const Frame& answer) {
+  if (workload_.invisible) return accept_pop(answer);
   const Header& header = answer.header;
   const auto asked = offsets_.find(header.opaque);
   if (asked == offsets_.end()) {
@@ -40,7 +53,7 @@ Result<void> Consumer::accept(const Frame& answer) {
   }
   switch (header.response_code()) {
     case ResponseCode::success:
-      if (auto counted = count_records(answer.body, asked->first, asked->second); !counted) {
+      if (auto counted = count_records(answer.body, asked->first); !counted) {
         return counted;
       }
       break;
@@ -78,27 +91,30 @@ Result<void> Consumer::verify(const RecordView& record, std::int32_t queue,
   return {};
 }
 
-Result<void> Consumer::count_records(std::string_view records, std::int32_t queue,
-                                     std::int64_t offset) {
+Result<void> Consumer::count_records(std::string_view records, std::int32_t queue) {
   tally_.last_answer = clock_.time();
   while (!records.empty()) {
     const auto record = parse_record(records);
     if (!record) return pass_on(record, "a pull brought a damaged record");
     records.remove_prefix(record->bytes.size());
-    if (workload_.verify) {
-      if (auto verified = verify(*record, queue, offset++); !verified) return verified;
-    }
-
+    if (auto noted = note(*record, queue); !noted) return noted;
     ++tally_.counts.messages;
-    const auto stamp = Stamp::of(record->body);
-    if (!stamp || stamp->run != run_) continue;
-    // The turn's reading may be a little old, which must not accuse the broker.
-    const Instant time = tally_.last_answer < stamp->due ? now() : tally_.last_answer;
-    if (time < stamp->due) {
-      tally_.add_early(1, stamp->due - time);
-    } else {
-      tally_.latency.add(time - stamp->due);
-    }
+  }
+  return {};
+}
+
+Result<void> Consumer::note(const RecordView& record, std::int32_t queue) {
+  if (workload_.verify) {
+    if (auto verified = verify(record, queue, offsets_[queue]++); !verified) return verified;
+  }
+  const auto stamp = Stamp::of(record.body);
+  if (!stamp || stamp->run != run_) return {};
+  // The turn's reading may be a little old, which must not accuse the broker.
+  const Instant time = tally_.last_answer < stamp->due ? now() : tally_.last_answer;
+  if (time < stamp->due) {
+    tally_.add_early(1, stamp->due - time);
+  } else {
+    tally_.latency.add(time - stamp->due);
   }
   return {};
 }

@@ -9,24 +9,31 @@
 #include "bench/turn_clock.h"
 #include "bench/workload.h"
 #include "protocol/connection.h"
+#include "protocol/messages/pop.h"
 #include "protocol/messages/pull.h"
 #include "protocol/record.h"
 
 namespace ramjet::bench {
 
 /// Reads as the Java push consumer does: on each of its queues one long poll for up to 32
-/// messages, which also commits the offset. All that it is given must outlive it.
+/// messages, which also commits the offset. Or it pops that many, acknowledges each with a request
+/// of its own, and pops again once all are answered. All that it is given must outlive it.
 class Consumer {
  public:
   Consumer(const Workload& workload, std::uint64_t run, protocol::Connection& connection,
            TurnClock& clock, Tally& tally);
 
   /// Goes on reading the queue for as long as accept() is called.
-  void pull(std::int32_t queue, std::int64_t offset);
+  void begin(std::int32_t queue, std::int64_t offset, std::string_view broker_name);
   Result<void> accept(const protocol::Frame& answer);
 
  private:
-  Result<void> count_records(std::string_view records, std::int32_t queue, std::int64_t offset);
+  void pull(std::int32_t queue, std::int64_t offset);
+  void pop(std::int32_t queue);
+  Result<void> accept_pop(const protocol::Frame& answer);
+  Result<void> acknowledge_all(const protocol::Frame& answer, std::int32_t queue);
+  Result<void> note(const protocol::RecordView& record, std::int32_t queue);
+  Result<void> count_records(std::string_view records, std::int32_t queue);
   Result<void> verify(const protocol::RecordView& record, std::int32_t queue,
                       std::int64_t offset) const;
 
@@ -37,10 +44,14 @@ class Consumer {
   Tally& tally_;
   /// Empty unless it verifies.
   const std::string sent_body_;
-  /// What each queue's pull asked for.
+  /// Where each queue's next message should be.
   std::map<std::int32_t, std::int64_t> offsets_;
   /// Kept, so that a pull allocates nothing.
   protocol::PullRequest request_;
+  protocol::PopRequest pop_;
+  protocol::AckRequest ack_;
+  std::string broker_name_;
+  std::map<std::int32_t, int> unanswered_acks_;
 };
 
 }  // namespace ramjet::bench

@@ -73,7 +73,7 @@ class Run {
     first_due_ = workload_.due_at_ms ? WallClock().instant_at(*workload_.due_at_ms)
                                      : start + workload_.delay.value_or(0s);
     Progress progress(workload_, start);
-    co_await workers_.call_all(&Worker::start, start, starting_point_.offsets);
+    co_await workers_.call_all(&Worker::start, start, starting_point_);
 
     if (workload_.warmup > 0s) {
       const auto ending = co_await watch(progress, start + workload_.warmup);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "protocol/bodies/catalog.h"
+#include "protocol/bodies/reports.h"
+#include "protocol/messages/admin.h"
 #include "protocol/messages/catalog.h"
 #include "protocol/messages/offsets.h"
 
@@ -43,6 +45,23 @@ Task<Result<std::int32_t>> provide_queues(Connection& broker, const Workload& wo
   co_return queues;
 }
 
+/// A pop cannot say where to begin, and its receipt must name its broker.
+Task<Result<void>> prepare_pops(Connection& broker, const Workload& workload,
+                                StartingPoint& start) {
+  const auto answer =
+      co_await broker.call(GetTopicStatsRequest{.topic = workload.topic}, workload.timeout);
+  const auto stats = answer ? parse_topic_stats(answer->body) : pass_on(answer);
+  if (!stats) co_return pass_on(stats, "cannot learn the broker's name");
+  for (const auto& [queue, figures] : stats->queues) start.broker_name = queue.broker_name;
+  for (std::int32_t queue = 0; std::cmp_less(queue, start.offsets.size()); ++queue) {
+    const auto stored = co_await broker.call(
+        UpdateConsumerOffsetRequest{workload.group, workload.topic, queue, start.offsets[queue]},
+        workload.timeout);
+    if (!stored) co_return pass_on(stored, "cannot set the group's offsets");
+  }
+  co_return {};
+}
+
 }  // namespace
 
 Task<Result<StartingPoint>> prepare_topic(Connection& broker, const Workload& workload) {
@@ -66,6 +85,10 @@ Task<Result<StartingPoint>> prepare_topic(Connection& broker, const Workload& wo
     // RocketMQ says -1 of a queue that was never written.
     start.offsets.push_back(std::max<std::int64_t>(begin->offset, 0));
     start.backlog += std::max<std::int64_t>(end->offset - start.offsets.back(), 0);
+  }
+  if (workload.invisible) {
+    if (const auto placed = co_await prepare_pops(broker, workload, start); !placed)
+      co_return pass_on(placed);
   }
   if (workload.only_reads_backlog() && start.backlog == 0) {
     co_return fail(std::errc::no_message, "the topic {} has no messages to read", workload.topic);

@@ -14,6 +14,8 @@ struct StartingPoint {
   std::vector<std::int64_t> offsets;
   /// How many messages are there to read already.
   std::uint64_t backlog = 0;
+  /// For the receipts of pops.
+  std::string broker_name;
 };
 
 /// A workload that sends creates its topic, or adds the queues that the topic lacks. One that only

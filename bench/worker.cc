@@ -57,11 +57,12 @@ void Worker::give_up(Error error) {
   if (!failure_) failure_ = std::move(error);
 }
 
-void Worker::start(Instant start, const std::vector<std::int64_t>& offsets) {
+void Worker::start(Instant start, const StartingPoint& point) {
+  const std::vector<std::int64_t>& offsets = point.offsets;
   for (std::int32_t queue = 0; std::cmp_less(queue, offsets.size()); ++queue) {
     const unsigned consumer = queue % workload_.consumers;
     if (consumer % core_count() != this_core()) continue;
-    consumers_[consumer / core_count()].pull(queue, offsets[queue]);
+    consumers_[consumer / core_count()].begin(queue, offsets[queue], point.broker_name);
   }
   for (Producer& producer : producers_) producer.start(start);
 }

@@ -8,6 +8,7 @@
 
 #include "bench/consumer.h"
 #include "bench/producer.h"
+#include "bench/topic.h"
 #include "protocol/client.h"
 
 namespace ramjet::bench {
@@ -35,7 +36,7 @@ class Worker {
   /// A failure shows in status().
   Task<void> connect();
   /// `offsets` is where to read each of the topic's queues.
-  void start(Instant start, const std::vector<std::int64_t>& offsets);
+  void start(Instant start, const StartingPoint& point);
   Status status();
   /// Yields what has happened since the last call.
   BothWays<Tally> take_tallies();

@@ -53,6 +53,8 @@ Result<void> check(const Workload& workload) {
   }
   if (auto kind = check_kind_of_message(workload); !kind) return kind;
   if (!workload.reads() && workload.from) return invalid("--from needs --consumers");
+  if (!workload.reads() && workload.invisible) return invalid("--pop needs --consumers");
+  if (workload.keeps_leases && !workload.invisible) return invalid("--no-ack needs --pop");
   if (!workload.reads() && workload.verify) return invalid("--verify needs --consumers");
   if (std::cmp_greater(workload.consumers, workload.queues)) {
     return invalid("each consumer needs a queue: lower --consumers or raise --queues");

@@ -55,6 +55,9 @@ struct Workload {
   std::string group = "ramjet-bench-consumers";
   /// Whether each message that is read must be the next of its queue, with a body as sent.
   bool verify = false;
+  /// If set, consumers pop with this invisible time, and a message counts once it is acknowledged.
+  std::optional<Duration> invisible;
+  bool keeps_leases = false;
 
   /// Runs first, and is not measured.
   Duration warmup{};

@@ -13,6 +13,8 @@
 #include "broker/identity.h"
 #include "broker/metrics/scraper.h"
 #include "broker/migration/obstacles.h"
+#include "broker/pop/assignments.h"
+#include "broker/pop/pop_requests.h"
 #include "broker/produce/sends.h"
 #include "broker/query/queries.h"
 #include "broker/registration/registration.h"
@@ -168,6 +170,19 @@ struct Broker::Parts final : Replication::Services {
   Coordinator coordinator{options, identity.store_host, catalog, *store, producers,
                           *server, half_quotas};
   Transactions transactions{catalog, *store, coordinator, standing};
+  pop::Leasing leasing{options,
+                       standing,
+                       identity.store_host,
+                       catalog,
+                       *store,
+                       consumption.offsets(),
+                       meters,
+                       [this] { return scheduler.timetable().horizon_ms(); }};
+  PerCore<PopRequests> pop_requests{[this](CoreId core) {
+    return PopRequests(options, leasing, store->reader(core), meters.of(core));
+  }};
+  RequestModeTable request_modes{options, catalog, *store};
+  Assignments assignments{options, standing, members, request_modes};
   Queries queries{options, catalog, *store};
   Replies replies{options, standing, identity.store_host, catalog, producers, *store, *server};
   Dependants dependants{catalog, scheduler, coordinator, queries, consumption.offsets()};
@@ -180,13 +195,13 @@ struct Broker::Parts final : Replication::Services {
       *store,
       standing,
       *this,
-      {&catalog, &spent_queues, &consumption.offsets(), &scheduler, &coordinator}};
+      {&catalog, &spent_queues, &consumption.offsets(), &scheduler, &coordinator, &request_modes}};
 
   Surveyor surveyor{options, catalog, members, consumption, *store};
   Rates rates{catalog, meters, scheduler.timetable()};
-  const Gauges gauges{catalog,    *server,     sends,     consumption,
-                      *store,     replication, retention, scheduler.timetable(),
-                      coordinator};
+  const Gauges gauges{catalog,     *server,     sends,     consumption,
+                      *store,      replication, retention, scheduler.timetable(),
+                      coordinator, registration};
 
   TopicAdmin topic_admin{options, catalog, consumption.offsets(), registration};
   GroupAdmin group_admin{catalog, consumption.offsets()};
@@ -212,6 +227,8 @@ Task<Result<void>> Broker::Parts::start() {
     recalls.register_with(router);
     transactions.register_with(router);
     consumption.register_with(router, core);
+    pop_requests.of(core).register_with(router);
+    assignments.register_with(router);
     queries.register_with(router);
     replies.register_with(router, core);
     spent_queues.register_with(router);
@@ -226,6 +243,7 @@ Task<Result<void>> Broker::Parts::start() {
     upkeep.register_with(router);
   }
 
+  consumption.inspect_leases_with(leasing);
   const bool is_master = store->is_leading();
   Result<void> done;
   // A master's appends may wait for its slaves, and a follower may be promoted at any moment.
@@ -237,6 +255,8 @@ Task<Result<void>> Broker::Parts::start() {
   if (done) done = co_await scheduler.start();
   if (done) co_await retention.start();
   if (done) done = co_await consumption.collect_from_slaves(identity.advertised);
+  if (done) done = co_await request_modes.load();
+  if (done) co_await leasing.start();
   if (done && !is_master) done = co_await replication.start();
   if (is_master) standing.become_master(now());
   if (done) done = server->listen();
@@ -253,6 +273,7 @@ Task<Result<void>> Broker::Parts::lead(std::int64_t epoch, Instant locks_from) {
   if (done) done = co_await coordinator.lead();
   if (done) done = co_await scheduler.lead();
   if (!done) co_return done;
+  co_await leasing.lead();
   standing.become_master(locks_from);
   registration.lead(epoch);
   co_return {};
@@ -267,6 +288,7 @@ Task<Result<void>> Broker::Parts::stop() {
   std::ignore = co_await visits.acquire(visits.capacity());
   co_await rates.stop();
   co_await sends.call_all(&Sends::drain);
+  co_await leasing.stop();
   co_await await_all_posts();
   co_await members.stop();
   co_await retention.stop();

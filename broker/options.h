@@ -16,6 +16,8 @@ namespace ramjet::broker {
 
 enum class ReplicationRole : std::uint8_t { async_master, sync_master, slave, elected };
 
+enum class RequestMode : std::uint8_t { pull, pop };
+
 struct EtcdOptions {
   /// Such as "https://10.0.0.1:2379".
   std::vector<std::string> endpoints;
@@ -108,6 +110,13 @@ struct Options {
   std::int32_t transaction_check_limit = 15;
   /// Past this, new ones are refused.
   std::int32_t max_open_transactions = 1'000'000;
+
+  /// What a group that has no mode of its own is told, if it asks.
+  RequestMode request_mode = RequestMode::pull;
+  /// How long a lease stays in memory alone.
+  Duration lease_log_after = 10s;
+  /// Of one group in one queue.
+  std::uint32_t max_leases = 250'000;
 
   bool sql_filters = true;
   /// Whether the broker resets a group's offsets itself, or has the group's members do it.

@@ -116,6 +116,10 @@ Command load_command() {
                     "Where consumers begin: start or end; end, unless --connections is 0",
                     workload.from, parse_origin),
       text_flag("--group", "NAME", "The consumers' group", workload.group),
+      optional_flag("--pop", "TIME",
+                    "Consumers pop with this invisible time, and acknowledge each message",
+                    workload.invisible, config::parse_duration),
+      switch_flag("--no-ack", "They leave what they pop unacknowledged", workload.keeps_leases),
       switch_flag("--verify", "Fail if a message that is read is out of place or not as sent",
                   workload.verify),
       optional_flag("--delay", "TIME", "Send timers, each due this long after its send",
@@ -143,6 +147,7 @@ Examples:
   ramjet bench load                                    send as fast as the broker answers
   ramjet bench load --rate 10000 --consumers 1         time from send to receipt
   ramjet bench load --connections 0 --consumers 4      read what the topic holds
+  ramjet bench load --connections 0 --consumers 4 --pop 1m   pop and acknowledge it
   ramjet bench load --rate 10000 --consumers 1 --delay 2s    how late timers are
   ramjet bench load --transactions                     send and commit)",
       .flags = with_workload_flags(std::move(flags), workload, arguments->json),

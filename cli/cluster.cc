@@ -30,7 +30,7 @@ Task<Result<void>> run_and_close(ClusterJob& job) {
   Cluster cluster(job.options);
   const auto outcome = co_await job.run(cluster);
   co_await cluster.close();
-  co_return outcome;
+  co_return cluster.gaps() ? outcome : cluster.gaps();
 }
 
 Result<void> run_job(ClusterJob& job) {
@@ -96,6 +96,10 @@ Task<Result<void>> Cluster::await_route(std::string topic, std::size_t brokers) 
   co_return fail(Exit::failure,
                  "topic {} was created, but after {} the name server still has no route to it",
                  topic, config::duration_text(options_.timeout));
+}
+
+void Cluster::note_gap(const Error& cause) {
+  gaps_ = fail(Exit::unreachable, "{}{}", gaps_ ? "" : gaps_.error().message + "; ", cause.message);
 }
 
 Task<void> Cluster::close() {

@@ -99,6 +99,10 @@ class Cluster {
   /// have, so that the user's next command finds it.
   Task<Result<void>> await_route(std::string topic, std::size_t brokers);
 
+  /// The command goes on without a broker, and must fail at its end.
+  void note_gap(const Error& cause);
+  const Result<void>& gaps() const { return gaps_; }
+
   /// Fails the calls in flight and all later ones. Await it before destroying the cluster.
   Task<void> close();
 
@@ -115,6 +119,7 @@ class Cluster {
   std::map<std::string, std::unique_ptr<protocol::Client>> clients_;
   Semaphore changing_clients_{1};
   bool closed_ = false;
+  Result<void> gaps_;
 };
 
 /// The work of one command. Its flags write to its members before it runs.

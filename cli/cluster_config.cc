@@ -26,8 +26,9 @@ struct Scope {
   std::string cluster_name;
   std::string only_broker;
 
-  Task<Result<std::vector<Target>>> brokers(Cluster& cluster) const {
-    auto all = co_await find_brokers(cluster, cluster_name, Intent::configure);
+  Task<Result<std::vector<Target>>> brokers(Cluster& cluster, Intent intent) const {
+    auto all = co_await find_brokers(cluster, cluster_name,
+                                     only_broker.empty() ? intent : Intent::compare);
     if (!all || only_broker.empty()) co_return all;
     std::erase_if(*all, [&](const Target& broker) { return broker.name != only_broker; });
     if (!all->empty()) co_return all;
@@ -53,7 +54,7 @@ class ShowSettings final : public ClusterJob {
         if (!added) co_return added;
       }
     } else {
-      const auto brokers = co_await scope.brokers(cluster);
+      const auto brokers = co_await scope.brokers(cluster, Intent::compare);
       if (!brokers) co_return pass_on(brokers);
       for (const Target& broker : *brokers) {
         if (const auto added = co_await add(cluster, broker, GetConfigRequest{}); !added)
@@ -118,16 +119,30 @@ class ChangeSettings final : public ClusterJob {
     std::string for_nameservers;
     bool may_lose_messages = false;
     for (const std::string& assignment : assignments) {
-      const std::string_view section = section_of(assignment.substr(0, assignment.find('=')));
-      may_lose_messages |= section == "store";
-      (section == "nameserver" ? for_nameservers : for_brokers) +=
-          absl::StrReplaceAll(assignment, {{"\\", "\\\\"}}) + "\n";
+      const std::string line = absl::StrReplaceAll(assignment, {{"\\", "\\\\"}}) + "\n";
+      // As the server will read it.
+      const auto parsed = config::parse_java_properties(line, "KEY=VALUE");
+      if (!parsed || parsed->size() != 1)
+        co_return fail(Exit::usage, "{} is not KEY=VALUE", excerpt(assignment));
+      const std::string& key = keys_.emplace_back(parsed->front().name);
+      may_lose_messages |= section_of(key) == "store";
+      (section_of(key) == "nameserver" ? for_nameservers : for_brokers) += line;
     }
     std::vector<Target> brokers;
     if (!for_brokers.empty()) {
-      auto found = co_await scope.brokers(cluster);
+      auto found = co_await scope.brokers(cluster, Intent::configure);
       if (!found) co_return pass_on(found);
       brokers = std::move(*found);
+    }
+    for (const Target& broker : brokers) {
+      if (auto known = co_await check_keys(cluster, broker.address, GetConfigRequest{}); !known)
+        co_return known;
+    }
+    for (const Endpoint& nameserver : cluster.nameservers()) {
+      if (for_nameservers.empty()) break;
+      if (auto known = co_await check_keys(cluster, nameserver, GetNameServerConfigRequest{});
+          !known)
+        co_return known;
     }
     auto done = confirm(is_sure || !may_lose_messages,
                         fmt::format("Under the store's new settings, {} may delete messages at "
@@ -156,6 +171,22 @@ class ChangeSettings final : public ClusterJob {
     return "";
   }
 
+  /// RocketMQ takes any key without complaint, and ignores those that it does not have.
+  template <typename Request>
+  Task<Result<void>> check_keys(Cluster& cluster, Endpoint server, Request request) const {
+    const auto settings = co_await cluster.call(server, request);
+    if (!settings) co_return pass_on(settings);
+    for (const std::string& key : keys_) {
+      const bool is_its =
+          (section_of(key) == "nameserver") == (Request::code == RequestCode::get_namesrv_config);
+      if (!is_its || absl::StrContains("\n" + settings->body, "\n" + key + "=")) continue;
+      co_return fail(Exit::usage,
+                     "{} has no key {}, so nothing was set; see `ramjet cluster config`",
+                     server.text(), excerpt(key));
+    }
+    co_return Result<void>();
+  }
+
   template <typename Request>
   Task<Result<void>> tell(Cluster& cluster, Target server, Request request) const {
     const auto changed = co_await cluster.call(server.address, std::move(request));
@@ -177,6 +208,8 @@ class ChangeSettings final : public ClusterJob {
     }
     co_return Result<void>();
   }
+
+  std::vector<std::string> keys_;
 };
 
 Result<void> check_assignment(std::string_view text) {

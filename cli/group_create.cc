@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/confirmation.h"
 #include "cli/output.h"
 #include "cli/targets.h"
 #include "config/value.h"
@@ -25,6 +26,10 @@ class PutGroup final : public ClusterJob {
     }
     const auto steps = co_await plan(cluster);
     if (!steps) co_return pass_on(steps);
+    const auto meant =
+        confirm(is_sure_ || is_new_ || retry_queues_ != 0,
+                fmt::format("With no retry queue, what group {} fails on is dropped.", group_));
+    if (!meant) co_return meant;
     for (const auto& [broker, config, existed] : *steps) {
       if (!is_new_ || !existed) {
         const auto put = co_await cluster.call(broker.address, CreateGroupRequest{to_json(config)});
@@ -47,7 +52,8 @@ class PutGroup final : public ClusterJob {
                     1024),
         on_or_off("--consume", "Whether it may consume", consume_),
         on_or_off("--broadcast", "Whether its members may each get every message", broadcast_),
-        cluster_flag(cluster_name_)};
+        cluster_flag(cluster_name_),
+        yes_flag(is_sure_)};
   }
 
  private:
@@ -119,6 +125,7 @@ class PutGroup final : public ClusterJob {
   std::int32_t retry_queues_ = -1;
   std::string consume_;
   std::string broadcast_;
+  bool is_sure_ = false;
 };
 
 }  // namespace

@@ -14,15 +14,17 @@ using namespace protocol;
 class ListDeadLetters final : public ClusterJob {
  public:
   std::string group;
+  std::string cluster_name;
   std::int64_t count = 100;
   bool all = false;
 
   Task<Result<void>> run(Cluster& cluster) override {
-    const auto found = co_await find_group(cluster, group, "", Intent::read);
+    const auto found = co_await find_group(cluster, group, cluster_name, Intent::read);
     if (!found) co_return pass_on(found);
     TopicReader reader(cluster, {.topic = std::string(dead_letter_topic_prefix) + group,
                                  .group = all ? "" : std::string(resend_group),
-                                 .peeks = true});
+                                 .peeks = true,
+                                 .brokers = found->broker_names()});
     auto outcome = co_await reader.open();
     if (outcome) outcome = co_await read(reader);
     co_await reader.close();
@@ -73,7 +75,8 @@ Command group_dead_letters_command() {
                       "  ramjet group dead-letters billing --count 10000 --json",
             .flags = {group_argument(job->group),
                       number_flag("--count", "List this many at most", job->count, 1, INT64_MAX),
-                      switch_flag("--all", "Include those that have been sent back", job->all)}});
+                      switch_flag("--all", "Include those that have been sent back", job->all),
+                      cluster_flag(job->cluster_name)}});
 }
 
 }  // namespace ramjet::cli

@@ -1,8 +1,11 @@
+#include <algorithm>
+#include <set>
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/group_survey.h"
 #include "cli/output.h"
 #include "protocol/messages/catalog.h"
+#include "protocol/messages/offsets.h"
 #include "protocol/names.h"
 
 namespace ramjet::cli {
@@ -23,14 +26,33 @@ class DeleteGroup final : public ClusterJob {
     const auto& [brokers, report] = *found;
     auto done = confirm(
         is_sure,
-        fmt::format(
-            "This deletes group {} for good, with its offsets, its retries and {}.{}", group,
-            counted(report.dead_letters, "dead letter"),
-            report.members.empty() ? "" : " It has consumers online, who may create it again."));
+        fmt::format("This deletes group {} for good, with its offsets, its retries and {}.{}",
+                    group, counted(report.dead_letters, "dead letter"),
+                    report.members.empty() && !report.is_popped()
+                        ? ""
+                        : " It has consumers online, who may create it again."));
 
     // The topics go first, so that the command can be run again after a failure.
-    for (const std::string_view prefix : {retry_topic_prefix, dead_letter_topic_prefix}) {
-      if (done) done = co_await delete_topic(cluster, brokers, std::string(prefix) + group);
+    std::set<std::string> topics{std::string(retry_topic_prefix) + group,
+                                 std::string(dead_letter_topic_prefix) + group};
+    for (const QueueReport& queue : report.queues) {
+      // By its name alone, it could be the retry topic of a group with a longer name.
+      const std::string name = pop_retry_topic(group, queue.queue.topic);
+      const auto is_it = [&](const QueueReport& other) { return other.queue.topic == name; };
+      if (name != queue.queue.topic && queue.queue.queue_id == 0 &&
+          std::ranges::any_of(report.queues, is_it))
+        topics.insert(name);
+    }
+    for (const Target& broker : brokers) {
+      if (!done) break;
+      // RocketMQ 4 keeps a deleted topic's offsets. Where there is none, this is refused.
+      std::ignore = co_await cluster.call(
+          broker.address,
+          UpdateConsumerOffsetRequest{std::string(resend_group),
+                                      std::string(dead_letter_topic_prefix) + group, 0, 0});
+    }
+    for (const std::string& topic : topics) {
+      if (done) done = co_await delete_topic(cluster, brokers, topic);
     }
     if (!done) co_return done;
     for (const Target& broker : brokers) {

@@ -41,7 +41,10 @@ class ListGroups final : public ClusterJob {
     std::string kinds;
     for (const Finding& finding : findings)
       kinds.append(kinds.empty() ? "" : ", ").append(finding.kind);
-    table.push_back({report.name, std::to_string(report.client_count()),
+    table.push_back({report.name,
+                     report.members.empty() && report.is_popped()
+                         ? "POP"
+                         : std::to_string(report.client_count()),
                      std::to_string(report.lag()), age_text(report.lag_ms()),
                      std::to_string(report.dead_letters), kinds.empty() ? "-" : kinds});
   }

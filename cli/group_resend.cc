@@ -1,10 +1,12 @@
 #include <algorithm>
 
+#include <set>
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/group_survey.h"
 #include "cli/output.h"
 #include "cli/topic_reader.h"
+#include "protocol/bodies/catalog.h"
 #include "protocol/messages/catalog.h"
 #include "protocol/messages/send.h"
 #include "protocol/names.h"
@@ -15,12 +17,13 @@ namespace {
 
 using namespace protocol;
 
-/// Without those that would have it held back again.
+/// Without its group, and without those that would have it held back again.
 std::string properties_to_resend(const RecordView& record) {
   std::string kept;
   for (const auto [name, value] : Properties(record.properties)) {
-    const bool holds = name == property::delay_level || name == property::transaction_prepared ||
-                       name.starts_with("TIMER_") || name.starts_with("REAL_");
+    const bool holds = name == property::origin_group || name == property::delay_level ||
+                       name == property::transaction_prepared || name.starts_with("TIMER_") ||
+                       name.starts_with("REAL_");
     if (!holds) append_property(kept, name, value);
   }
   return kept;
@@ -29,11 +32,12 @@ std::string properties_to_resend(const RecordView& record) {
 class Resend final : public ClusterJob {
  public:
   std::string group;
+  std::string cluster_name;
   std::int64_t count = INT64_MAX;
   bool is_sure = false;
 
   Task<Result<void>> run(Cluster& cluster) override {
-    const auto found = co_await find_group(cluster, group, "", Intent::read);
+    const auto found = co_await find_group(cluster, group, cluster_name, Intent::change);
     if (!found) co_return pass_on(found);
     count = std::min(count, found->report.dead_letters);
     if (count > 0) {
@@ -61,11 +65,26 @@ class Resend final : public ClusterJob {
                      "dead letter again. Stop its consumers first",
                      group);
     }
+    for (const QueueReport& queue : found.report.queues) {
+      const bool is_of_pops = queue.queue.topic.starts_with(pop_retry_topic(group, ""));
+      if (queue.is_popped || is_of_pops) popped_.insert(pop_retry_topic(group, queue.queue.topic));
+    }
+    for (const Target& broker : found.brokers) {
+      if (popped_.empty()) break;
+      const auto config =
+          co_await cluster.ask(broker.address, GetGroupRequest{group}, parse_group_config);
+      if (!config) co_return pass_on(config);
+      if (!config->consume_message_orderly) continue;
+      co_return fail(Exit::failure,
+                     "group {} pops in order, and so reads no retries. Use `ramjet group reset`",
+                     group);
+    }
     auto done = confirm(
         is_sure, fmt::format("Group {} will get {} again.", group, counted(count, "dead letter")));
     if (!done) co_return done;
     TopicReader reader(cluster, {.topic = std::string(dead_letter_topic_prefix) + group,
-                                 .group = std::string(resend_group)});
+                                 .group = std::string(resend_group),
+                                 .brokers = found.broker_names()});
     done = co_await reader.open();
     if (done) done = co_await send_all(cluster, found.brokers, reader);
     if (sent_ > 0) {
@@ -99,8 +118,9 @@ class Resend final : public ClusterJob {
     if (broker == brokers.end())
       co_return fail(Exit::failure, "{} lacks the group", message.broker);
     const RecordView& record = message.record;
-    const std::string topic = std::string(retry_topic_prefix) + group;
-    const std::string properties = properties_to_resend(record);
+    const std::string topic = retry_topic_for(record);
+    std::string properties = properties_to_resend(record);
+    append_property(properties, property::origin_group, group);
     constexpr std::int32_t not_the_bodys =
         sys_flag::transaction_mask | sys_flag::born_host_v6 | sys_flag::store_host_v6;
     const auto reply = co_await cluster.exchange(
@@ -119,6 +139,15 @@ class Resend final : public ClusterJob {
     co_return Result<void>();
   }
 
+  /// A group that pops has one for each topic, and its consumers may read no other.
+  std::string retry_topic_for(const RecordView& record) const {
+    const std::string_view source = Properties(record.properties).find(property::retry_topic);
+    const std::string for_pops = pop_retry_topic(group, source);
+    return popped_.contains(for_pops) ? for_pops : std::string(retry_topic_prefix) + group;
+  }
+
+  /// The retry topics that it pops.
+  std::set<std::string> popped_;
   std::int64_t sent_ = 0;
 };
 
@@ -138,7 +167,8 @@ Command group_resend_command() {
                  "Examples:\n"
                  "  ramjet group resend billing --count 1\n"
                  "  ramjet group resend billing --yes",
-       .flags = {group_argument(job->group), count, yes_flag(job->is_sure)}});
+       .flags = {group_argument(job->group), count, cluster_flag(job->cluster_name),
+                 yes_flag(job->is_sure)}});
 }
 
 }  // namespace ramjet::cli

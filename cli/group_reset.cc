@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/match.h>
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/group_survey.h"
@@ -63,6 +64,7 @@ class ResetGroup final : public ClusterJob {
     }
     const auto found = co_await find_group(cluster, group, cluster_name, Intent::change);
     if (!found) co_return pass_on(found);
+    has_members_ = !found->report.members.empty();
     auto plans = co_await plan(cluster, found->report);
     if (!plans) co_return pass_on(plans);
 
@@ -93,6 +95,8 @@ class ResetGroup final : public ClusterJob {
   struct Plan {
     Target broker;
     std::map<MessageQueue, Move> moves{};
+    /// Whether the offsets are simply stored, with no word to the group.
+    bool only_stores = false;
   };
 
   Task<Result<std::vector<Plan>>> plan(Cluster& cluster, const GroupReport& report) const {
@@ -126,6 +130,17 @@ class ResetGroup final : public ClusterJob {
                                             parse_topic_stats);
     if (!stats) co_return pass_on(stats);
     Plan one{broker};
+    if (only_queue >= 0) {
+      const auto settings = co_await cluster.call(broker.address, GetConfigRequest{});
+      if (!settings) co_return pass_on(settings);
+      // RocketMQ would otherwise have the members move in every queue.
+      one.only_stores = !absl::StrContains(settings->body, "useServerSideResetOffset=true") &&
+                        !absl::StrContains(settings->body, "broker.server_side_reset=");
+      if (one.only_stores && has_members_) {
+        co_return fail(Exit::failure, "{} can reset one queue only while the group is offline",
+                       broker.name);
+      }
+    }
     for (const auto& [queue, figures] : stats->queues) {
       if (only_queue >= 0 && queue.queue_id != only_queue) continue;
       Move& move = one.moves[queue] = {std::nullopt, figures.min_offset, figures.max_offset};
@@ -148,6 +163,7 @@ class ResetGroup final : public ClusterJob {
 
   /// The broker decides anew, so its answer replaces the plan.
   Task<Result<void>> carry_out(Cluster& cluster, Plan& one) const {
+    if (one.only_stores) co_return co_await store(cluster, one);
     const auto reset = co_await cluster.ask(one.broker.address,
                                             ResetOffsetRequest{.topic = topic,
                                                                .group = group,
@@ -162,6 +178,10 @@ class ResetGroup final : public ClusterJob {
     }
     // A broker that leaves resets to a group's members has found none.
     if (reset.error().code != ResponseCode::consumer_not_online) co_return pass_on(reset);
+    co_return co_await store(cluster, one);
+  }
+
+  Task<Result<void>> store(Cluster& cluster, const Plan& one) const {
     for (const auto& [queue, move] : one.moves) {
       const auto stored = co_await cluster.call(
           one.broker.address, UpdateConsumerOffsetRequest{group, topic, queue.queue_id, move.to});
@@ -203,6 +223,8 @@ class ResetGroup final : public ClusterJob {
     }
     if (!options.json) print_table(table);
   }
+
+  bool has_members_ = false;
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ Table queues_table(const GroupReport& report) {
       {"TOPIC", "BROKER", "QUEUE", "OFFSET", "END", "LAG", "BEHIND", "IN FLIGHT", "READER"}};
   for (const QueueReport& queue : report.queues) {
     std::string reader = queue.reader;
+    if (queue.is_popped == true) reader = "POP";
     if (!queue.lock_holder.empty()) {
       const bool are_two = !reader.empty() && reader != queue.lock_holder;
       reader = (are_two ? reader + "; " : "") + "locked by " + queue.lock_holder;
@@ -62,7 +63,9 @@ void print_group(const GroupReport& report, const std::vector<Finding>& findings
   }
   const bool has_age = report.lag() > 0 && report.lag_ms();
   print(fmt::format("Group {} has {} online, and {} to finish{}.\n", shown(report.name),
-                    counted(static_cast<std::int64_t>(report.client_count()), "client"),
+                    report.members.empty() && report.is_popped()
+                        ? "POP consumers"
+                        : counted(static_cast<std::int64_t>(report.client_count()), "client"),
                     counted(report.lag(), "message"),
                     has_age ? "; the oldest came " + age_text(report.lag_ms()) + " ago" : ""));
   if (findings.empty()) print("Nothing looks wrong.\n");

@@ -109,6 +109,12 @@ Task<Result<FoundGroup>> find_group(Cluster& cluster, std::string group, std::st
   co_return fail(Exit::not_found, "there is no group {}; see `ramjet group list`", group);
 }
 
+std::vector<std::string> FoundGroup::broker_names() const {
+  std::vector<std::string> names;
+  std::ranges::transform(brokers, back_inserter(names), &Target::name);
+  return names;
+}
+
 std::string age_text(std::optional<std::int64_t> milliseconds) {
   if (milliseconds == 0) return "0s";
   return milliseconds ? rough_duration(*milliseconds) : "-";

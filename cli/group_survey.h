@@ -19,6 +19,8 @@ Task<Result<std::map<std::string, protocol::GroupReport>>> survey_groups(
 struct FoundGroup {
   std::vector<Target> brokers;
   protocol::GroupReport report;
+
+  std::vector<std::string> broker_names() const;
 };
 
 /// Yields the brokers that have the group. Fails with Exit::not_found if none has.

@@ -37,6 +37,10 @@ class Consume final : public ClusterJob {
  private:
   Task<Result<void>> spare_members(Cluster& cluster) const {
     if (reading.group.empty() || is_sure) co_return Result<void>();
+    if (!protocol::split_tags(reading.tags).empty()) {
+      co_return confirm(
+          is_sure, fmt::format("Group {} will skip the messages with other tags.", reading.group));
+    }
     const auto placements = co_await cluster.placements(reading.topic);
     if (!placements) co_return pass_on(placements);
     for (const Placement& at : *placements) {
@@ -99,7 +103,8 @@ Command message_consume_command() {
            "Examples:\n"
            "  ramjet message consume demo\n"
            "  ramjet message consume demo --follow --from end --json\n"
-           "  ramjet message consume orders --group billing --tag 'paid || refunded' --count 10",
+           "  ramjet message consume orders --group billing --tag 'paid || refunded' --count 10 "
+           "--yes",
        .flags = {
            topic_argument(reading.topic),
            checked(protocol::check_group_name,

@@ -5,10 +5,12 @@
 #include <random>
 #include <set>
 
+#include <absl/strings/match.h>
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "config/value.h"
+#include "protocol/messages/admin.h"
 #include "protocol/messages/send.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
@@ -78,6 +80,7 @@ class Send final : public ClusterJob {
     if (delay > 0s && delay_level > 0)
       co_return fail(Exit::usage, "give --delay or --delay-level, not both");
     if (const auto found = co_await find_queues(cluster); !found) co_return found;
+    if (const auto able = co_await check_timers(cluster); !able) co_return able;
     if (bodies.empty() && isatty(STDIN_FILENO) != 0) {
       std::fputs("Each line is sent as a message. End with Ctrl-D.\n", stderr);
     }
@@ -121,6 +124,18 @@ class Send final : public ClusterJob {
     }
     if (queues_.empty())
       co_return fail(Exit::failure, "no broker takes messages for topic {}", topic);
+    co_return Result<void>();
+  }
+
+  /// RocketMQ 4 would deliver the message at once.
+  Task<Result<void>> check_timers(Cluster& cluster) const {
+    for (const Queue& queue : queues_) {
+      if (delay == 0s || queue.id != 0) continue;
+      const auto settings = co_await cluster.call(queue.master, GetConfigRequest{});
+      if (settings && !absl::StrContains(settings->body, "timerMaxDelaySec=")) {
+        co_return fail(Exit::failure, "{} has no timers; use --delay-level", queue.broker);
+      }
+    }
     co_return Result<void>();
   }
 

@@ -5,6 +5,8 @@
 
 #include "protocol/messages/catalog.h"
 #include "protocol/messages/nameserver.h"
+#include "protocol/messages/offsets.h"
+#include "protocol/names.h"
 
 namespace ramjet::cli {
 namespace {
@@ -16,8 +18,9 @@ Result<std::vector<Target>> choose_among(std::vector<BrokerData> brokers,
   std::ranges::sort(brokers, {}, &BrokerData::name);
   std::set<std::string> clusters;
   for (const BrokerData& broker : brokers) clusters.insert(broker.cluster);
-  if (cluster_name.empty() ? clusters.size() > 1 && intent != Intent::read
-                           : !clusters.contains(cluster_name)) {
+  if (cluster_name.empty()
+          ? clusters.size() > 1 && intent != Intent::read && intent != Intent::compare
+          : !clusters.contains(cluster_name)) {
     return fail(Exit::usage, "--cluster must be one of: {}", fmt::join(clusters, ", "));
   }
   std::vector<Target> targets;
@@ -30,11 +33,35 @@ Result<std::vector<Target>> choose_among(std::vector<BrokerData> brokers,
       const auto endpoint = Endpoint::parse(address);
       if (!endpoint) return pass_on(endpoint, "the address of " + broker.name);
       targets.push_back({broker.name, broker.cluster, *endpoint});
-      if (intent != Intent::configure) break;
+      if (intent == Intent::read || intent == Intent::change) break;
     }
   }
   if (targets.empty()) return fail(Exit::unreachable, "the name server knows no broker");
   return targets;
+}
+
+Task<void> probe(Cluster& cluster, const Target& broker, std::optional<Error>& silence) {
+  const auto reply = co_await cluster.exchange(broker.address,
+                                               GetMaxOffsetRequest{std::string(auto_create_topic)});
+  if (!reply) silence = pass_on(reply, "left out " + broker.name).value();
+}
+
+/// What the others can tell matters most just when one is down.
+Task<Result<std::vector<Target>>> those_that_answer(Cluster& cluster,
+                                                    Result<std::vector<Target>> brokers,
+                                                    Intent intent) {
+  if (!brokers || brokers->size() == 1 || intent != Intent::read) co_return brokers;
+  std::vector<std::optional<Error>> silences(brokers->size());
+  Gate probes;
+  for (std::size_t i = 0; i < silences.size(); ++i)
+    probes.spawn(probe(cluster, (*brokers)[i], silences[i]));
+  co_await probes.drain();
+  std::vector<Target> answering;
+  for (std::size_t i = 0; i < silences.size(); ++i) {
+    silences[i] ? cluster.note_gap(*silences[i]) : answering.push_back((*brokers)[i]);
+  }
+  if (answering.empty()) co_return pass_on(cluster.gaps());
+  co_return answering;
 }
 
 }  // namespace
@@ -45,14 +72,16 @@ Task<Result<std::vector<Target>>> find_brokers(Cluster& cluster, std::string clu
   if (!info) co_return pass_on(info);
   std::vector<BrokerData> brokers;
   for (const auto& [name, broker] : info->brokers) brokers.push_back(broker);
-  co_return choose_among(brokers, brokers.empty() ? "" : cluster_name, intent);
+  co_return co_await those_that_answer(
+      cluster, choose_among(brokers, brokers.empty() ? "" : cluster_name, intent), intent);
 }
 
 Task<Result<std::vector<Target>>> find_brokers_with(Cluster& cluster, std::string topic,
                                                     std::string cluster_name, Intent intent) {
   const auto route = co_await cluster.route(std::move(topic));
   if (!route) co_return pass_on(route);
-  co_return choose_among(route->brokers, cluster_name, intent);
+  co_return co_await those_that_answer(cluster, choose_among(route->brokers, cluster_name, intent),
+                                       intent);
 }
 
 Flag cluster_flag(std::string& target) {

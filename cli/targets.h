@@ -16,12 +16,15 @@ struct Target {
 };
 
 enum class Intent : std::uint8_t {
-  /// Goes to each master, or else to a replica of it, in every cluster unless one is named.
+  /// Goes to each master, or else to a replica of it, in every cluster unless one is named. Of
+  /// several, those that do not answer are left out, and the command fails at its end.
   read,
   /// Goes to each master of one cluster, and fails if any is missing.
   change,
   /// Goes to the masters and replicas of one cluster.
   configure,
+  /// The same, in every cluster unless one is named.
+  compare,
 };
 
 /// In name order, and at least one.

@@ -22,12 +22,18 @@ Task<Result<void>> TopicReader::open() {
   const auto placements = co_await cluster_.placements(options_.topic);
   if (!placements) co_return pass_on(placements);
   for (const Placement& at : *placements) {
+    if (!options_.brokers.empty()) {
+      if (std::ranges::count(options_.brokers, at.broker) == 0) continue;
+      if (at.readable_queues == 0)
+        co_return fail(Exit::failure, "{} does not let topic {} be read", at.broker,
+                       options_.topic);
+    }
     for (std::int32_t id = 0; id < at.readable_queues; ++id) {
       queues_.push_back({.broker = at.broker, .address = at.reader, .id = id});
       if (const auto found = co_await find_start(queues_.back()); !found) co_return found;
     }
   }
-  if (queues_.empty())
+  if (queues_.empty() && options_.brokers.empty())
     co_return fail(Exit::failure, "no broker lets topic {} be read", options_.topic);
   for (Queue& queue : queues_) advance(queue);
   co_return Result<void>();

@@ -30,6 +30,8 @@ class TopicReader {
     std::int64_t back = 0;
     /// Whether the group only says where to start, and is not told of the pulls.
     bool peeks = false;
+    /// If there are any, it reads only these, and each that has the topic must let it.
+    std::vector<std::string> brokers{};
   };
 
   struct Message {

@@ -37,8 +37,8 @@ class UpdateTopic final : public ClusterJob {
       const auto config = co_await config_on(cluster, broker.address);
       if (!config) co_return pass_on(config);
       hides_queues |= requests.emplace_back(changed(*config)).read_queues < config->read_queues;
-      if (requests.back().write_queues >
-          std::max(requests.back().read_queues, config->write_queues)) {
+      if (queues + read_queues + write_queues > 0 &&
+          requests.back().write_queues > requests.back().read_queues) {
         co_return fail(Exit::usage, "nobody could read all of the write queues; use --queues");
       }
     }

@@ -42,6 +42,8 @@ constexpr Guard all_guards[] = {
     {"transRocksDBEnable", "false", no_rocksdb},
     {"indexRocksDBEnable", "false", no_rocksdb},
     {"popConsumerKVServiceEnable", "false", no_rocksdb},
+    {"enableRetryTopicV2", "false", "reads POP's retries only from %RETRY%GROUP_TOPIC"},
+    {"reviveQueueNum", "8", "reads POP's leases from eight queues"},
     {"messageStorePlugIn", "", "has no tiered store or other plug-in"},
     {"enableLmq", "false", "has no light message queues"},
     {"enableMultiDispatch", "false", "has no light message queues"},

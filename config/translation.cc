@@ -20,7 +20,8 @@ std::string bracketed(const std::string& host) {
 
 /// For a key whose value RocketMQ reads as we do, and spells in a way of its own.
 std::string as_rocketmq_spells(const Key& key, const std::string& text) {
-  if (key.name == "replication.role") return absl::AsciiStrToUpper(text);
+  if (key.name == "replication.role" || key.name == "broker.request_mode")
+    return absl::AsciiStrToUpper(text);
   if (key.name == "store.delay_levels") return absl::StrReplaceAll(text, {{",", " "}});
   if (key.name == "store.delete_hours") {
     std::vector<std::string> hours = absl::StrSplit(text, ',', absl::SkipEmpty());

@@ -100,10 +100,19 @@ std::string name_of(RequestCode code) {
     case update_and_get_group_forbidden: return "update_and_get_group_forbidden";
     case lite_pull_message: return "lite_pull_message";
     case recall_message: return "recall_message";
+    case query_assignment: return "query_assignment";
+    case set_message_request_mode: return "set_message_request_mode";
     case get_all_message_request_mode: return "get_all_message_request_mode";
     case get_broker_member_group: return "get_broker_member_group";
     case broker_heartbeat: return "broker_heartbeat";
     case get_broker_ha_status: return "get_broker_ha_status";
+    case pop_message: return "pop_message";
+    case ack_message: return "ack_message";
+    case peek_message: return "peek_message";
+    case change_message_invisible_time: return "change_message_invisibletime";
+    case notification: return "notification";
+    case polling_info: return "polling_info";
+    case batch_ack_message: return "batch_ack_message";
     case get_replication_status: return "get_replication_status";
     case promote: return "promote";
     case get_spent_queues: return "get_spent_queues";
@@ -141,6 +150,9 @@ std::string name_of(ResponseCode code) {
     case invalid_parameter: return "invalid_parameter";
     case consumer_not_online: return "consumer_not_online";
     case consume_message_timeout: return "consume_msg_timeout";
+    case no_message: return "no_message";
+    case polling_full: return "polling_full";
+    case polling_timeout: return "polling_timeout";
     case illegal_operation: return "illegal_operation";
     case go_away: return "go_away";
   }

@@ -15,7 +15,6 @@ constexpr MissingFeature missing_features[] = {
     {50, 54, "access control"},
     {301, 302, "filter servers"},
     {354, 355, "RocksDB stores"},
-    {400, 401, "POP consumption"},
     {513, 513, "static topics"},
     {902, 903, "broker containers"},
     {905, 906, "slaves that act as master"},
@@ -24,9 +23,8 @@ constexpr MissingFeature missing_features[] = {
     {2001, 2004, "flow control of cold reads"},
     {3001, 3010, "access control"},
     {5001, 5001, "RocksDB stores"},
-    {200050, 200056, "POP consumption"},
+    {200056, 200056, "RocksDB stores"},
     {200070, 200079, "lite topics"},
-    {200151, 200151, "POP consumption"},
 };
 
 }  // namespace

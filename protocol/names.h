@@ -17,6 +17,10 @@ inline constexpr std::string_view auto_create_topic = "TBW102";
 /// Its offsets in a dead-letter topic tell how much of that has been sent back.
 inline constexpr std::string_view resend_group = "CID_RMQ_SYS_RAMJET_RESEND";
 
+/// POP's leases are released into this and the cluster's name, where that group reads them.
+inline constexpr std::string_view revive_topic_prefix = "rmq_sys_REVIVE_LOG_";
+inline constexpr std::string_view revive_group = "CID_RMQ_SYS_REVIVE_GROUP";
+
 inline constexpr std::size_t max_topic_name_bytes = 127;
 inline constexpr std::size_t max_retry_topic_name_bytes = 255;
 inline constexpr std::size_t max_group_name_bytes = 120;
@@ -28,5 +32,8 @@ Result<void> check_group_name(std::string_view name);
 
 /// Whether it is one that brokers and their tools use, and not an application's.
 bool is_builtin_group(std::string_view name);
+
+/// Where a group's unacknowledged messages of a topic go. Those of a retry topic stay in it.
+std::string pop_retry_topic(std::string_view group, std::string_view topic);
 
 }  // namespace ramjet::protocol

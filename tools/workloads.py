@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from tools import wire
 from tools.contenders import Load, LoadError, Session, milliseconds
 from tools.servers import Flush
 
@@ -14,6 +15,7 @@ LEAD_IN_SECONDS = 1
 BACKLOG_MESSAGES = 400_000
 PENDING_TIMERS = 5_000_000
 BURST_TIMERS = 1_000_000
+LEASES = 1_000_000
 TIMER_BODY_BYTES = 128
 SENDS_BESIDE_BURST_PER_SECOND = 2000
 
@@ -78,7 +80,7 @@ def send(session: Session, seconds: float) -> Values:
     }
 
 
-def read_backlog(session: Session, seconds: float) -> Values:
+def read_backlog(session: Session, seconds: float, *, pops: bool = False) -> Values:
     topic = "RamjetBacklog"
     if topic not in session.filled_topics:
         session.load(topic=topic, messages=BACKLOG_MESSAGES)
@@ -88,7 +90,9 @@ def read_backlog(session: Session, seconds: float) -> Values:
     passes = []
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        passes.append(session.load(topic=topic, connections=0, consumers=4).report)
+        # RocketMQ remembers where a group has popped to, whatever its offsets say.
+        flags = {"pop": "1m", "group": f"ramjet-pop-{time.time_ns()}"} if pops else {}
+        passes.append(session.load(topic=topic, connections=0, consumers=4, **flags).report)
     messages = sum(each["received"]["messages"] for each in passes)
     cpu = sum(each["received"]["messages"] * each["broker_cpu_us_per_message"] for each in passes)
     return {
@@ -146,6 +150,35 @@ def hold_timers(session: Session, _seconds: float) -> Values:
         "after_kill_ms": after_kill,
         "errors": load.report["sent"]["errors"],
     }
+
+
+def hold_leases(session: Session, _seconds: float) -> Values:
+    topic = "RamjetLeases"
+    session.load(topic=topic, messages=LEASES, size=TIMER_BODY_BYTES)
+    load = session.load(topic=topic, connections=0, consumers=4, pop="1h", no_ack=True)
+    memory = [load.peak_memory_bytes]
+    # Until they have all grown old, and moved into the log.
+    for _ in range(15):
+        time.sleep(1)
+        memory.append(session.server.own_memory_bytes())
+    return {"memory_mib": max(memory) / 2**20, "errors": load.report["received"]["errors"]}
+
+
+def let_leases_expire(session: Session, seconds: float) -> Values:
+    """One message goes round, each time to a pop that is waiting for it."""
+    topic, invisible_ms = "RamjetRedelivery", 30
+    session.load(topic=topic, messages=1)
+    place = {"consumerGroup": "ramjet-redelivery", "topic": topic, "queueId": -1}
+    pop = wire.Request(200050, place | {"invisibleTime": invisible_ms, "pollTime": 5000})
+    lateness: list[float] = []
+    with wire.Peer(session.site.broker_port) as broker:
+        reply = broker.ask(pop).required()
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            expiry_ms = int(reply.fields["popTime"]) + invisible_ms
+            reply = broker.ask(pop).required()
+            lateness.append(time.time() * 1000 - expiry_ms)
+    return {"worst_ms": max(lateness), "errors": sum(each < 0 for each in lateness)}
 
 
 def try_burst(session: Session, timers: int, lead_seconds: float) -> Values | None:
@@ -291,6 +324,21 @@ WORKLOADS = [
         "1 million timers due at once",
         release_burst,
         [rate(times_at_least(4)), replace(p99(), title="p99 of other sends")],
+    ),
+    Workload(
+        "pop",
+        "Pop and acknowledge, 1 KiB",
+        partial(read_backlog, pops=True),
+        [rate(times_at_least(5)), cpu()],
+        needs_own_warmup=True,
+    ),
+    Workload("leases", "A million leases in flight", hold_leases, [MEMORY], is_ramjet_only=True),
+    Workload(
+        "redelivery",
+        "From a lease's expiry to the next pop",
+        let_leases_expire,
+        [Figure("worst_ms", "worst", "{:,.1f} ms", under(100, " ms"))],
+        is_ramjet_only=True,
     ),
     Workload(
         "transactions",

@@ -75,11 +75,11 @@ Answer ClientAdmin::answer(protocol::ListProducersRequest request) {
     co_return fail(protocol::ResponseCode::system_error, "producer group {} has no client online",
                    protocol::excerpt(request.group));
   }
-  co_return within_a_frame(protocol::write_object([&](protocol::JsonWriter& json) {
+  co_return protocol::BodyResponse{protocol::write_object([&](protocol::JsonWriter& json) {
     json.key("connectionSet").array([&] {
       for (const Producers::Client* client : clients) write_connection(json, client->id, *client);
     });
-  }));
+  })};
 }
 
 Answer ClientAdmin::answer(protocol::ListAllProducersRequest /*request*/) {

@@ -35,19 +35,11 @@ class Desk {
 
 using Answer = Task<Result<protocol::BodyResponse>>;
 
-inline Result<protocol::BodyResponse> within_a_frame(std::string body) {
-  if (body.size() <= protocol::max_body_bytes) return protocol::BodyResponse{std::move(body)};
-  return fail(
-      protocol::ResponseCode::system_error,
-      "the answer would take {} MiB, which no frame holds: ask about fewer topics or groups",
-      body.size() / 1_MiB);
-}
-
 /// Writes an object off the core, so `write_members` may use only the caller's locals.
 template <typename WriteMembers>
 Answer answer_with(WriteMembers write_members) {
-  co_return within_a_frame(
-      co_await run_blocking([&] { return protocol::write_object(write_members); }));
+  co_return protocol::BodyResponse{
+      co_await run_blocking([&] { return protocol::write_object(write_members); })};
 }
 
 /// Tools give up after three to five seconds.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "protocol/bodies/routes.h"
+#include "runtime/pacer.h"
 
 namespace ramjet::broker {
 namespace {
@@ -41,6 +42,33 @@ std::vector<std::span<const QueueReport>> by_topic(const GroupReport& report) {
   return parts;
 }
 
+struct AllProgress {
+  /// An object for each group, with commas between.
+  std::string entries;
+  std::int64_t lag = 0;
+  std::int64_t in_flight = 0;
+};
+
+/// `rates` has one for each topic of each report.
+AllProgress with_progress_of(AllProgress all, const std::vector<GroupReport>& reports,
+                             const std::vector<double>& rates) {
+  auto rate = rates.begin();
+  for (const GroupReport& report : reports) {
+    all.entries.append(all.entries.empty() ? "" : ",");
+    all.entries += protocol::write_object([&](JsonWriter& json) {
+      json.key(report.name).array([&] {
+        for (const auto& part : by_topic(report))
+          json.object([&] { write_progress(json, part, *rate++); });
+      });
+    });
+    for (const QueueReport& queue : report.queues) {
+      all.lag += queue.max_offset - queue.offset.value_or(0);
+      all.in_flight += queue.in_flight;
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 void ProgressAdmin::register_with(protocol::Router& router) {
@@ -74,45 +102,35 @@ Answer ProgressAdmin::answer(protocol::GetConsumeStatsRequest request) {
 Answer ProgressAdmin::answer(protocol::GetAllConsumeStatsRequest request) {
   const Instant deadline = time_to_answer();
   co_await rates_.refresh();
-  std::string entries;
-  std::int64_t lag = 0;
-  std::int64_t in_flight = 0;
   Readership rest = co_await surveyor_.whole_readership();
-  while (!rest.empty() && entries.size() <= protocol::max_body_bytes) {
-    auto [group, topics] = std::pair(rest.begin()->first, std::move(rest.begin()->second));
-    rest.erase(rest.begin());
+  Pacer pacer;
+  for (auto& [group, topics] : rest) {
     drop_unsubscribed(group, topics);
     std::erase_if(topics, [&](const std::string& name) {
       const Topic* topic = catalog_.view().find_topic(name);
       return topic == nullptr || (request.only_ordered && !topic->config->order);
     });
-    const GroupReport report = co_await surveyor_.report_on(group, std::move(topics),
-                                                            Surveyor::Purpose::progress, deadline);
-    const auto parts = by_topic(report);
+    if (pacer.is_due(1 + topics.size())) co_await next_turn();
+  }
+
+  AllProgress all;
+  while (!rest.empty() && all.entries.size() <= protocol::max_body_bytes) {
+    const auto reports =
+        co_await surveyor_.report_on_some(rest, Surveyor::Purpose::progress, deadline);
     std::vector<double> rates;
-    rates.reserve(parts.size());
-    for (const auto& part : parts) {
-      rates.push_back(rates_.per_second(rates_.out_of(part.front().queue.topic, group)));
+    for (const GroupReport& report : reports) {
+      for (const auto& part : by_topic(report)) {
+        rates.push_back(rates_.per_second(rates_.out_of(part.front().queue.topic, report.name)));
+        if (pacer.is_due()) co_await next_turn();
+      }
     }
-    for (const QueueReport& queue : report.queues) {
-      lag += queue.max_offset - queue.offset.value_or(0);
-      in_flight += queue.in_flight;
-    }
-    const auto entry = co_await answer_with([&](JsonWriter& json) {
-      json.key(group).array([&] {
-        for (std::size_t i = 0; i < parts.size(); ++i) {
-          json.object([&] { write_progress(json, parts[i], rates[i]); });
-        }
-      });
-    });
-    if (!entry) co_return entry;
-    entries.append(entries.empty() ? "" : ",").append(entry->body);
+    all = co_await run_blocking([&] { return with_progress_of(std::move(all), reports, rates); });
   }
   co_return co_await answer_with([&, address = advertised_.text()](JsonWriter& json) {
     json.member("brokerAddr", address);
-    json.key("consumeStatsList").array([&] { json.raw(entries); });
-    json.member("totalDiff", lag);
-    json.member("totalInflightDiff", in_flight);
+    json.key("consumeStatsList").array([&] { json.raw(all.entries); });
+    json.member("totalDiff", all.lag);
+    json.member("totalInflightDiff", all.in_flight);
   });
 }
 
@@ -129,7 +147,7 @@ Answer ProgressAdmin::answer(protocol::GetGroupReportsRequest request) {
   }
   const auto reports =
       co_await surveyor_.report_on_some(rest, Surveyor::Purpose::diagnosis, time_to_answer());
-  co_return within_a_frame(co_await run_blocking([&] { return to_json(reports); }));
+  co_return protocol::BodyResponse{co_await run_blocking([&] { return to_json(reports); })};
 }
 
 Answer ProgressAdmin::answer(protocol::ListTopicGroupsRequest request) {
@@ -144,8 +162,8 @@ Answer ProgressAdmin::answer(protocol::ListTopicGroupsRequest request) {
 Answer ProgressAdmin::answer(protocol::ListGroupTopicsRequest request) {
   Readership readers = co_await surveyor_.with_offsets({.group = request.group});
   const std::set<std::string>& topics = readers[request.group];
-  co_return within_a_frame(
-      to_json(protocol::TopicList{{topics.begin(), topics.end()}, advertised_.text()}));
+  co_return protocol::BodyResponse{
+      to_json(protocol::TopicList{{topics.begin(), topics.end()}, advertised_.text()})};
 }
 
 /// As RocketMQ does, while the group has members.

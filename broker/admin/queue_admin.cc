@@ -20,7 +20,7 @@ Answer QueueAdmin::answer(protocol::GetTopicStatsRequest request) {
   protocol::TopicStats stats = co_await surveyor_.describe_topic(request.topic, time_to_answer());
   co_await rates_.refresh();
   stats.sends_per_second = rates_.per_second(rates_.into(request.topic));
-  co_return within_a_frame(co_await run_blocking([&] { return to_json(stats); }));
+  co_return protocol::BodyResponse{co_await run_blocking([&] { return to_json(stats); })};
 }
 
 Answer QueueAdmin::answer(protocol::GetTimeSpansRequest request) {

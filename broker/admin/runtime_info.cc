@@ -173,7 +173,7 @@ Answer RuntimeInfo::answer(protocol::GetRatesRequest request) {
                    protocol::excerpt(name), protocol::excerpt(key));
   }
 
-  co_return within_a_frame(protocol::write_object([&](protocol::JsonWriter& json) {
+  co_return protocol::BodyResponse{protocol::write_object([&](protocol::JsonWriter& json) {
     for (const auto& [member, window] :
          {std::pair("statsDay", 1440min), {"statsHour", 60min}, {"statsMinute", 1min}}) {
       const Flow flow = rates_.within(*history, window);
@@ -185,7 +185,7 @@ Answer RuntimeInfo::answer(protocol::GetRatesRequest request) {
         json.member("tps", static_cast<double>(sum) / (rates_.covered(window) / 1.0s));
       });
     }
-  }));
+  })};
 }
 
 Answer RuntimeInfo::answer(protocol::GetHaStatusRequest /*request*/) {
@@ -195,7 +195,7 @@ Answer RuntimeInfo::answer(protocol::GetHaStatusRequest /*request*/) {
     if (status.in_sync.empty()) return status.log_end - replica.log_end < std::int64_t{256_MiB};
     return std::ranges::count(status.in_sync, replica.id) > 0;
   };
-  co_return within_a_frame(protocol::write_object([&](protocol::JsonWriter& json) {
+  co_return protocol::BodyResponse{protocol::write_object([&](protocol::JsonWriter& json) {
     json.member("master", status.is_master);
     json.member("masterCommitLogMaxOffset", status.is_master ? status.log_end : 0);
     json.member("inSyncSlaveNums", std::ranges::count_if(status.replicas, is_in_sync));
@@ -214,7 +214,7 @@ Answer RuntimeInfo::answer(protocol::GetHaStatusRequest /*request*/) {
       if (!status.master_address.empty()) json.member("masterAddr", status.master_address);
       json.member("maxOffset", status.is_master ? 0 : status.log_end);
     });
-  }));
+  })};
 }
 
 }  // namespace ramjet::broker

@@ -70,9 +70,7 @@ Task<Result<void>> TopicAdmin::handle(protocol::CreateTopicsRequest request) {
     topic = std::move(*config);
     if (pacer.is_due(/*steps=*/16)) co_await next_turn();
   }
-  for (protocol::TopicConfig& topic : *topics) {
-    if (auto done = co_await catalog_.put_topic(std::move(topic)); !done) co_return done;
-  }
+  if (auto done = co_await catalog_.put_topics(std::move(*topics)); !done) co_return done;
   co_await call_on(catalog_core, registration_, &Registration::settle);
   co_return {};
 }

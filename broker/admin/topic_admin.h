@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/catalog/catalog.h"
-#include "broker/consume/consumer_offsets.h"
+#include "broker/offsets/consumer_offsets.h"
 #include "broker/registration/registration.h"
 #include "protocol/messages/admin.h"
 #include "protocol/messages/catalog.h"

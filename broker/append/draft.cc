@@ -4,6 +4,7 @@
 
 #include "broker/append/outcome.h"
 #include "protocol/codes.h"
+#include "protocol/names.h"
 #include "protocol/properties.h"
 #include "protocol/text.h"
 
@@ -63,10 +64,10 @@ void Draft::remove(std::initializer_list<std::string_view> names) {
   properties_ = std::move(kept);
 }
 
-void Draft::annotate(std::string_view name, std::int64_t value) {
-  const std::string text = std::to_string(value);
-  if (properties_.size() + name.size() + text.size() + 2 <= protocol::max_properties_bytes)
-    set(name, text);
+void Draft::annotate(std::string_view name, std::string_view value) {
+  if (properties_.size() + name.size() + value.size() + 2 <= protocol::max_properties_bytes) {
+    set(name, value);
+  }
 }
 
 void Draft::set_due_time(std::int64_t due_ms) {
@@ -91,7 +92,8 @@ bool Draft::return_to_its_topic(const CatalogView& catalog, const protocol::Reco
   const protocol::Properties properties(held.properties);
   const std::string_view name = properties.find(property::real_topic);
   const Topic* topic = catalog.find_topic(name);
-  if (topic == nullptr || topic->is_internal) return false;
+  if (topic == nullptr) return false;
+  if (topic->is_internal && !name.starts_with(protocol::revive_topic_prefix)) return false;
   // The topic may have lost queues meanwhile, and nobody would read one of those.
   const auto index =
       protocol::parse_integer<std::uint16_t>(properties.find(property::real_queue_id));
@@ -131,9 +133,8 @@ Buffer Draft::encode() const {
   return bytes;
 }
 
-Task<Result<store::AppendBatch::Run>> Draft::append_to(store::Store& store, Author author) const {
+Task<Result<store::AppendBatch::Run>> Draft::append_to(store::Store& store) const {
   store::AppendBatch batch;
-  batch.may_be_dismissed = author == Author::client;
   batch.may_be_dismissed = may_be_dismissed;
   batch.begin_run(queue());
   add_to(batch);

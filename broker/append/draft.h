@@ -30,8 +30,11 @@ class Draft {
   void set(std::string_view name, std::int64_t value) { set(name, std::to_string(value)); }
   void remove(std::initializer_list<std::string_view> names);
 
-  /// Sets it if there is room. Only a message that RocketMQ stored may have none.
-  void annotate(std::string_view name, std::int64_t value);
+  /// Sets it if there is room. Only a message that was never held may have none.
+  void annotate(std::string_view name, std::string_view value);
+  void annotate(std::string_view name, std::int64_t value) {
+    annotate(name, std::to_string(value));
+  }
   void set_due_time(std::int64_t due_ms);
 
   /// The name must outlast the draft.
@@ -54,12 +57,8 @@ class Draft {
   void add_to(store::AppendBatch& batch) const;
   Buffer encode() const;
 
-  /// See AppendBatch::may_be_dismissed.
-  enum class Author : std::uint8_t { client, broker };
-
   /// Stores it alone, and yields its offsets.
-  Task<Result<store::AppendBatch::Run>> append_to(store::Store& store,
-                                                  Author author = Author::client) const;
+  Task<Result<store::AppendBatch::Run>> append_to(store::Store& store) const;
 
   protocol::NewRecord record;
   /// For append_to(), as in AppendBatch.

@@ -6,6 +6,7 @@
 #include "broker/role/refusal.h"
 #include "protocol/codes.h"
 #include "protocol/names.h"
+#include "protocol/text.h"
 #include "runtime/log.h"
 
 namespace ramjet::broker {
@@ -179,12 +180,24 @@ Task<Result<void>> Catalog::restate_a_group() {
   const Semaphore::Permit alone = co_await changing_.acquire();
   if (!outcome_) co_return unconfirmed();
   const auto& [name, group] = *tables_.groups.entries.begin();
-  co_return co_await record(GroupChange{name, group});
+  co_return co_await record({GroupChange{name, group}});
 }
 
 Task<Result<void>> Catalog::put_topic(protocol::TopicConfig topic) {
   co_return co_await call_on(catalog_core, *this, &Catalog::change_topic,
                              change_to(std::move(topic)), Existing::replace);
+}
+
+Task<Result<void>> Catalog::put_topics(std::vector<protocol::TopicConfig> topics) {
+  // With the longest names and attributes, they fit the smallest segment.
+  constexpr std::size_t per_append = 256;
+  Result<void> done;
+  for (std::span rest(topics); !rest.empty() && done;) {
+    const auto some = rest.first(std::min(rest.size(), per_append));
+    done = co_await call_on(catalog_core, *this, &Catalog::change_topics, some);
+    rest = rest.subspan(some.size());
+  }
+  co_return done;
 }
 
 Task<Result<void>> Catalog::put_group(protocol::GroupConfig group) {
@@ -238,10 +251,11 @@ Result<bool> Catalog::is_needed(const Table<Config>& table, const Change<Config>
 }
 
 /// An elected master's append may wait for replicas without end, and its clients must not.
-Task<Result<void>> Catalog::record(AnyChange change, std::optional<store::TopicId> drops) {
+Task<Result<void>> Catalog::record(std::vector<AnyChange> changes,
+                                   std::optional<store::TopicId> drops) {
   if (auto placed = co_await place_snapshots(); !placed) co_return placed;
   outcome_.reset();
-  background_.spawn(append_and_publish(std::move(change), drops));
+  background_.spawn(append_and_publish(std::move(changes), drops));
   const ReplicationOptions& replication = options_.replication;
   if (!outcome_ && replication.role == ReplicationRole::elected) {
     co_await recorded_.wait_until(now() + replication.failover_timeout);
@@ -251,13 +265,14 @@ Task<Result<void>> Catalog::record(AnyChange change, std::optional<store::TopicI
   co_return outcome_.value_or(unconfirmed());
 }
 
-Task<void> Catalog::append_and_publish(AnyChange change, std::optional<store::TopicId> drops) {
-  const auto offset = co_await journal_.append(change, drops);
+Task<void> Catalog::append_and_publish(std::vector<AnyChange> changes,
+                                       std::optional<store::TopicId> drops) {
+  const auto offset = co_await journal_.append(changes, drops);
   if (offset) {
-    tables_.apply(change);
-    tables_.journal_end = *offset + 1;
+    for (const AnyChange& change : changes) tables_.apply(change);
+    tables_.journal_end = *offset + std::ssize(changes);
     snapshots_.note_change();
-    co_await publish({std::move(change)});
+    co_await publish(std::move(changes));
   }
   outcome_ = offset.map([](store::QueueOffset) {});
   recorded_.notify_all();
@@ -273,7 +288,7 @@ Task<Result<void>> Catalog::change_topic(TopicChange change, Existing existing) 
 
   std::optional<store::TopicId> drops;
   if (change.entry == nullptr) drops = (co_await store_.open_topics({change.name})).front();
-  if (auto recorded = co_await record(change, drops); !recorded) co_return recorded;
+  if (auto recorded = co_await record({change}, drops); !recorded) co_return recorded;
   if (drops) {
     log::info("deleted topic {}", change.name);
   } else {
@@ -281,6 +296,22 @@ Task<Result<void>> Catalog::change_topic(TopicChange change, Existing existing) 
               change.entry->read_queues);
   }
   co_return {};
+}
+
+Task<Result<void>> Catalog::change_topics(std::span<protocol::TopicConfig> topics) {
+  const Semaphore::Permit alone = co_await changing_.acquire();
+  if (!outcome_) co_return unconfirmed();
+  if (is_replica_) co_return replica_takes_no("changes to topics");
+  std::vector<AnyChange> changes;
+  for (protocol::TopicConfig& topic : topics) {
+    TopicChange change = change_to(std::move(topic));
+    const auto needed = is_needed(tables_.topics, change, Existing::replace);
+    if (!needed) co_return pass_on(needed);
+    if (*needed) changes.emplace_back(std::move(change));
+  }
+  if (changes.empty()) co_return {};
+  log::info("creating or changing {} from a list", protocol::counted(std::ssize(changes), "topic"));
+  co_return co_await record(std::move(changes));
 }
 
 Task<Result<void>> Catalog::change_group(GroupChange change, Existing existing) {
@@ -291,7 +322,7 @@ Task<Result<void>> Catalog::change_group(GroupChange change, Existing existing) 
   const auto needed = is_needed(tables_.groups, change, existing);
   if (!needed || !*needed) co_return needed.map([](bool) {});
   if (is_replica_) co_return co_await assume_group(std::move(change));
-  co_return co_await record(std::move(change));
+  co_return co_await record({std::move(change)});
 }
 
 Task<Result<void>> Catalog::change_reading(ReadingChange change) {
@@ -303,7 +334,7 @@ Task<Result<void>> Catalog::change_reading(ReadingChange change) {
     if (!tables_.groups.entries.contains(change.group)) co_return no_such_group(change.group);
     if (!tables_.topics.entries.contains(change.topic)) co_return no_such_topic(change.topic);
   }
-  co_return co_await record(std::move(change));
+  co_return co_await record({std::move(change)});
 }
 
 }  // namespace ramjet::broker

@@ -59,6 +59,8 @@ class Catalog final : public Copyable {
   CatalogView& view(CoreId core = this_core()) { return views_.of(core); }
 
   Task<Result<void>> put_topic(protocol::TopicConfig topic);
+  /// Their names must be valid. A failure may leave the first of them made.
+  Task<Result<void>> put_topics(std::vector<protocol::TopicConfig> topics);
   Task<Result<void>> put_group(protocol::GroupConfig group);
 
   /// Leaves a topic that exists as it is.
@@ -86,14 +88,17 @@ class Catalog final : public Copyable {
   Task<Result<void>> restate_a_group();
 
   Task<Result<void>> change_topic(TopicChange change, Existing existing);
+  Task<Result<void>> change_topics(std::span<protocol::TopicConfig> topics);
   Task<Result<void>> change_group(GroupChange change, Existing existing);
   Task<Result<void>> change_reading(ReadingChange change);
 
   template <typename Config>
   static Result<bool> is_needed(const Table<Config>& table, const Change<Config>& change,
                                 Existing existing);
-  Task<Result<void>> record(AnyChange change, std::optional<store::TopicId> drops = std::nullopt);
-  Task<void> append_and_publish(AnyChange change, std::optional<store::TopicId> drops);
+  Task<Result<void>> record(std::vector<AnyChange> changes,
+                            std::optional<store::TopicId> drops = std::nullopt);
+  Task<void> append_and_publish(std::vector<AnyChange> changes,
+                                std::optional<store::TopicId> drops);
 
   // In catalog_following.cc. All but the first two need `changing_`.
 

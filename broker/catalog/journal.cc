@@ -70,25 +70,27 @@ Task<Result<store::QueueOffset>> Journal::first_offset_from(store::LogOffset pla
   co_return co_await store_.first_offset_from(queue_, place);
 }
 
-Task<Result<store::QueueOffset>> Journal::append(const AnyChange& change,
+Task<Result<store::QueueOffset>> Journal::append(std::span<const AnyChange> changes,
                                                  std::optional<store::TopicId> drops) {
-  const std::string_view tag = std::visit([](const auto& one) { return tag_of(one); }, change);
-  const std::string body = std::visit([](const auto& one) { return body_of(one); }, change);
-  std::string properties;
-  protocol::append_property(properties, protocol::property::tags, tag);
-  if (drops) protocol::append_property(properties, store::dropped_topic_property, body);
-
   store::AppendBatch batch;
   batch.is_essential = true;
-  const std::string_view properties_view = properties;
   batch.begin_run(queue_, drops);
-  batch.add({.topic = store::catalog_topic,
-             .born_time_ms = wall_time_ms(),
-             .born_host = store_host_,
-             .store_host = store_host_,
-             .body = body,
-             .properties = {&properties_view, 1}},
-            protocol::tag_code(tag));
+  for (const AnyChange& change : changes) {
+    const std::string_view tag = std::visit([](const auto& one) { return tag_of(one); }, change);
+    const std::string body = std::visit([](const auto& one) { return body_of(one); }, change);
+    std::string properties;
+    protocol::append_property(properties, protocol::property::tags, tag);
+    if (drops) protocol::append_property(properties, store::dropped_topic_property, body);
+
+    const std::string_view properties_view = properties;
+    batch.add({.topic = store::catalog_topic,
+               .born_time_ms = wall_time_ms(),
+               .born_host = store_host_,
+               .store_host = store_host_,
+               .body = body,
+               .properties = {&properties_view, 1}},
+              protocol::tag_code(tag));
+  }
   co_await store_.append(batch);
 
   const store::AppendBatch::Run& run = batch.runs().front();

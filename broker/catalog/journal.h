@@ -29,8 +29,9 @@ class Journal {
   /// The offset of the first change at or after a place in the log, or else the next one's.
   Task<Result<store::QueueOffset>> first_offset_from(store::LogOffset place);
 
-  /// Yields the change's offset. A topic's deletion takes its id, and drops its queues.
-  Task<Result<store::QueueOffset>> append(const AnyChange& change,
+  /// Yields the first one's offset. A topic's deletion comes alone, takes its id, and drops its
+  /// queues.
+  Task<Result<store::QueueOffset>> append(std::span<const AnyChange> changes,
                                           std::optional<store::TopicId> drops = std::nullopt);
 
   /// Yields at least one of the changes from `start` up to `end`. One that a repair has cut out is

@@ -51,7 +51,7 @@ std::vector<protocol::TopicConfig> system_topics(const Options& options) {
   add("SELF_TEST_TOPIC", 1);
   add(store::discarded_half_topic, 1);
   if (options.trace_topic) add("RMQ_SYS_TRACE_TOPIC", 1);
-  add("rmq_sys_REVIVE_LOG_" + options.cluster, 8);
+  add(std::string(protocol::revive_topic_prefix) + options.cluster, 8);
   add("rmq_sys_SYNC_BROKER_MEMBER_" + options.name, 1, permission::inherit);
   add(store::timer_topic, 1);
   return topics;

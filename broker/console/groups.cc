@@ -14,12 +14,13 @@ struct GroupRow {
   std::optional<std::int64_t> lag_ms;
   std::int64_t dead_letters = 0;
   std::vector<protocol::Finding> findings;
+  bool is_popped = false;
   double out_per_second = 0;
 };
 
 GroupRow summary_of(const protocol::GroupReport& report) {
-  return {report.name,     report.client_count(), report.lag(),
-          report.lag_ms(), report.dead_letters,   diagnose(report)};
+  return {report.name,         report.client_count(), report.lag(),      report.lag_ms(),
+          report.dead_letters, diagnose(report),      report.is_popped()};
 }
 
 void write_value(protocol::JsonWriter& json, const GroupRow& row) {
@@ -27,6 +28,7 @@ void write_value(protocol::JsonWriter& json, const GroupRow& row) {
     json.member("group", row.name);
     json.member("system", protocol::is_builtin_group(row.name));
     json.member("clients", row.clients);
+    json.member("popped", row.is_popped);
     json.member("lag", row.lag);
     json.member("lag_ms", row.lag_ms);
     json.member("dead_letters", row.dead_letters);

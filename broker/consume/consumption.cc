@@ -86,6 +86,7 @@ Task<void> Consumption::inspect_here(std::span<Place> places) {
     if (place.group.empty()) continue;
     offsets_.inspect(place);
     queue_locks_.inspect(place);
+    leases_->inspect(place);
   }
 }
 

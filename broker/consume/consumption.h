@@ -31,6 +31,9 @@ class Consumption {
   /// Call it once the log and the catalog lead.
   Task<Result<void>> lead();
 
+  /// Call it before start().
+  void inspect_leases_with(LeaseInspector& leases) { leases_ = &leases; }
+
   // For any core.
 
   /// The ranges have all that has been acknowledged.
@@ -46,6 +49,7 @@ class Consumption {
 
   const Options& options_;
   store::Store& store_;
+  LeaseInspector* leases_ = nullptr;
   ConsumerOffsets offsets_;
   OffsetQueries offset_queries_;
   QueueLocks queue_locks_;

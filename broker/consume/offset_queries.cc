@@ -6,7 +6,6 @@
 
 #include "protocol/text.h"
 #include "runtime/log.h"
-#include "runtime/memory.h"
 
 namespace ramjet::broker {
 namespace {
@@ -19,10 +18,7 @@ using protocol::OffsetResponse;
 using protocol::ResponseCode;
 
 OffsetQueries::OffsetQueries(Catalog& catalog, ConsumerOffsets& offsets, store::Store& store)
-    : catalog_(catalog),
-      offsets_(offsets),
-      store_(store),
-      young_bytes_(static_cast<std::int64_t>(memory_limit() / 100 * 40)) {}
+    : catalog_(catalog), offsets_(offsets), store_(store), young_queues_(store) {}
 
 void OffsetQueries::register_with(protocol::Router& router) {
   router.add<protocol::QueryConsumerOffsetRequest>(*this);
@@ -40,9 +36,9 @@ Task<Result<OffsetResponse>> OffsetQueries::handle(protocol::QueryConsumerOffset
         co_await offsets_.find({request.group, request.topic, {topic->id, request.queue_id}});
     if (stored) co_return OffsetResponse{*stored};
   }
-  if (request.set_zero_if_not_found &&
-      co_await is_young(co_await find_queue(request.topic, request.queue_id))) {
-    co_return OffsetResponse{0};
+  if (request.set_zero_if_not_found) {
+    const auto [id, range] = co_await find_queue(request.topic, request.queue_id);
+    if (co_await young_queues_.has(id, range)) co_return OffsetResponse{0};
   }
   co_return fail(ResponseCode::query_not_found, "group {} has no offset in this queue",
                  protocol::excerpt(request.group));
@@ -138,16 +134,6 @@ Task<Result<std::int64_t>> OffsetQueries::store_time_at(store::QueueId queue,
   auto time_ms = co_await store_.reader(this_core()).store_time_of(*entry);
   if (!time_ms) search_warnings.warn("cannot read a message's time: {}", time_ms.error().message);
   co_return time_ms;
-}
-
-/// A new group reads a young queue from the start, whatever it asked for, and applications rely on
-/// that. Young is RocketMQ 4.9's rule: the first message is within 40% of memory of the log's end.
-/// In doubt it is young, since the other answer would have a consumer skip messages.
-Task<bool> OffsetQueries::is_young(Queue queue) {
-  if (queue.range.min > 0) co_return false;
-  if (queue.range.max == 0) co_return true;
-  const auto first = co_await entry_at(queue.id, 0);
-  co_return !first || (co_await store_.statistics()).log_end - first->log_offset <= young_bytes_;
 }
 
 }  // namespace ramjet::broker

@@ -4,7 +4,8 @@
 #include <string_view>
 
 #include "broker/catalog/catalog.h"
-#include "broker/consume/consumer_offsets.h"
+#include "broker/offsets/consumer_offsets.h"
+#include "broker/offsets/young_queues.h"
 #include "protocol/messages/offsets.h"
 #include "protocol/router.h"
 #include "store/store.h"
@@ -42,12 +43,11 @@ class OffsetQueries {
  private:
   Task<Result<store::QueueEntry>> entry_at(store::QueueId queue, store::QueueOffset offset);
   Task<Result<std::int64_t>> store_time_at(store::QueueId queue, store::QueueOffset offset);
-  Task<bool> is_young(Queue queue);
 
   Catalog& catalog_;
   ConsumerOffsets& offsets_;
   store::Store& store_;
-  const store::LogOffset young_bytes_;
+  const YoungQueues young_queues_;
 };
 
 }  // namespace ramjet::broker

@@ -3,11 +3,11 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "broker/catalog/catalog.h"
-#include "broker/consume/consumer_offsets.h"
 #include "broker/consume/pull_rules.h"
 #include "broker/consume/scanner.h"
 #include "broker/consume/sieve.h"
 #include "broker/members/members.h"
+#include "broker/offsets/consumer_offsets.h"
 #include "broker/traffic/meter.h"
 #include "protocol/router.h"
 

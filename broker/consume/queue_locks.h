@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "broker/catalog/catalog.h"
-#include "broker/consume/place.h"
 #include "broker/members/lock_holders.h"
+#include "broker/offsets/place.h"
 #include "broker/role/standing.h"
 #include "protocol/bodies/clients.h"
 #include "protocol/messages/clients.h"

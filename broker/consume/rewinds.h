@@ -3,10 +3,10 @@
 #include <map>
 
 #include "broker/catalog/catalog.h"
-#include "broker/consume/consumer_offsets.h"
 #include "broker/consume/offset_queries.h"
 #include "broker/consume/scanner.h"
 #include "broker/members/members.h"
+#include "broker/offsets/consumer_offsets.h"
 #include "protocol/messages/rewinding.h"
 #include "protocol/server.h"
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "broker/catalog/view.h"
-#include "broker/consume/consumer_offsets.h"
 #include "broker/consume/waiters.h"
+#include "broker/offsets/consumer_offsets.h"
 #include "broker/role/standing.h"
 #include "protocol/tags.h"
 #include "store/queue_shard.h"

@@ -209,6 +209,8 @@ class MetricsWriter {
 
   void write_replication() {
     const protocol::ReplicationStatus& status = vitals_.replication;
+    out_.gauge("ramjet_name_servers", "Those that it is registered with.")
+        .sample(vitals_.name_servers);
     out_.gauge("ramjet_master", "1 for a master.").sample(status.is_master);
     out_.gauge("ramjet_replication_healthy", "1 if it acknowledges sends, or hears its master.")
         .sample(status.is_healthy);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "broker/catalog/catalog.h"
-#include "broker/consume/consumer_offsets.h"
+#include "broker/offsets/consumer_offsets.h"
 #include "broker/replication/elected/elected.h"
 #include "broker/schedule/timetable.h"
 #include "broker/transaction/open_halves.h"

@@ -88,8 +88,12 @@ Task<Result<void>> Retries::handle(const protocol::Caller& caller,
 }
 
 Task<Result<std::string>> Retries::dead_letter_topic_for(const protocol::SendRequest& send) {
-  const auto group =
-      co_await group_named(std::string(send.topic.substr(protocol::retry_topic_prefix.size())));
+  // One of POP's retry topics does not tell by its name where the group's ends.
+  std::string_view name = protocol::Properties(send.properties).find(property::origin_group);
+  if (name.empty() || !send.topic.starts_with(protocol::pop_retry_topic(name, ""))) {
+    name = send.topic.substr(protocol::retry_topic_prefix.size());
+  }
+  const auto group = co_await group_named(std::string(name));
   if (!group) co_return pass_on(group);
   // A retry would be out of order, so an ordered consumer sends only what it has given up on.
   const bool is_dead =

@@ -34,6 +34,7 @@ class NameServerLink {
   void note_change(const std::string& topic);
   void note_change_to_all();
   void lead(std::int64_t epoch);
+  bool is_down() const { return is_down_; }
 
   // Only the answer to a registration names the master's replication port. So a replica asks with
   // one that has no topics, and the time of its question tells a fresh answer from a stale one.

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include <algorithm>
 #include "broker/catalog/catalog.h"
 #include "broker/registration/name_server_link.h"
 #include "runtime/gate.h"
@@ -27,6 +28,11 @@ class Registration {
 
   /// Asks the name servers, for a second at most. If they disagree, each has its turn.
   Task<std::optional<MasterAddress>> find_master();
+
+  /// The name servers that took the last registration.
+  std::int64_t reached() const {
+    return std::ssize(links_) - std::ranges::count_if(links_, &NameServerLink::is_down);
+  }
 
   /// Unregisters.
   Task<void> stop();

@@ -14,7 +14,6 @@ void Reporter::register_with(protocol::Router& router) {
   router.add<protocol::GetDelayOffsetsRequest>(*this);
   router.add<protocol::GetTimerCheckRequest>(*this);
   router.add<protocol::GetTimerMetricsRequest>(*this);
-  router.add<protocol::GetRequestModesRequest>(*this);
 }
 
 Task<Result<BodyResponse>> Reporter::handle(protocol::GetDelayOffsetsRequest /*request*/) {
@@ -38,11 +37,6 @@ Result<BodyResponse> Reporter::handle(protocol::GetTimerMetricsRequest /*request
     json.key("timingCount").raw("{}");
   });
   return BodyResponse{json.text()};
-}
-
-/// No group uses POP.
-Result<BodyResponse> Reporter::handle(protocol::GetRequestModesRequest /*request*/) {
-  return BodyResponse{R"({"messageRequestModeMap":{}})"};
 }
 
 Task<Result<DelayOffsets>> Reporter::delay_offsets() {

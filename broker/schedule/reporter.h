@@ -28,7 +28,6 @@ class Reporter {
   Task<Result<protocol::BodyResponse>> handle(protocol::GetDelayOffsetsRequest request);
   Task<Result<protocol::BodyResponse>> handle(protocol::GetTimerCheckRequest request);
   static Result<protocol::BodyResponse> handle(protocol::GetTimerMetricsRequest request);
-  static Result<protocol::BodyResponse> handle(protocol::GetRequestModesRequest request);
 
   /// What the timetable knew between two steps. Of the entries before the cursors, those are
   /// settled that lie below the floor or are due before the next.

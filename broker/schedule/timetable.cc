@@ -176,6 +176,10 @@ std::optional<std::int64_t> Timetable::next_due_ms() const {
   return key ? std::optional(store::due_ms_of(*key)) : std::nullopt;
 }
 
+std::int64_t Timetable::horizon_ms() const {
+  return std::min(left_due_ms_, is_releasing_ || is_behind() ? stepped_ms_ : wall_time_ms());
+}
+
 Task<Result<void>> Timetable::follow_all() {
   if (is_index_lost_) co_return co_await rebuild();
   for (QueueCursor& source : sources_) {
@@ -264,6 +268,7 @@ void Timetable::show_outlook(std::int64_t time_ms) {
 /// before its timer's due time is in the index before that timer can be taken.
 Task<Result<void>> Timetable::release_some() {
   const std::int64_t now_ms = wall_time_ms();
+  is_releasing_ = true;
   timers().may_have_more = true;
   if (auto followed = co_await follow_all(); !followed) co_return followed;
 
@@ -277,6 +282,9 @@ Task<Result<void>> Timetable::release_some() {
     if (alarm.log_offset < leaving_.end) leaving_.alarms.emplace(alarm.log_offset, alarm);
   }
   show_outlook(now_ms);
+  stepped_ms_ = now_ms;
+  left_due_ms_ = next_due_ms().value_or(INT64_MAX);
+  is_releasing_ = false;
   co_return released;
 }
 

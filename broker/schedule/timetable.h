@@ -33,6 +33,8 @@ class Timetable {
 
   /// Nothing is due before this.
   std::optional<std::int64_t> next_due_ms() const;
+  /// Every timer that was due before this has been released.
+  std::int64_t horizon_ms() const;
   /// Since the start.
   std::int64_t released() const { return released_; }
   /// Recalls count too.
@@ -130,6 +132,10 @@ class Timetable {
 
   bool is_leading_ = false;
   std::int64_t released_ = 0;
+  /// As of the last step: when it began, and what it left.
+  std::int64_t stepped_ms_ = 0;
+  std::int64_t left_due_ms_ = 0;
+  bool is_releasing_ = false;
   bool may_have_decisions_ = true;
   /// How many of `settled_` are left over from the last raising of the floor.
   std::size_t settled_above_floor_ = 0;

@@ -80,9 +80,7 @@ Task<std::vector<GroupReport>> Surveyor::report_on_some(Readership& rest, Purpos
   auto place = batch.places.begin();
   for (GroupReport& report : batch.reports) {
     for (QueueReport& queue : report.queues) {
-      fill_in(queue, *place++);
-      // Whoever takes over from a member that has left pulls them again.
-      if (purpose == Purpose::diagnosis && queue.reader.empty()) queue.in_flight = 0;
+      fill_in(queue, *place++, purpose);
       if (pacer.is_due()) co_await next_turn();
     }
   }
@@ -211,7 +209,7 @@ Task<void> Surveyor::take_groups(Batch& batch, Readership& rest, Purpose purpose
   }
 }
 
-void Surveyor::fill_in(QueueReport& report, Place& place) {
+void Surveyor::fill_in(QueueReport& report, Place& place, Purpose purpose) {
   report.min_offset = place.range.min;
   report.max_offset = place.range.max;
   report.offset = place.offset;
@@ -224,6 +222,18 @@ void Surveyor::fill_in(QueueReport& report, Place& place) {
   const MemberView::Group* members = reader ? members_.view().find_group(place.group) : nullptr;
   if (members != nullptr && members->contains(*reader)) {
     report.reader = members->at(*reader)->client_id;
+  }
+  // Whoever takes over from a member that has left pulls them again.
+  if (purpose == Purpose::diagnosis && report.reader.empty()) report.in_flight = 0;
+  report.oldest_offset = report.start();
+  report.ready_offset = report.start() + report.in_flight;
+
+  if (const auto& leases = place.leases) {
+    report.is_popped = leases->is_popped;
+    report.oldest_offset = std::max(leases->oldest, report.min_offset);
+    report.ready_offset = std::clamp(leases->next, report.min_offset, report.max_offset);
+    report.in_flight = leases->count;
+    report.lag = report.max_offset - report.ready_offset + leases->count - leases->count_ahead;
   }
 }
 
@@ -242,9 +252,9 @@ Task<void> Surveyor::find_times(Batch& batch, Purpose purpose, Instant deadline)
     if (purpose == Purpose::progress) {
       if (start > queue->min_offset) queries.push_back({id, start - 1, &queue->last_consumed_ms});
     } else if (queue->lag > 0) {
-      queries.push_back({id, start, &queue->lag_ms});
+      queries.push_back({id, queue->oldest_offset, &queue->lag_ms});
       if (queue->in_flight > 0 && queue->in_flight < queue->lag) {
-        queries.push_back({id, start + queue->in_flight, &queue->ready_ms});
+        queries.push_back({id, queue->ready_offset, &queue->ready_ms});
       }
     }
   }

@@ -65,7 +65,7 @@ class Surveyor {
                   bool only_readable);
   std::vector<protocol::MemberReport> members_of(const std::string& group);
   Task<void> take_groups(Batch& batch, Readership& rest, Purpose purpose);
-  void fill_in(protocol::QueueReport& report, Place& place);
+  void fill_in(protocol::QueueReport& report, Place& place, Purpose purpose);
   Task<void> find_times(Batch& batch, Purpose purpose, Instant deadline);
 
   const Options& options_;

@@ -4,6 +4,7 @@
 
 #include "broker/consume/consumption.h"
 #include "broker/produce/sends.h"
+#include "broker/registration/registration.h"
 #include "broker/replication/replication.h"
 #include "broker/retention/retention.h"
 #include "broker/schedule/timetable.h"
@@ -50,6 +51,7 @@ Task<Vitals> Gauges::read() const {
   Vitals vitals{.started_ms = started_ms,
                 .topics = catalog.tables().topics.entries.size(),
                 .groups = catalog.tables().groups.entries.size(),
+                .name_servers = registration.reached(),
                 .refusal = retention.refusal(),
                 .pending_timers = timetable.pending(),
                 .open_transactions = coordinator.open_count()};

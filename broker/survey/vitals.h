@@ -16,6 +16,7 @@ namespace ramjet::broker {
 class Catalog;
 class Consumption;
 class Coordinator;
+class Registration;
 class Replication;
 class Retention;
 class Sends;
@@ -26,6 +27,7 @@ struct Vitals {
   std::int64_t started_ms = 0;
   std::size_t topics = 0;
   std::size_t groups = 0;
+  std::int64_t name_servers = 0;
 
   protocol::Server::Statistics server;
   Pressure pressure;
@@ -71,6 +73,7 @@ struct Gauges {
   const Retention& retention;
   const Timetable& timetable;
   const Coordinator& coordinator;
+  const Registration& registration;
   std::int64_t started_ms = wall_time_ms();
 };
 

@@ -278,7 +278,7 @@ Task<Result<void>> OpenHalves::resume(const protocol::RecordView& set_aside) {
   half.remove({property::transaction_checks});
   half.move_to(store::half_topic, queue_of(store::half_topic));
   half.record.prepared_transaction_offset = settling(set_aside.log_offset);
-  const auto stored = co_await half.append_to(store_, Draft::Author::broker);
+  const auto stored = co_await half.append_to(store_);
   if (!stored) co_return pass_on(stored);
   progress_.note_outcome(*stored);
   resumed_.insert(set_aside.log_offset);

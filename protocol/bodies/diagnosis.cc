@@ -32,7 +32,7 @@ class Examination {
   }
 
   std::string nobody_online() const {
-    if (!clients_.empty() || report_.lag() == 0) return "";
+    if (is_online() || report_.lag() == 0) return "";
     return fmt::format("No consumer is online, with {} waiting. Start one, or delete the group.",
                        counted(report_.lag(), "message"));
   }
@@ -117,7 +117,8 @@ class Examination {
   std::string far_behind() const {
     return about_queues(
         [&](const QueueReport& queue) {
-          return !clients_.empty() && queue.lag_ms >= 5 * patience_ms_ && !has_stalled(queue);
+          return is_online() && queue.lag_ms >= 5 * patience_ms_ && !has_stalled(queue) &&
+                 !is_all_leased(queue);
         },
         [](const QueueReport& queue) {
           return fmt::format(
@@ -167,12 +168,24 @@ class Examination {
         count > 1 ? fmt::format(" The same goes for {}.", counted(count - 1, "more queue")) : "");
   }
 
+  bool is_online() const { return !clients_.empty() || is_popped_; }
+
+  /// A lease may be long by choice, and holds up no other message.
+  static bool is_all_leased(const QueueReport& queue) {
+    return queue.is_popped && queue.lag == queue.in_flight;
+  }
+
   bool has_stalled(const QueueReport& queue) const {
-    return longest_online_ms_ >= patience_ms_ && queue.lag_ms >= patience_ms_ &&
+    if (is_all_leased(queue)) return false;
+    return (longest_online_ms_ >= patience_ms_ || is_popped_) && queue.lag_ms >= patience_ms_ &&
            queue.still_ms >= patience_ms_;
   }
 
   std::string cause_of_stall(const QueueReport& queue) const {
+    if (queue.is_popped == true && queue.in_flight > 0) {
+      return fmt::format("the message at offset {} has not been acknowledged", queue.start());
+    }
+    if (queue.is_popped || (is_popped_ && clients_.empty())) return "nobody pops it";
     if (!topics_.contains(queue.queue.topic)) return "no member subscribes to that topic";
     if (queue.reader.empty()) return "no member pulls it";
     if (queue.in_flight == 0) return excerpt(queue.reader) + " has stopped pulling it";
@@ -182,6 +195,7 @@ class Examination {
 
   const GroupReport& report_;
   const std::int64_t patience_ms_;
+  const bool is_popped_ = report_.is_popped();
   std::set<std::string_view> clients_;
   std::set<std::string_view> topics_;
   std::int64_t longest_online_ms_ = -1;

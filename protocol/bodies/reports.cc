@@ -30,6 +30,7 @@ void visit_queue_report(Report& report, Visit visit) {
   visit("lag_ms", report.lag_ms);
   visit("in_flight", report.in_flight);
   visit("still_ms", report.still_ms);
+  visit("popped", report.is_popped);
 }
 
 template <typename Report, typename Visit>
@@ -127,6 +128,11 @@ std::size_t GroupReport::client_count() const {
   return ids.size();
 }
 
+bool GroupReport::is_popped() const {
+  return std::ranges::any_of(queues,
+                             [](const QueueReport& queue) { return queue.is_popped == true; });
+}
+
 void GroupReport::add(GroupReport other) {
   name = std::move(other.name);
   consume_enabled &= other.consume_enabled;
@@ -174,6 +180,7 @@ static void read_value(const JsonValue& json, MemberReport& report) {
 void write_summary(JsonWriter& json, const GroupReport& report) {
   json.member("group", report.name);
   json.member("clients", report.client_count());
+  json.member("popped", report.is_popped());
   json.member("lag", report.lag());
   json.member("lag_ms", report.lag_ms());
   json.member("dead_letters", report.dead_letters);

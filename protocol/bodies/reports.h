@@ -57,6 +57,12 @@ struct QueueReport {
   std::string reader;
   std::string lock_holder;
 
+  /// Set if the group pops the queue: whether a consumer has done so of late.
+  std::optional<bool> is_popped;
+  /// The messages whose ages those above are. Only their broker knows.
+  std::int64_t oldest_offset = 0;
+  std::int64_t ready_offset = 0;
+
   /// Where its unfinished messages start.
   std::int64_t start() const { return std::max(offset.value_or(0), min_offset); }
 };
@@ -96,6 +102,8 @@ struct GroupReport {
   std::optional<std::int64_t> lag_ms() const;
   /// Each client counts once, however many brokers it is connected to.
   std::size_t client_count() const;
+  /// Consumers that come through a proxy are no members, and show only by their pops.
+  bool is_popped() const;
   /// Takes in another broker's report on the same group.
   void add(GroupReport other);
 };

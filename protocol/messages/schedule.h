@@ -32,10 +32,4 @@ struct GetTimerMetricsRequest {
   using Response = BodyResponse;
 };
 
-/// Which groups have been switched to POP.
-struct GetRequestModesRequest {
-  static constexpr RequestCode code = RequestCode::get_all_message_request_mode;
-  using Response = BodyResponse;
-};
-
 }  // namespace ramjet::protocol

@@ -57,6 +57,7 @@ TEST_CASE_FIXTURE(Watched,
   CHECK(page.metric("rocketmq_rpc_latency_milliseconds_count", {"message_illegal"}) == 1);
   CHECK(page.metric("ramjet_parked_pulls") == 1);
   CHECK(page.metric("ramjet_dead_letters") == 1);
+  CHECK(page.metric("ramjet_name_servers") == 1);
 
   call(protocol::DeleteTopicRequest{topic});
   CHECK_FALSE(contains(get("/metrics").body, ours));

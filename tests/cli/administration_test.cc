@@ -68,6 +68,7 @@ TEST_CASE_FIXTURE(Administered, "a topic is shown, updated, and deleted only on 
   CHECK(config.permission == protocol::permission::read);
   CHECK(config.order);
   CHECK(config.attributes.size() == 1);
+  complaint(2, run({"topic", "update", "orders", "--read-queues", "1", "--yes"}));
   CHECK(contains(complaint(7, run({"topic", "update", "orders", "--queues", "1"})), "--yes"));
 
   CHECK(contains(complaint(7, run({"topic", "delete", "orders"}, "y\n")), "1 message"));
@@ -125,6 +126,7 @@ TEST_CASE_FIXTURE(Administered,
     return more;
   };
 
+  complaint(7, run({"message", "consume", "orders", "--group", "billing", "--tag", "none"}));
   CHECK(json(reset({"--to", "end", "--dry-run"}))["to"] == 3);
   CHECK(contains(complaint(7, run(reset({"--to", "1h"}))), "get 1 message again, and skip 0"));
   complaint(2, run(reset({"--queue", "0", "--offset", "4", "--yes"})));
@@ -187,6 +189,8 @@ TEST_CASE_FIXTURE(Administered, "a message is sent with all its options, tailed,
 TEST_CASE_FIXTURE(Administered,
                   "cluster set asks before it may lose messages, and config show has it") {
   complaint(7, run({"cluster", "set", "fileReservedTime=1"}));
+  complaint(7, run({"cluster", "set", "store.retention = 1h"}));
+  CHECK(contains(complaint(2, run({"cluster", "set", "fileReservedTim=1"})), "has no key"));
   CHECK(contains(complaint(2, run({"cluster", "set", "store.dir=/x"})), "store.retention"));
   (*this)({"cluster", "set", "store.retention=1h", "nameserver.order_topics=true", "--yes"});
   CHECK(json({"cluster", "config", "retention"})["settings"] == Json{{"store.retention", "1h"}});
@@ -215,6 +219,22 @@ TEST_CASE_FIXTURE(Administered, "bash completes commands, options and names") {
   CHECK(completions("ramjet group reset --d") == "--dry-run\n");
   CHECK(completions("ramjet group reset -n " + nameserver + " ") == "billing\n");
   CHECK(completions("ramjet group reset -n " + nameserver + " billing --yes o") == "orders\n");
+}
+
+TEST_CASE_FIXTURE(Administered,
+                  "a look goes on without a broker that is frozen, and a change does not") {
+  Node frozen({{"broker.name", "broker-b"}, {"broker.nameservers", nameserver}}, "broker");
+  frozen.start();
+  peer.send(peer.message("m"));
+  peer.commit(0);
+  REQUIRE(eventually([&] { return contains((*this)({"cluster", "status"}), "broker-b"); }));
+  frozen.process().signal(SIGSTOP);
+
+  const Finished partial = run({"group", "show", "billing", "--timeout", "2s"});
+  CHECK(contains(complaint(3, partial), "left out broker-b"));
+  CHECK(contains(partial.output, "1 message to finish"));
+  complaint(3, run({"group", "update", "billing", "--consume", "off", "--timeout", "200ms"}));
+  CHECK(peer.group_config().consume_enable);
 }
 
 TEST_CASE("a server tells systemd when it is ready, and can log in JSON to the last line") {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "broker/consume/offset_exchange.h"
+#include "broker/offsets/offset_exchange.h"
 #include "protocol/bodies/replication.h"
 #include "protocol/client.h"
 #include "protocol/messages/all_offsets.h"

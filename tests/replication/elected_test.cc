@@ -12,6 +12,7 @@
 #include "runtime/units.h"
 #include "store/checkpoint.h"
 #include "tests/broker/ledger.h"
+#include "tests/broker/popping.h"
 #include "tests/replication/etcd_server.h"
 #include "tests/support/eventually.h"
 
@@ -187,6 +188,34 @@ TEST_CASE_FIXTURE(Group, "elected: a master that is killed or stopped dead loses
     audit(old);
   }
   for (Member* member : all) member->stop();
+}
+
+TEST_CASE_FIXTURE(Group,
+                  "elected: a new master delivers all that was leased and not acknowledged") {
+  Member& old = begin(all);
+  Peer before = old.peer();
+  for (const char* body : {"acknowledged", "changed", "young"}) before.send(before.message(body));
+  const std::vector<Popped> leased = pop(before, popping(before));
+  REQUIRE(leased.size() == 3);
+  before.call(leased[0].ack);
+  const Popped changed = change(before, leased[1], an_hour_ms);
+  CHECK(all_but(old)[0]->peer().refuses(popping(before), Code::service_not_available, "replica"));
+  old.crash();
+
+  Peer after = settle(all_but(old)).peer();
+  // The young lease is forgotten, unless it was old by then. The changed one is in the log.
+  change(after, leased[2], 1);
+  Strings bodies;
+  const auto await_body = [&](const std::string& body) {
+    while (std::ranges::count(bodies, body) == 0) {
+      for (const Popped& one : await_pop(after, popping(after))) bodies.push_back(one.body);
+    }
+  };
+  await_body("young");
+  CHECK(std::ranges::count(bodies, "changed") == 0);
+  change(after, changed, 1);
+  await_body("changed");
+  for (Member* member : all_but(old)) member->stop();
 }
 
 TEST_CASE_FIXTURE(Group, "elected: a master cuts the tail that only it had, when it comes back") {

@@ -13,6 +13,7 @@
 #include "broker/append/recall_handle.h"
 #include "broker/schedule/rocketmq_schedule.h"
 #include "protocol/bodies/replication.h"
+#include "protocol/messages/pop.h"
 #include "protocol/messages/replication.h"
 #include "protocol/messages/schedule.h"
 #include "runtime/units.h"

@@ -7,7 +7,8 @@ from pathlib import Path
 from tools.workspace import ROOT
 
 FOUNDATIONS = {
-    f"broker/{name}" for name in ("append", "catalog", "filter", "members", "role", "traffic")
+    f"broker/{name}"
+    for name in ("append", "catalog", "filter", "members", "offsets", "role", "traffic")
 }
 CAPABILITIES = {
     f"broker/{name}"

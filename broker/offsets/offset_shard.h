@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "broker/consume/consumer_offsets.h"
+#include "broker/offsets/consumer_offsets.h"
 
 namespace ramjet::broker {
 
@@ -23,6 +23,8 @@ class ConsumerOffsets::Shard {
   void commit(const Key& key, store::QueueOffset offset);
   void reset(const Key& key, store::QueueOffset target, ResetMarks::Connections audience);
   std::optional<store::QueueOffset> query(const Key& key);
+  std::optional<store::QueueOffset> find(store::QueueId queue, std::string_view group) const;
+  void on_reset(std::function<void(const Key&)> listener) { reset_listener_ = std::move(listener); }
   void forget_group(const std::string& group);
   ResetMarks& marks() { return marks_; }
   Footprints& footprints() { return footprints_; }
@@ -53,7 +55,6 @@ class ConsumerOffsets::Shard {
     bool operator==(const Progress& other) const { return offsets == other.offsets; }
   };
 
-  std::optional<store::QueueOffset> find(store::QueueId queue, std::string_view group) const;
   Progress& ensure(store::TopicId id, const std::string& topic, const std::string& group);
   /// Yields whether that is a change.
   bool set(Progress& progress, std::int32_t index, store::QueueOffset offset);
@@ -62,8 +63,11 @@ class ConsumerOffsets::Shard {
   ConsumerOffsets& whole_;
   CatalogView& view_;
   absl::flat_hash_map<store::TopicId, std::map<std::string, Progress, std::less<>>> topics_;
+  /// Has at least each group and topic above, so that a group can be looked up.
+  std::set<std::pair<std::string, store::TopicId>> topics_read_;
   ResetMarks marks_;
   Footprints footprints_;
+  std::function<void(const Key&)> reset_listener_;
   bool change_is_noted_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "broker/consume/footprints.h"
+#include "broker/offsets/footprints.h"
 
 #include <algorithm>
 

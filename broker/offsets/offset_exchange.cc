@@ -1,4 +1,4 @@
-#include "broker/consume/offset_exchange.h"
+#include "broker/offsets/offset_exchange.h"
 
 #include <algorithm>
 #include <map>

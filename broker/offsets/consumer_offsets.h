@@ -7,9 +7,9 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/catalog/config_file.h"
-#include "broker/consume/offset_exchange.h"
-#include "broker/consume/place.h"
-#include "broker/consume/reset_marks.h"
+#include "broker/offsets/offset_exchange.h"
+#include "broker/offsets/place.h"
+#include "broker/offsets/reset_marks.h"
 #include "runtime/cross_core.h"
 #include "runtime/lazy_saver.h"
 #include "store/store.h"
@@ -43,6 +43,9 @@ class ConsumerOffsets final : public Copyable, private LazySaver {
   Task<Result<void>> load();
   Task<Result<void>> stop();
 
+  /// When the offsets that it loaded or copied were saved, by the clock of their master.
+  std::int64_t inherited_ms() const { return inherited_ms_; }
+
   /// One group's offsets in one topic may come in several parts.
   Task<std::vector<protocol::ConsumerOffsets>> collect(Instant changed_since = {});
 
@@ -60,7 +63,9 @@ class ConsumerOffsets final : public Copyable, private LazySaver {
 
   /// A negative offset stands for none. It is ignored while a reset is under way.
   void commit(Key key, store::QueueOffset offset);
-  /// The same, and resumes once every core can see it.
+  /// Leaves an offset that the group has as it is.
+  void begin(Key key, store::QueueOffset offset);
+  /// As commit(), and resumes once every core can see it.
   Task<void> commit_and_wait(Key key, store::QueueOffset offset);
   Task<std::optional<store::QueueOffset>> find(Key key);
 
@@ -78,6 +83,11 @@ class ConsumerOffsets final : public Copyable, private LazySaver {
   ResetMarks& marks(CoreId core);
   Footprints& footprints(CoreId core);
   void inspect(Place& place);
+
+  /// For consumers whose place the broker itself keeps, and which therefore follow a reset at once.
+  std::optional<store::QueueOffset> find_here(store::QueueId queue, std::string_view group);
+  void store_here(const Key& key, store::QueueOffset offset);
+  void on_reset(CoreId core, std::function<void(const Key&)> listener);
 
  private:
   class Shard;
@@ -97,6 +107,7 @@ class ConsumerOffsets final : public Copyable, private LazySaver {
   const bool store_is_new_ = store_.confirmed_end() == 0;
   PerCore<Shard> shards_;
   protocol::DataVersion version_;
+  std::int64_t inherited_ms_ = 0;
   bool is_loaded_ = false;
 
   std::optional<OffsetCopy> fetched_;

@@ -39,6 +39,7 @@ class ResetMarks {
   bool is_empty() const { return marks_.empty(); }
   bool blocks_commits(store::QueueId queue, std::string_view group);
 
+  void forget(store::QueueId queue, std::string_view group);
   void forget_topic(store::TopicId topic);
   void forget_group(const std::string& group);
 

@@ -1,4 +1,4 @@
-#include "broker/consume/offset_shard.h"
+#include "broker/offsets/offset_shard.h"
 
 namespace ramjet::broker {
 
@@ -9,7 +9,10 @@ ConsumerOffsets::Shard::Shard(ConsumerOffsets& whole, CoreId core)
   view_.on_topic_deleted([this](store::TopicId topic) {
     marks_.forget_topic(topic);
     footprints_.forget_topic(topic);
-    if (topics_.erase(topic) > 0) note_change();
+    const auto gone = topics_.extract(topic);
+    if (gone.empty()) return;
+    for (const auto& [group, progress] : gone.mapped()) topics_read_.erase({group, topic});
+    note_change();
   });
 }
 
@@ -30,6 +33,7 @@ void ConsumerOffsets::Shard::reset(const Key& key, QueueOffset target,
   footprints_.note_pull(key.queue, key.group, footprints_.find(key.queue, key.group).reader,
                         target);
   marks_.put(key.queue, key.group, target, std::move(audience));
+  if (reset_listener_) reset_listener_(key);
 }
 
 std::optional<QueueOffset> ConsumerOffsets::Shard::query(const Key& key) {
@@ -48,8 +52,13 @@ void ConsumerOffsets::Shard::add_readers(std::vector<Reader>* readers, const Rea
                                           : groups.equal_range(like.group);
     for (; next != end; ++next) readers->push_back({next->first, next->second.offsets.topic});
   };
-  if (like.topic.empty()) {
+  if (like.topic.empty() && like.group.empty()) {
     for (const auto& [topic, groups] : topics_) add_from(groups);
+  } else if (like.topic.empty()) {
+    for (auto next = topics_read_.lower_bound({like.group, {}});
+         next != topics_read_.end() && next->first == like.group; ++next) {
+      if (topics_.contains(next->second)) add_from(topics_.at(next->second));
+    }
   } else if (const Topic* topic = view_.find_topic(like.topic)) {
     if (topics_.contains(topic->id)) add_from(topics_.at(topic->id));
   }
@@ -59,14 +68,18 @@ void ConsumerOffsets::Shard::forget_group(const std::string& group) {
   marks_.forget_group(group);
   footprints_.forget_group(group);
   for (auto& [topic, groups] : topics_) {
-    if (groups.erase(group) > 0) note_change();
+    if (groups.erase(group) == 0) continue;
+    topics_read_.erase({group, topic});
+    note_change();
   }
 }
 
 void ConsumerOffsets::Shard::replace(std::vector<Share> shares) {
   const auto before = std::exchange(topics_, {});
+  topics_read_.clear();
   const Instant time = now();
   for (auto& [topic, offsets] : shares) {
+    topics_read_.emplace(offsets.group, topic);
     Progress& progress = topics_[topic][offsets.group];
     progress = {std::move(offsets), time};
   }
@@ -145,7 +158,10 @@ ConsumerOffsets::Shard::Progress& ConsumerOffsets::Shard::ensure(store::TopicId 
                                                                  const std::string& topic,
                                                                  const std::string& group) {
   const auto [found, is_new] = topics_[id].try_emplace(group);
-  if (is_new) found->second.offsets = {.topic = topic, .group = group};
+  if (is_new) {
+    found->second.offsets = {.topic = topic, .group = group};
+    topics_read_.emplace(group, id);
+  }
   return found->second;
 }
 

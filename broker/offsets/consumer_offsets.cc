@@ -1,9 +1,9 @@
-#include "broker/consume/consumer_offsets.h"
+#include "broker/offsets/consumer_offsets.h"
 
 #include <map>
 #include <vector>
 
-#include "broker/consume/offset_shard.h"
+#include "broker/offsets/offset_shard.h"
 #include "protocol/names.h"
 #include "runtime/blocking.h"
 #include "runtime/log.h"
@@ -47,6 +47,7 @@ Task<Result<void>> ConsumerOffsets::load() {
   }
   auto& [version, entries] = **loaded;
   version_ = version;
+  inherited_ms_ = version.timestamp_ms;
   std::erase_if(entries,
                 [](const auto& entry) { return !protocol::check_topic_name(entry.topic); });
 
@@ -121,6 +122,13 @@ void ConsumerOffsets::commit(Key key, QueueOffset offset) {
   post_to(owner, [this, key = std::move(key), offset] { shards_.local().commit(key, offset); });
 }
 
+void ConsumerOffsets::begin(Key key, QueueOffset offset) {
+  const CoreId owner = owner_of(key.queue);
+  post_to(owner, [this, key = std::move(key), offset] {
+    if (!find_here(key.queue, key.group)) store_here(key, offset);
+  });
+}
+
 Task<void> ConsumerOffsets::commit_and_wait(Key key, QueueOffset offset) {
   const CoreId owner = owner_of(key.queue);
   co_await shards_.call(owner, &Shard::commit, std::move(key), offset);
@@ -157,6 +165,20 @@ void ConsumerOffsets::reset(const Key& key, QueueOffset target, ResetMarks::Conn
 ResetMarks& ConsumerOffsets::marks(CoreId core) { return shards_.of(core).marks(); }
 
 Footprints& ConsumerOffsets::footprints(CoreId core) { return shards_.of(core).footprints(); }
+
+std::optional<QueueOffset> ConsumerOffsets::find_here(store::QueueId queue,
+                                                      std::string_view group) {
+  return shards_.local().find(queue, group);
+}
+
+void ConsumerOffsets::store_here(const Key& key, QueueOffset offset) {
+  shards_.local().marks().forget(key.queue, key.group);
+  shards_.local().commit(key, offset);
+}
+
+void ConsumerOffsets::on_reset(CoreId core, std::function<void(const Key&)> listener) {
+  shards_.of(core).on_reset(std::move(listener));
+}
 
 void ConsumerOffsets::inspect(Place& place) { shards_.local().inspect(place); }
 
@@ -232,6 +254,7 @@ Task<Result<void>> ConsumerOffsets::adopt() {
   copied_as_of_ = has_gaps ? 0 : as_of.value_or(0);
   must_save_copy_ |= rewinds_of(table.version) != rewinds_of(version_);
   version_ = table.version;
+  inherited_ms_ = table.version.timestamp_ms;
   if (!must_save_copy_) co_return {};
   auto saved = co_await save_both_copies();
   must_save_copy_ = !saved;

@@ -1,4 +1,4 @@
-#include "broker/consume/reset_marks.h"
+#include "broker/offsets/reset_marks.h"
 
 namespace ramjet::broker {
 namespace {
@@ -28,11 +28,7 @@ std::optional<store::QueueOffset> ResetMarks::take(store::QueueId queue, std::st
   }
 
   mark->blocks_commits_until = Instant::min();
-  if (mark->audience.empty()) {
-    auto& groups = marks_.at(queue);
-    groups.erase(groups.find(group));
-    if (groups.empty()) marks_.erase(queue);
-  }
+  if (mark->audience.empty()) forget(queue, group);
   return std::nullopt;
 }
 
@@ -43,6 +39,13 @@ void ResetMarks::note_query(store::QueueId queue, std::string_view group) {
 bool ResetMarks::blocks_commits(store::QueueId queue, std::string_view group) {
   const Mark* mark = find(queue, group);
   return mark != nullptr && now() < mark->blocks_commits_until;
+}
+
+void ResetMarks::forget(store::QueueId queue, std::string_view group) {
+  if (find(queue, group) == nullptr) return;
+  auto& groups = marks_.at(queue);
+  groups.erase(groups.find(group));
+  if (groups.empty()) marks_.erase(queue);
 }
 
 void ResetMarks::forget_topic(store::TopicId topic) {

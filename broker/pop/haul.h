@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "broker/filter/filter.h"
+#include "broker/pop/lease.h"
+#include "broker/pop/lobby.h"
+
+namespace ramjet::broker::pop {
+
+/// What a consumer asks for.
+struct Ask {
+  static constexpr std::int32_t most_messages = 32;
+
+  /// A look leases nothing, and moves no offset.
+  Lobby::Errand errand = Lobby::Errand::take;
+  std::string group;
+  std::string topic;
+  /// Negative for all.
+  std::int32_t queue_index = -1;
+  std::int32_t max_messages = 1;
+  std::int64_t invisible_ms = 0;
+  /// Where a new group begins, unless the queue is young.
+  bool starts_at_end = false;
+  Filter filter;
+  bool is_ordered = false;
+  std::string attempt_id;
+
+  /// If there is nothing, it waits until then.
+  Instant deadline;
+  Patron patron;
+};
+
+/// What a consumer gets.
+struct Haul {
+  /// From one queue.
+  struct Share {
+    store::QueueId queue;
+    bool is_retry = false;
+    Lease lease;
+    /// Of an ordered pop's messages: how often each has been handed out before.
+    std::vector<std::int32_t> repeats;
+  };
+
+  /// Of the topic that was asked for.
+  store::TopicId topic{};
+  std::int64_t pop_ms = 0;
+  std::vector<Share> shares;
+  /// Of all shares, end to end.
+  std::vector<store::QueueEntry> entries;
+  std::size_t bytes = 0;
+  /// What is left in the queues that it came to.
+  std::int64_t rest = 0;
+  bool has_waited = false;
+
+  // While it is gathered.
+  bool is_full = false;
+  /// Whether it has left nothing behind that it could have had.
+  bool is_thorough = true;
+  /// A new group must get its place in every queue at once, however soon the haul is full.
+  bool is_first = false;
+  std::optional<Error> failure;
+};
+
+}  // namespace ramjet::broker::pop

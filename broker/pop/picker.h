@@ -1,0 +1,47 @@
+#pragma once
+
+#include "broker/pop/haul.h"
+#include "broker/pop/tenancy.h"
+#include "store/log_reader.h"
+#include "store/queue_shard.h"
+
+namespace ramjet::broker::pop {
+
+struct Picking {
+  Offsets offsets;
+  std::vector<store::QueueEntry> entries;
+  /// All before this are picked, or unwanted.
+  store::QueueOffset next = 0;
+};
+
+/// Chooses the messages that a pop wants from a queue, on that queue's core.
+class Picker {
+ public:
+  struct Order {
+    store::QueueId queue;
+    store::QueueOffset start = 0;
+    /// Null lets all pass.
+    const Filter* filter = nullptr;
+    /// May be null.
+    const Tenancy* tenancy = nullptr;
+    std::size_t max_messages = 1;
+    std::size_t max_bytes = 0;
+    /// Whether the first is taken however large it is.
+    bool needs_one = true;
+  };
+
+  Picker(store::QueueShard& queues, store::LogReader& log) : queues_(queues), log_(log) {}
+
+  /// Looks at 800 entries at most.
+  Task<Result<Picking>> pick(Order order);
+
+ private:
+  Task<Result<std::vector<bool>>> sift(const sql::Program& filter,
+                                       std::span<const store::QueueEntry> entries);
+
+  store::QueueShard& queues_;
+  store::LogReader& log_;
+  Semaphore sifting_{8_MiB};
+};
+
+}  // namespace ramjet::broker::pop
