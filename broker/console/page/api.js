@@ -28,7 +28,7 @@
  *
  * @typedef {{
  *   group: string, clients: number, lag: number, lag_ms?: number, dead_letters: number,
- *   findings: Finding[],
+ *   popped: boolean, findings: Finding[],
  * }} Group
  *
  * @typedef {Group & {system: boolean, out_per_second: number}} ListedGroup

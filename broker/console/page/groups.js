@@ -27,8 +27,8 @@ function kindBadge({ kind }) {
 }
 
 /** @param {Group} group */
-function health({ findings, clients }) {
-  const fine = clients ? badge("ok", "good") : badge("idle");
+function health({ findings, clients, popped }) {
+  const fine = clients || popped ? badge("ok", "good") : badge("idle");
   return h("span", { class: "badges" }, findings.length ? findings.map(kindBadge) : fine);
 }
 
@@ -145,6 +145,9 @@ export async function groupView(query, signal) {
     return h("li", { "data-key": finding.kind }, kindBadge(finding), prose(finding.text));
   });
   const memberTable = table(memberColumns, members, (row) => row.address);
+  const noMembers = group.popped
+    ? notice("Its consumers pop", "Those behind a proxy do not register with the broker.")
+    : notice("Nobody is online");
   const queueTable = table(queueColumns, queues, (row) => `${row.topic} ${row.queue}`);
   return [
     h("div", { class: "title" }, h("h1", {}, group.group), !findings.length && health(group)),
@@ -157,7 +160,7 @@ export async function groupView(query, signal) {
     findings.length > 0 && panel("Diagnosis", h("ul", { class: "findings" }, diagnoses)),
     panel(
       "Members",
-      members.length ? memberTable : notice("Nobody is online"),
+      members.length ? memberTable : noMembers,
       group.clients > members.length && `the first ${members.length}`,
     ),
     panel(
