@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 from tools.workspace import CACHE, ROOT, cached
@@ -9,6 +10,7 @@ from tools.workspace import CACHE, ROOT, cached
 DRIVERS = ROOT / "tests/interop/drivers"
 JAVA_CLIENT_VERSIONS = ("5.5.0", "4.9.8")
 SERVER_VERSION = "5.5.0"
+GRPC_JAVA_VERSION = "5.0.7"
 
 JAVA_OPENS = [
     f"--add-opens=java.base/{package}=ALL-UNNAMED"
@@ -18,7 +20,7 @@ JAVA_QUICK_START = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def rocketmq_jars(version: str) -> str:
-    """Returns a class path that holds one release of RocketMQ."""
+    """Returns a class path that holds one release of RocketMQ, or a part such as proxy-5.5.0."""
     pom = ROOT / f"tools/maven/rocketmq-{version}.xml"
 
     def download(folder: Path) -> None:
@@ -31,15 +33,35 @@ def rocketmq_jars(version: str) -> str:
 
 def java_driver(version: str) -> str:
     """Returns a class path that holds the Java driver and one release of the client."""
-    jars = rocketmq_jars(version)
-    sources = sorted(DRIVERS.glob("java/*.java"))
+    return _compiled("java", version, rocketmq_jars(version))
+
+
+def grpc_java_driver() -> str:
+    """Returns a class path that holds the gRPC client for Java and its driver."""
+    return _compiled("grpc_java", GRPC_JAVA_VERSION, rocketmq_jars(f"grpc-{GRPC_JAVA_VERSION}"))
+
+
+def _compiled(driver: str, version: str, jars: str) -> str:
+    sources = sorted(DRIVERS.glob(f"{driver}/*.java"))
 
     def compile_into(folder: Path) -> None:
         # The two excepted kinds of warning are about RocketMQ's jars.
         strict = ["-Xlint:all,-path,-classfile", "-Werror", "-proc:none"]
         subprocess.run(["javac", *strict, "-cp", jars, "-d", folder, *sources], check=True)
 
-    return f"{cached(f'java-driver-{version}', sources, compile_into)}:{jars}"
+    return f"{cached(f'{driver}-driver-{version}', sources, compile_into)}:{jars}"
+
+
+def grpc_python_client() -> Path:
+    """Returns a folder for PYTHONPATH."""
+    pins = ROOT / "tools/requirements-grpc.txt"
+
+    def install(folder: Path) -> None:
+        flags = ["--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile"]
+        pip = [sys.executable, "-m", "pip", "install", *flags]
+        subprocess.run([*pip, "--target", folder, "-r", pins], check=True)
+
+    return cached("grpc-python", [pins], install)
 
 
 def go(*arguments: str | Path) -> None:

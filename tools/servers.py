@@ -183,18 +183,47 @@ class RocketMQ(Implementation):
         return self._start("broker", site, settings, peers.JAVA_QUICK_START)
 
     @staticmethod
-    def _start(role: str, site: Site, settings: Settings, java_options: list[str]) -> Server:
-        home = site.folder / f"rocketmq-{role}"
-        config = _write_conf(home / f"{role}.conf", {**settings, "bindAddress": "127.0.0.1"})
+    def proxy(site: Site, grpc_port: int, settings: Settings) -> Server:
+        """The site's broker must be up. No setting keeps a proxy's two ports to loopback."""
+        home = site.folder / "rocketmq-proxy"
+        home.mkdir()
+        usual = {
+            "proxyMode": "cluster",
+            "rocketMQClusterName": site.cluster,
+            "namesrvAddr": site.nameserver,
+            "localServeAddr": "127.0.0.1",
+            "grpcServerPort": grpc_port,
+            "remotingListenPort": grpc_port + 1,
+        }
+        config = home / "proxy.json"
+        config.write_text(json.dumps({**usual, **settings}))
         command = [
+            *RocketMQ._java(home, site, peers.JAVA_QUICK_START),
+            *("-cp", peers.rocketmq_jars(f"proxy-{peers.SERVER_VERSION}")),
+            "org.apache.rocketmq.proxy.ProxyStartup",
+            *("-pc", str(config)),
+        ]
+        return Server(command, ready="startup successfully", log=site.folder / "rocketmq-proxy.log")
+
+    @staticmethod
+    def _java(home: Path, site: Site, options: list[str]) -> list[str]:
+        return [
             "java",
-            *java_options,
+            *options,
             *peers.JAVA_OPENS,
             f"-Duser.home={home}",
             f"-Djava.io.tmpdir={home}",
             f"-Drocketmq.home.dir={home}",
             # Without a name server, RocketMQ asks an outside host for one.
             f"-Drocketmq.namesrv.addr={site.nameserver}",
+        ]
+
+    @staticmethod
+    def _start(role: str, site: Site, settings: Settings, java_options: list[str]) -> Server:
+        home = site.folder / f"rocketmq-{role}"
+        config = _write_conf(home / f"{role}.conf", {**settings, "bindAddress": "127.0.0.1"})
+        command = [
+            *RocketMQ._java(home, site, java_options),
             *("-cp", peers.rocketmq_jars(peers.SERVER_VERSION)),
             f"org.apache.rocketmq.{role}.{role.capitalize()}Startup",
             *("-c", str(config)),

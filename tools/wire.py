@@ -78,14 +78,14 @@ def all_groups() -> Request:
     return Request(201)
 
 
-def create_topic(topic: str, queues: int) -> Request:
+def create_topic(topic: str, queues: int, **fields: object) -> Request:
     sizes = {"readQueueNums": queues, "writeQueueNums": queues}
     usual = {"perm": 6, "defaultTopic": "TBW102", "topicFilterType": "SINGLE_TAG"}
-    return Request(17, {"topic": topic, **usual, **sizes})
+    return Request(17, {"topic": topic, **usual, **sizes, **fields})
 
 
-def create_group(group: str) -> Request:
-    return Request(200, body=json.dumps({"groupName": group}).encode())
+def create_group(group: str, **settings: object) -> Request:
+    return Request(200, body=json.dumps({"groupName": group, **settings}).encode())
 
 
 def join_group(client: str, group: str, topic: str) -> Request:

@@ -266,10 +266,12 @@ class Clients(ExitStack):
         sql: str | None = None,
         replies: bool = False,
         trace: bool = False,
+        pop: bool = False,
     ) -> PushConsumer:
         """The first `failures` deliveries are recorded but reported as failures.
 
-        With `replies`, it answers each message with "re: " and its body.
+        With `replies`, it answers each message with "re: " and its body. With `pop`, the broker
+        deals the queues and picks the mode, and a failed message comes again after a second.
         """
         return self._start(
             PushConsumer,
@@ -284,6 +286,7 @@ class Clients(ExitStack):
             max_retries=max_retries,
             sql=sql,
             replies=replies,
+            pop=pop,
             trace=trace,
         )
 

@@ -10,6 +10,7 @@ import os
 import select
 import subprocess
 import sys
+import threading
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,13 @@ class Library(StrEnum):
     CPP = "cpp"
 
 
+class GrpcLibrary(StrEnum):
+    """A client library that needs a proxy. proxy.py has the operations of its driver."""
+
+    PYTHON = "grpc-python"
+    JAVA = "grpc-java"
+
+
 JAVA = [Library.JAVA_5, Library.JAVA_4]
 JAVA_BINARY = [Library.JAVA_5_BINARY, Library.JAVA_4_BINARY]
 
@@ -38,9 +46,10 @@ class ClientError(Exception):
 
 
 class Driver:
-    def __init__(self, library: Library, home: Path, default_nameserver: str) -> None:
+    def __init__(self, library: Library | GrpcLibrary, home: Path, default_nameserver: str) -> None:
         """The library keeps its logs and files under `home`."""
         self._library = library
+        self._turn = threading.Lock()
         self._log = home / "driver.log"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
@@ -62,9 +71,10 @@ class Driver:
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None
         assert replies is not None
-        print(json.dumps({"operation": operation, **fields}), file=requests, flush=True)
-        answered, _, _ = select.select([replies], [], [], PATIENCE_SECONDS)
-        line = replies.readline() if answered else ""
+        with self._turn:
+            print(json.dumps({"operation": operation, **fields}), file=requests, flush=True)
+            answered, _, _ = select.select([replies], [], [], PATIENCE_SECONDS)
+            line = replies.readline() if answered else ""
         if not line:
             self.kill()
             raise RuntimeError(f"{self._library} hung or died in {operation}; see {self._log}")
@@ -79,11 +89,18 @@ class Driver:
             self._process.communicate()
 
 
-def _command(library: Library, home: Path) -> list[str | Path]:
+def _command(library: Library | GrpcLibrary, home: Path) -> list[str | Path]:
     if library is Library.GO:
         return [peers.go_driver()]
     if library is Library.CPP:
         return [sys.executable, peers.DRIVERS / "cpp/driver.py"]
+    if library is GrpcLibrary.PYTHON:
+        # gRPC would otherwise go through an HTTP proxy that the environment names.
+        settings = [f"PYTHONPATH={peers.grpc_python_client()}", "no_grpc_proxy=127.0.0.1"]
+        return ["env", *settings, sys.executable, peers.DRIVERS / "grpc_python/driver.py"]
+    if library is GrpcLibrary.JAVA:
+        places = [f"-Duser.home={home}", f"-Djava.io.tmpdir={home}"]
+        return ["java", *peers.JAVA_QUICK_START, *places, "-cp", peers.grpc_java_driver(), "Driver"]
 
     # RocketMQ 4.9's mqadmin does not start without this file.
     (home / "conf").mkdir()

@@ -13,6 +13,7 @@ import pytest
 
 from tests.interop.clients import Clients, Producer, eventually, unique
 from tests.interop.driver import Driver, Library
+from tests.interop.leases import Lease, Popper, bodies
 from tests.interop.messages import Delivery, Message, Receipt, asking, in_order, now_ms, samples
 from tools.process import PATIENCE_SECONDS, Server
 from tools.servers import Implementation, Ramjet, RocketMQ, Site
@@ -46,6 +47,102 @@ class Legacy:
     late: tuple[Message, Producer] | None
 
 
+class Loans:
+    """Leases of every kind that one broker leaves in flight. Each body tells what is done to it."""
+
+    SHORT_MS, LONG_MS = 10_000, 33_000
+    # An ack or a change this close to a lease's end may come too late.
+    MARGIN_MS = 5000
+
+    def __init__(self, site: Site) -> None:
+        self.popper, self.ordered = (Popper.create(site.broker_port, BROKER_NAME) for _ in range(2))
+        self.owed: dict[str, Lease] = {}
+        self.past: list[Lease] = []
+        self.returned: list[Lease] = []
+        self.may_repeat: set[str] = set()
+
+        # The short ones end while RocketMQ stops or starts, and the long ones under the heir.
+        self._lend(self.SHORT_MS, "acked first", "dropped", "acked last", "extended, heir acks")
+        self._lend(self.LONG_MS, "heir acks", "acked", "heir shortens", "shortened")
+        self._lend(self.LONG_MS, "changed, acked", "changed, heir acks", "changed, heir shortens")
+        self._change("shortened", self.SHORT_MS)
+        for body in list(self.owed):
+            if body.startswith(("changed", "extended")):
+                self._change(body, self.LONG_MS - 1)
+            if "acked" in body:
+                self._ack(body)
+
+        self.ordered.send("done", "taken", "waiting")
+        self.ordered.ack(self.ordered.take(2, self.SHORT_MS, order="true")[0])
+
+    def use_receipts(self) -> None:
+        self.collect()
+        for body in list(self.owed):
+            if body.endswith("heir acks"):
+                self._ack(body)
+            elif body.endswith("heir shortens"):
+                self._change(body, 1000)
+
+    def await_owed(self) -> None:
+        eventually(self.collect, lambda returned: self.owed.keys() <= set(returned))
+        taken: list[str] = []
+        while "waiting" not in taken:
+            (lease,) = self.ordered.take(1, self.SHORT_MS, order="true")
+            self.ordered.ack(lease)
+            taken.append(lease.body)
+        repeated = ["done"] if "done" in self.may_repeat and "done" in taken else []
+        assert taken == [*repeated, "taken", "waiting"]
+
+    def collect(self) -> list[str]:
+        """Only what is owed may come: once, in its time, and as a retry."""
+        leases = self.popper.pop(self.SHORT_MS)
+        self.popper.ack(*leases)
+        self.returned += leases
+        self.past += leases
+        for each in self.returned:
+            if each.body not in self.may_repeat:
+                assert each.body in self.owed, self.returned
+                assert (each.retries, bodies(self.returned).count(each.body)) == (1, 1), each
+                assert each.pop_ms >= self.owed[each.body].end_ms - 1000, each
+        return bodies(self.returned)
+
+    def allow_repeats_since(self, time_ms: int) -> None:
+        """Of the leases that have ended since then. RocketMQ's timers for them are 1 s early."""
+        until_ms = now_ms() + 2000
+        self.may_repeat |= {each.body for each in self._all() if time_ms <= each.end_ms <= until_ms}
+
+    def allow_repeats_after_kill(self, started_ms: int) -> None:
+        """A killed broker may also forget the leases that it gave, and their acks."""
+        self.allow_repeats_since(started_ms - 2000)
+        self.may_repeat |= {each.body for each in self._all() if started_ms <= each.pop_ms}
+        self.may_repeat.add("done")
+
+    def end_ms(self) -> int:
+        return max(each.end_ms for each in self._all())
+
+    def _all(self) -> list[Lease]:
+        return [*self.owed.values(), *self.past]
+
+    def _lend(self, invisible_ms: int, *names: str) -> None:
+        self.popper.send(*names)
+        self.owed |= {each.body: each for each in self.popper.take(len(names), invisible_ms)}
+
+    def _ack(self, body: str) -> None:
+        lease = self.owed.pop(body)
+        self.popper.ack(lease)
+        self._retire(lease)
+
+    def _change(self, body: str, invisible_ms: int) -> None:
+        old = self.owed[body]
+        self.owed[body] = self.popper.change(old, invisible_ms)
+        self._retire(old)
+
+    def _retire(self, lease: Lease) -> None:
+        self.past.append(lease)
+        if now_ms() + self.MARGIN_MS > lease.end_ms:
+            self.may_repeat.add(lease.body)
+
+
 class Ledger:
     """Does the same work on each broker in turn, and holds each to all that came before."""
 
@@ -65,6 +162,7 @@ class Ledger:
         self.not_before_ms: dict[str, int] = {}
         self.may_repeat: set[str] = set()
         self.legacy: Legacy | None = None
+        self.loans: list[Loans] = []
 
     def put_topic(self, topic: str, queues: int = 1) -> str:
         self.admin(f"updateTopic -b {self.clients.site.broker} -t {topic} -r {queues} -w {queues}")
@@ -137,6 +235,7 @@ class Ledger:
         saved = f'"{self.plain}@{self.group}":{{0:{self.committed}}}'
         eventually(lambda: "".join(read_if_there(offsets).split()), lambda text: saved in text)
 
+        self.loans.append(Loans(self.clients.site))
         self.recall(*self.timer("recalled at once", 12))
         to_recall = self.timer("recalled by the heir", 35)
         self.timer("after the recalled", 36)
@@ -147,6 +246,7 @@ class Ledger:
 
     def inherit(self) -> None:
         assert self.legacy
+        self.loans[-1].use_receipts()
         self.await_routes()
         self.recall(*self.legacy.to_recall)
         # A check of a transaction that has ended would now bring a message that must not come.
@@ -163,6 +263,7 @@ class Ledger:
             producer.end_transaction("COMMIT_MESSAGE")
             owed.append(message)
         self.await_held(owed)
+        self.loans[-1].await_owed()
         self.audit()
 
     def audit(self) -> None:
@@ -176,12 +277,14 @@ class Ledger:
         shown = self.clients.mqadmin(f"getConsumerConfig -g {self.group}")
         assert f"retryMaxTimes={self.retries}" in "".join(shown.split()), shown
         self.await_held([])
+        for each in self.loans:
+            each.collect()
 
     def await_held(self, messages: list[Message]) -> None:
-        bodies = {message.body for message in messages}
+        wanted = {message.body for message in messages}
         deliveries = eventually(
             lambda: self._read(self.held, self.held_reader.read(0)),
-            lambda found: bodies <= {each.message.body for each in found},
+            lambda found: wanted <= {each.message.body for each in found},
         )
         for each in deliveries:
             assert each.stored_at_ms >= self.not_before_ms[each.message.body], each
@@ -191,14 +294,23 @@ class Ledger:
     def await_all(self) -> None:
         limit_ms = now_ms() + 60_000
         self.await_held([Message(body) for body, ms in self.not_before_ms.items() if ms < limit_ms])
+        # RocketMQ looks at a lease a few seconds after its end.
+        end_ms = max(each.end_ms() for each in self.loans) + 3000
+        eventually(now_ms, lambda now: now > end_ms)
 
     def allow_repeats_since(self, time_ms: int) -> None:
-        """Of the delayed and timed messages that have come due since then."""
+        """Of the delayed and timed messages that have come due since then, and of leases."""
+        for each in self.loans:
+            each.allow_repeats_since(time_ms)
         self.may_repeat |= {
             body
             for body, due_ms in self.not_before_ms.items()
             if time_ms <= due_ms <= now_ms() and not body.startswith(("open", "late"))
         }
+
+    def allow_repeated_leases(self, killed_broker_started_ms: int) -> None:
+        for each in self.loans:
+            each.allow_repeats_after_kill(killed_broker_started_ms)
 
     def admin(self, command: str) -> None:
         output = self.clients.mqadmin(command)
@@ -300,12 +412,15 @@ def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
             broker.kill()
             # RocketMQ saves its progress only now and then.
             ledger.allow_repeats_since(handed_ms - 2000)
+            ledger.allow_repeated_leases(handed_ms)
 
+        taken_ms = now_ms()
         with subject.take_over(site, {}) as broker:
             ledger.inherit()
             casualties.audit()
             ledger.work(is_rocketmq=False)
             broker.kill()
+            ledger.allow_repeated_leases(taken_ms)
         assert subject.hand_back(site).items() >= pending.items()
 
         with RocketMQ().broker(site) as broker:

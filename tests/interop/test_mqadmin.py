@@ -73,8 +73,7 @@ LACKING = [
     Lacking("resetMasterFlushOffset -b {broker} -o 0", no(r"\w+"), WORKS),
     Lacking("addBroker -c {broker} -b {folder}/other.conf", no("broker containers"), UNSUPPORTED),
     Lacking("removeBroker -c {broker} -b {cluster}:other:0", no("broker containers"), UNSUPPORTED),
-    Lacking("setConsumeMode -b {broker} -g {group} -t {topic} -m POP", no("POP"), WORKS),
-    Lacking("exportPopRecord -b {broker}", no("POP"), "Export broker records, "),
+    Lacking("exportPopRecord -b {broker}", no("RocksDB"), "Export broker records, "),
     Lacking("updateStaticTopic -c {cluster} -t static -qn 2", no("static topics"), r"\.after"),
     # It gives up by itself, since there is no static topic to move.
     Lacking("remappingStaticTopic -c {cluster} -t absent", "No topic route", "No topic route"),

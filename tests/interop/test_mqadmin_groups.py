@@ -20,6 +20,20 @@ from tests.interop.mqadmin import (
 from tools import wire
 
 
+@since_5
+def test_a_groups_consume_mode_is_set_for_a_topic(clients: Clients, mqadmin: Mqadmin) -> None:
+    topic, group, site = clients.new_topic(queues=1), unique("group"), clients.site
+    cases = [(f"-b {site.broker}", "POP", 8), (f"-c {site.cluster}", "PULL", 0)]
+
+    with wire.Peer(site.broker_port) as broker:
+        broker.ask(wire.create_group(group)).required()
+        for where, mode, shared in cases:
+            mqadmin.succeed(f"setConsumeMode {where} -t {topic} -g {group} -m {mode} -q {shared}")
+            modes = json.loads(broker.ask(wire.Request(402)).required().body)
+            stored = modes["messageRequestModeMap"][topic][group]
+            assert (stored["mode"], stored["popShareQueueNum"]) == (mode, shared)
+
+
 @both_releases
 def test_a_group_is_created_and_deleted(clients: Clients, mqadmin: Mqadmin) -> None:
     topic, group, broker = clients.new_topic(queues=1), unique("group"), clients.site.broker

@@ -77,6 +77,7 @@ def go_vet(_: list[Path]) -> bool:
 def javac(_: list[Path]) -> bool:
     for version in peers.JAVA_CLIENT_VERSIONS:
         peers.java_driver(version)  # Compiles with warnings as errors.
+    peers.grpc_java_driver()
     return True
 
 

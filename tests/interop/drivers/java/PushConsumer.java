@@ -1,4 +1,5 @@
 import com.alibaba.fastjson.JSONObject;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +23,7 @@ final class PushConsumer implements Driver.Client {
   private final AtomicInteger failuresLeft;
   private final Producer replier;
 
-  PushConsumer(JSONObject request) throws MQClientException {
+  PushConsumer(JSONObject request) throws MQClientException, ReflectiveOperationException {
     topic = request.getString("topic");
     failuresLeft = new AtomicInteger(request.getIntValue("failures"));
     replier = request.getBooleanValue("replies") ? startReplier(request) : null;
@@ -46,6 +47,9 @@ final class PushConsumer implements Driver.Client {
       // The enum is in another package in each release, so it cannot be imported.
       consumer.setMessageModel(
           Enum.valueOf(consumer.getMessageModel().getDeclaringClass(), "BROADCASTING"));
+    }
+    if (request.getBooleanValue("pop")) {
+      leaveRebalanceToBroker();
     }
     if (request.getBooleanValue("orderly")) {
       MessageListenerOrderly listener =
@@ -85,6 +89,16 @@ final class PushConsumer implements Driver.Client {
     if (replier != null) {
       replier.close();
     }
+  }
+
+  /** By reflection, since 4.9 has neither method. */
+  @SuppressWarnings("deprecation") // Nothing else shortens the back-off, which starts at 10 s.
+  private void leaveRebalanceToBroker() throws ReflectiveOperationException {
+    consumer.getClass().getMethod("setClientRebalance", boolean.class).invoke(consumer, false);
+    Object inner = consumer.getDefaultMQPushConsumerImpl();
+    var backOffSeconds = inner.getClass().getDeclaredMethod("getPopDelayLevel");
+    backOffSeconds.setAccessible(true);
+    Arrays.fill((int[]) backOffSeconds.invoke(inner), 1);
   }
 
   /** Under the consumer's name, it would impose its own heartbeat interval on both. */
