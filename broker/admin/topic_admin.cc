@@ -78,10 +78,25 @@ Task<Result<void>> TopicAdmin::handle(protocol::CreateTopicsRequest request) {
 /// The name servers are asked to forget it next, and a registration under way would undo that.
 Task<Result<void>> TopicAdmin::handle(protocol::DeleteTopicRequest request) {
   auto done = check_name(request.topic);
+  if (done) done = co_await delete_pop_retries(request.topic);
   if (done) done = co_await catalog_.delete_topic(std::move(request.topic));
   if (done) done = co_await offsets_.save_at_once();
   if (done) co_await call_on(catalog_core, registration_, &Registration::settle);
   co_return done;
+}
+
+/// Or a later topic of that name would deliver them.
+Task<Result<void>> TopicAdmin::delete_pop_retries(std::string topic) {
+  for (const auto& reader : co_await offsets_.readers({.topic = topic})) {
+    const std::string name = protocol::pop_retry_topic(reader.group, topic);
+    // A group called GROUP_TOPIC has a retry topic of the same name.
+    if (name == topic || catalog_.view().find_topic(name) == nullptr ||
+        catalog_.view().find_group(name.substr(protocol::retry_topic_prefix.size())) != nullptr) {
+      continue;
+    }
+    if (auto deleted = co_await catalog_.delete_topic(name); !deleted) co_return deleted;
+  }
+  co_return {};
 }
 
 Result<protocol::BodyResponse> TopicAdmin::handle(const protocol::GetTopicRequest& request) {

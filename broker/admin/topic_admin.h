@@ -26,6 +26,7 @@ class TopicAdmin {
   Task<void> handle(const protocol::Caller& caller, protocol::GetAllTopicsRequest request);
 
  private:
+  Task<Result<void>> delete_pop_retries(std::string topic);
   Result<void> check_name(const std::string& topic) const;
   Result<protocol::TopicConfig> config_from(const protocol::CreateTopicRequest& request);
   Task<Result<protocol::AllTopicsResponse>> list(protocol::GetAllTopicsRequest request);

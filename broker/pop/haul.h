@@ -43,6 +43,11 @@ struct Haul {
     std::vector<std::int32_t> repeats;
   };
 
+  /// Whether to answer now. What lies beyond a look's filter's reach may be wanted.
+  bool satisfies(const Ask& ask) const {
+    return !entries.empty() || (ask.errand == Lobby::Errand::look && rest > 0);
+  }
+
   /// Of the topic that was asked for.
   store::TopicId topic{};
   std::int64_t pop_ms = 0;

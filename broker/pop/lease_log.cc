@@ -21,7 +21,7 @@ using protocol::JsonWriter;
 constexpr std::string_view notes_topic = "rmq_sys_ramjet_leases";
 constexpr std::string_view checkpoint_tag = "ck";
 constexpr auto kind_names =
-    std::to_array<std::string_view>({"began", "logged", "round", "rewound"});
+    std::to_array<std::string_view>({"began", "logged", "released", "round", "rewound"});
 
 /// Acknowledgements are due at the expiry. RocketMQ needs the checkpoint in an earlier second.
 constexpr std::int64_t checkpoint_lead_ms = 2000;
@@ -137,7 +137,7 @@ void LeaseLog::Entry::add(const Note& note) {
   const std::string body = protocol::write_object([&](JsonWriter& json) {
     json.member("kind", kind_names.at(static_cast<std::size_t>(note.kind)));
     write_place(json, note.key, lease);
-    if (note.kind == Note::Kind::logged) write_extent(json, lease);
+    if (!lease.offsets.empty()) write_extent(json, lease);
     if (note.kind != Note::Kind::round) return;
     json.member("attempt", note.round.attempt_id);
     json.key("turns").array([&] {

@@ -28,10 +28,12 @@ Result<Checkpoint> parse_checkpoint(const protocol::RecordView& record);
 /// Ramjet writes and reads these. Its key has no topic id.
 struct Note {
   enum class Kind : std::uint8_t {
-    /// A new group begins at the lease's start.
+    /// A new group begins at the lease's start, and earlier notes are void.
     began,
     /// The lease is in the log.
     logged,
+    /// These of its messages have been acknowledged.
+    released,
     /// This is the ordered round that is under way, if any.
     round,
     /// The group has been reset, and earlier notes are void.

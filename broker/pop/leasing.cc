@@ -54,9 +54,9 @@ Task<void> Leasing::start() {
 /// A lease holds the stored offset back for lease_log_after at most, so older notes are in it.
 Task<void> Leasing::lead() {
   const std::int64_t offsets_ms = offsets_.inherited_ms();
-  const auto notes = co_await log_.notes_since(offsets_ms - (options_.lease_log_after + 10s) / 1ms);
+  auto notes = co_await log_.notes_since(offsets_ms - (options_.lease_log_after + 10s) / 1ms);
   if (!notes) log::warn("leased messages may come again early: {}", notes.error().message);
-  for (const Note& note : notes.value_or(std::vector<Note>())) {
+  for (const Note& note : std::move(notes).value_or(std::vector<Note>())) {
     const Topic* topic = catalog_.view().find_topic(note.key.topic);
     if (topic == nullptr) continue;
     co_await lessors_.call(store::owner_of({topic->id, note.key.queue.index}), &Lessor::restore,
@@ -75,7 +75,7 @@ Task<Result<Haul>> Leasing::pop(const Ask& ask, const std::function<bool()>& is_
     if (const auto made = co_await catalog_.ensure_group(ask.group); !made) co_return pass_on(made);
   }
   auto haul = co_await gather(ask);
-  if (!haul || !haul->entries.empty() || now() >= ask.deadline || !is_connected()) co_return haul;
+  if (!haul || haul->satisfies(ask) || now() >= ask.deadline || !is_connected()) co_return haul;
   co_return co_await call_on(Lobby::home_of(haul->topic), *this, &Leasing::wait_for, &ask,
                              haul->topic);
 }
@@ -242,7 +242,7 @@ Task<Result<Haul>> Leasing::wait_for(const Ask* ask, store::TopicId topic) {
     if (!haul) co_return haul;
     if (haul->is_thorough) waiter.note_drained();
     haul->has_waited = has_waited || haul->entries.empty();
-    const bool is_done = !haul->entries.empty() || haul->topic != topic;
+    const bool is_done = haul->satisfies(*ask) || haul->topic != topic;
     if (is_done || !co_await waiter.wait_until(ask->deadline)) co_return haul;
   }
 }

@@ -52,6 +52,7 @@ void Lessor::inspect(Place& place) {
   place.leases->is_popped = now() - tenant->popped_at < 1min;
 }
 
+/// A pop passes over a message only while its checkpoint is alive, so a stale note loses nothing.
 Task<void> Lessor::restore(const Note* note, std::int64_t offsets_ms) {
   const Topic* topic = catalog_.find_topic(note->key.topic);
   if (topic == nullptr || catalog_.find_group(note->key.group) == nullptr) co_return;
@@ -65,28 +66,31 @@ Task<void> Lessor::restore(const Note* note, std::int64_t offsets_ms) {
   if (!first_later || end > *first_later) co_return;
 
   std::optional<store::QueueOffset> stored = offsets_.find_here(key.queue, key.group);
-  if (!stored && note->time_ms >= offsets_ms && note->kind != Note::Kind::rewound) {
+  const bool shows_pops = note->kind != Note::Kind::rewound && note->kind != Note::Kind::released;
+  if (!stored && note->time_ms >= offsets_ms && shows_pops) {
     // A group that begins at the start leaves no note of that.
     stored = note->kind == Note::Kind::began ? note->lease.start : queues_.range(key.queue).min;
     offsets_.store_here(key, *stored);
   }
   Held tenant = find(key.queue, key.group);
-  if (note->kind == Note::Kind::rewound) {
+  if (note->kind == Note::Kind::began || note->kind == Note::Kind::rewound) {
     if (tenant != nullptr) evict(*tenant);
-  } else if (stored && note->kind != Note::Kind::began) {
-    if (tenant == nullptr) tenant = admit(key, *stored);
-    if (note->kind == Note::Kind::logged) {
-      if (note->lease.expiry_ms() > wall_time_ms()) tenant->tenancy.move(0, note->lease);
-    } else if (turns.empty() || end > *stored) {
-      tenant->tenancy = Tenancy(*stored);
-      Round round = note->round;
-      for (Round::Turn& turn : round.turns) turn.is_acknowledged |= turn.offset < *stored;
-      // Only if all before it had been acknowledged.
-      if (!turns.empty() && note->lease.start >= turns.front().offset) {
-        tenant->tenancy.resume(std::move(round));
-      }
-      tenant->round_noted_ms = note->time_ms;
-    }
+    co_return;
+  }
+  if (!stored) co_return;
+  if (tenant == nullptr) tenant = admit(key, *stored);
+  if (note->kind == Note::Kind::round) {
+    tenant->tenancy = Tenancy(*stored);
+    tenant->round_noted_ms = note->time_ms;
+    // An offset below the round may be old, or may have been moved back. Either way it wins.
+    if (*stored < note->lease.start || *stored >= end) co_return;
+    Round round = note->round;
+    for (Round::Turn& turn : round.turns) turn.is_acknowledged |= turn.offset < *stored;
+    tenant->tenancy.resume(std::move(round));
+  } else if (note->kind == Note::Kind::logged && note->lease.expiry_ms() > wall_time_ms()) {
+    tenant->tenancy.recall(note->lease);
+  } else {
+    tenant->tenancy.forget(note->lease.offsets);
   }
 }
 

@@ -116,7 +116,8 @@ Task<Lessor::Held> Lessor::tenant_for(const Ask& ask, const Stop& stop, Haul& ha
     if (!offsets_.find_here(key.queue, key.group)) {
       offsets_.store_here(key, start);
       // After a crash it would begin at the new end, past all that it had leased.
-      if (may_skip) co_await write_note({Note::Kind::began, key, {.start = start}});
+      if (may_skip || co_await log_.has_notes())
+        co_await write_note({Note::Kind::began, key, {.start = start}});
     }
   }
   if (const Held raced = find(key.queue, key.group)) co_return raced;

@@ -54,6 +54,8 @@ Task<Result<void>> Lessor::acknowledge(const Key* key, const Lease* lease) {
   acknowledged.offsets = std::move(logged);
   LeaseLog::Entry entry(log_);
   entry.add_acknowledgement(*key, acknowledged);
+  acknowledged.start = acknowledged.offsets.front();
+  entry.add({Note::Kind::released, *key, acknowledged});
   co_return co_await entry.write();
 }
 

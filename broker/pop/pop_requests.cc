@@ -119,9 +119,8 @@ Task<Result<protocol::NotificationResponse>> PopRequests::handle(
   if (!haul && haul.error().code == ResponseCode::polling_full) {
     co_return protocol::NotificationResponse{.is_full = true};
   }
-  // What lies beyond the filter's reach may be wanted.
-  co_return haul.map([](const pop::Haul& found) {
-    return protocol::NotificationResponse{!found.entries.empty() || found.rest > 0};
+  co_return haul.map([&](const pop::Haul& found) {
+    return protocol::NotificationResponse{found.satisfies(*ask)};
   });
 }
 
@@ -265,9 +264,10 @@ Result<PopRequests::Claim> PopRequests::claim_from(protocol::AckRequest& request
   const auto receipt = protocol::PopReceipt::parse(request.receipt);
   if (!receipt) return pass_on(receipt);
   // RocketMQ takes another message's receipt without complaint. No lease has the pop time 0.
-  const bool is_its_own = receipt->broker_name == options_.name &&
-                          receipt->queue_id == request.queue_id &&
-                          receipt->offset.value_or(request.offset) == request.offset;
+  const bool is_its_own =
+      receipt->broker_name == options_.name && receipt->queue_id == request.queue_id &&
+      receipt->offset.value_or(request.offset) == request.offset &&
+      (receipt->retry_mark != 0) == claim.key.topic.starts_with(protocol::retry_topic_prefix);
   claim.lease = {receipt->start,
                  is_its_own ? receipt->pop_time_ms : 0,
                  receipt->invisible_ms,

@@ -6,6 +6,7 @@
 #include "broker/append/outcome.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"
+#include "runtime/log.h"
 
 namespace ramjet::broker::pop {
 
@@ -22,6 +23,8 @@ struct Redelivery::Step {
   HeldRecords records;
   std::vector<Copy> copies;
   Result<void> outcome;
+  /// Messages that retention has taken.
+  std::size_t gone = 0;
 
   void note(Result<void> done) {
     if (outcome) outcome = std::move(done);
@@ -32,6 +35,12 @@ Task<Result<void>> Redelivery::send(std::span<Expiry> expiries) {
   Step step;
   for (Expiry& expiry : expiries) step.note(co_await add(step, expiry));
   step.note(co_await copy(step));
+  if (step.gone > 0) {
+    log::warn(
+        "{} unacknowledged messages cannot come again: they have left the log, by retention or a "
+        "repair",
+        step.gone);
+  }
   for (Expiry& expiry : expiries) std::ranges::sort(expiry.lease.offsets);
   co_return step.outcome;
 }
@@ -44,7 +53,11 @@ Task<Result<void>> Redelivery::add(Step& step, Expiry& expiry) {
   }
   if (expiry.lease.offsets.empty()) co_return {};
   const store::QueueId queue{source->id, expiry.key.queue.index};
-  const auto retries = co_await retry_topic_for(expiry.key);
+  const Step::Copy* last = step.copies.empty() ? nullptr : &step.copies.back();
+  const bool is_like_last = last != nullptr && last->expiry->key.group == expiry.key.group &&
+                            last->expiry->key.topic == expiry.key.topic;
+  Result<Topic> retries = is_like_last ? last->retries : Topic();
+  if (!is_like_last) retries = co_await retry_topic_for(expiry.key);
   if (!retries) co_return pass_on(retries);
 
   const Offsets offsets = std::exchange(expiry.lease.offsets, {});
@@ -59,7 +72,9 @@ Task<Result<void>> Redelivery::add(Step& step, Expiry& expiry) {
     if (!near) {
       expiry.lease.offsets.push_back(offset);
       step.note(pass_on(near));
-    } else if (!near->empty() && !(*near)[offset - first].is_void()) {
+    } else if (near->empty() || (*near)[offset - first].is_void()) {
+      ++step.gone;
+    } else {
       const store::QueueEntry entry = (*near)[offset - first];
       step.records.add(entry.log_offset, entry.size);
       step.copies.push_back({&expiry, offset, entry.log_offset, *retries});
@@ -71,10 +86,11 @@ Task<Result<void>> Redelivery::add(Step& step, Expiry& expiry) {
 
 Task<Result<Topic>> Redelivery::retry_topic_for(const Key& key) {
   const std::string name = protocol::pop_retry_topic(key.group, key.topic);
-  if (const Topic* topic = catalog_.view().find_topic(name)) co_return *topic;
-  const auto made =
-      co_await catalog_.ensure_topic({.name = name, .read_queues = 1, .write_queues = 1});
-  if (!made) co_return pass_on(made);
+  if (catalog_.view().find_topic(name) == nullptr) {
+    const auto made =
+        co_await catalog_.ensure_topic({.name = name, .read_queues = 1, .write_queues = 1});
+    if (!made) co_return pass_on(made);
+  }
   const Topic* topic = catalog_.view().find_topic(name);
   if (topic == nullptr) co_return no_such_topic(name);
   const Topic retries = *topic;
@@ -100,7 +116,10 @@ Task<Result<void>> Redelivery::copy(Step& step) {
   for (std::size_t i = 0; i < copies.size(); ++i) {
     const auto& [expiry, offset, log_offset, retries] = copies[i];
     const Result<protocol::RecordView> record = read ? records.records()[i] : pass_on(read);
-    if (!record && log_offset < store_.log_start()) continue;
+    if (!record && log_offset < store_.log_start()) {
+      ++step.gone;
+      continue;
+    }
     if (!record) {
       expiry->lease.offsets.push_back(offset);
       outcome = pass_on(record);

@@ -137,11 +137,22 @@ void Tenancy::keep(const Lease& lease) {
 
 void Tenancy::move(std::int64_t pop_ms, const Lease& successor) {
   for (const QueueOffset offset : successor.offsets) {
-    // One that has not been popped since a restart is new to this; any other was acknowledged.
-    if (release(offset, pop_ms) == Found::nothing && offset < next_) continue;
-    logged_.insert_or_assign(offset, Hold{successor.pop_ms, successor.expiry_ms()});
-    first_logged_expiry_ms_ = std::min(first_logged_expiry_ms_, successor.expiry_ms());
+    // It may have been acknowledged meanwhile.
+    if (release(offset, pop_ms) != Found::nothing) hold_in_log(offset, successor);
   }
+}
+
+void Tenancy::recall(const Lease& lease) {
+  for (const QueueOffset offset : lease.offsets) hold_in_log(offset, lease);
+}
+
+void Tenancy::forget(const Offsets& offsets) {
+  for (const QueueOffset offset : offsets) logged_.erase(offset);
+}
+
+void Tenancy::hold_in_log(QueueOffset offset, const Lease& lease) {
+  logged_.insert_or_assign(offset, Hold{lease.pop_ms, lease.expiry_ms()});
+  first_logged_expiry_ms_ = std::min(first_logged_expiry_ms_, lease.expiry_ms());
 }
 
 Place::Leases Tenancy::summary(std::int64_t now_ms) {

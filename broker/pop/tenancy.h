@@ -77,6 +77,10 @@ class Tenancy {
   /// The log now has `successor` in the place of those that were popped at `pop_ms`.
   void move(std::int64_t pop_ms, const Lease& successor);
 
+  // What the log says of its leases, after a restart.
+  void recall(const Lease& lease);
+  void forget(const Offsets& offsets);
+
   Place::Leases summary(std::int64_t now_ms);
 
  private:
@@ -91,6 +95,7 @@ class Tenancy {
 
   static Holds::iterator find(Holds& holds, store::QueueOffset offset, std::int64_t pop_ms);
   std::optional<store::QueueOffset> first_open_turn() const;
+  void hold_in_log(store::QueueOffset offset, const Lease& lease);
   void forget_expired(std::int64_t now_ms);
 
   store::QueueOffset next_;

@@ -159,6 +159,7 @@ TEST_CASE_FIXTURE(Popper, "a malformed, stale or foreign receipt acknowledges no
   CHECK(with([](auto&, auto& receipt) {
           receipt.pop_time_ms += 1, receipt.revive_queue = INT32_MIN;
         }) == Code::success);
+  CHECK(with([](auto&, auto& receipt) { receipt.retry_mark = 1; }) == Code::success);
   CHECK(report_on_group(*this).lag() == 2);
 
   const PopReceipt receipt = PopReceipt::parse(all[0].ack.receipt).value();
@@ -269,6 +270,24 @@ TEST_CASE_FIXTURE(Popper, "a peek and a notification lease nothing") {
   CHECK(bodies_of(popped_from(*this, peeked)) == Strings{"b"});
   CHECK(decoded<PopResponse>(peeked).rest == 1);
   CHECK(bodies_of(take()) == Strings{"b"});
+}
+
+TEST_CASE_FIXTURE(Popper,
+                  "a notification does not sleep through what lies beyond its filter's reach") {
+  fill(Strings(801, "unwanted"));
+  NotificationRequest notification{popping(*this)};
+  notification.expression = "wanted";
+  notification.poll_ms = an_hour_ms;
+  CHECK(call(notification).has_message);
+}
+
+TEST_CASE_FIXTURE(Popper, "a topic's retries are deleted with it") {
+  fill({"old"});
+  take(1);
+  REQUIRE(eventually([&] { return committed() == 1; }));
+  call(DeleteTopicRequest{.topic = topic});
+  create_topic(4);
+  CHECK(take().empty());
 }
 
 TEST_CASE_FIXTURE(Popper, "a reset reaches a waiter, and no late acknowledgement undoes it") {

@@ -78,6 +78,32 @@ TEST_CASE_FIXTURE(Holder, "a long invisible time outlasts a stop, and once chang
   CHECK(pop(*this, in_order()).empty());
 }
 
+TEST_CASE_FIXTURE(Holder,
+                  "what the log says of leases skips nothing for a group that has moved back") {
+  for (const char* body : {"a", "b", "c"}) send(message(body));
+  PopRequest request = popping(*this, an_hour_ms, 1);
+  SUBCASE("in any order") {}
+  SUBCASE("in order") { request.is_ordered = true; }
+  for (int i = 0; i < 2; ++i) call(change(*this, pop(*this, request).at(0), an_hour_ms).ack);
+  change(*this, pop(*this, request).at(0), an_hour_ms);
+
+  commit(0);
+  restart(Stop::cleanly);
+  request.max_messages = 2;
+  CHECK(bodies_of(pop(*this, request)) == Strings{"a", "b"});
+}
+
+TEST_CASE_FIXTURE(Holder, "after a restart, the lag has the leases that are open and no others") {
+  for (const char* body : {"open", "acknowledged"}) send(message(body));
+  const std::vector<Popped> both = pop(*this, popping(*this));
+  call(change(*this, both[1], an_hour_ms).ack);
+  restart(Stop::cleanly);
+  CHECK(report_on_group(*this).lag() == 1);
+  call(both[0].ack);
+  restart(Stop::by_kill);
+  CHECK(report_on_group(*this).lag() == 0);
+}
+
 TEST_CASE("whatever is popped, changed or acknowledged between kills, no other message is lost") {
   Holder peer({{"broker.lease_log_after", "20ms"}, {"broker.offset_save_interval", "5ms"}});
   std::mt19937 random(7);
