@@ -195,7 +195,7 @@ TEST_CASE_FIXTURE(Session, "the broker's own properties are removed from what a 
 }
 
 TEST_CASE_FIXTURE(Session, "an unbuilt request and a bad field are refused by name") {
-  for (const int code : {200050, -1}) {
+  for (const int code : {200070, -1}) {
     CHECK(is_refusal(exchange(HeartbeatRequest{}, RequestCode{code}),
                      Code::request_code_not_supported, std::to_string(code)));
   }
