@@ -41,7 +41,7 @@ void Consumer::pull(std::int32_t queue, std::int64_t offset) {
   request_.queue_id = queue;
   request_.queue_offset = request_.commit_offset = offsets_[queue] = offset;
   // A queue has one pull at a time, so its id can be the opaque.
-  encode_request(connection_.output(), workload_.encoding, queue, false, request_);
+  connection_.write_request(queue, false, request_);
 }
 
 Result<void> Consumer::accept(const Frame& answer) {

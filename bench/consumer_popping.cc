@@ -15,7 +15,7 @@ using namespace protocol;
 void Consumer::pop(std::int32_t queue) {
   pop_.queue_id = queue;
   pop_.born_time_ms = wall_time_ms();
-  encode_request(connection_.output(), workload_.encoding, 2 * queue, false, pop_);
+  connection_.write_request(2 * queue, false, pop_);
 }
 
 Result<void> Consumer::accept_pop(const Frame& answer) {
@@ -68,7 +68,7 @@ Result<void> Consumer::acknowledge_all(const Frame& answer, std::int32_t queue) 
     ack_.queue_id = queue;
     receipt.offset = ack_.offset = record->queue_offset;
     ack_.receipt = receipt.text();
-    encode_request(connection_.output(), workload_.encoding, 2 * queue + 1, false, ack_);
+    connection_.write_request(2 * queue + 1, false, ack_);
     ++unanswered_acks_[queue];
   }
   return {};

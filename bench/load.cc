@@ -217,8 +217,8 @@ Task<Result<Report>> prepare_and_run(const Target& target, const Workload& workl
 }  // namespace
 
 Task<Result<Report>> run_load(Target target, Workload workload) {
-  const auto client = co_await protocol::Client::connect(target.broker, workload.timeout,
-                                                         {.encoding = workload.encoding});
+  const auto client = co_await protocol::Client::connect(
+      target.broker, workload.timeout, workload.security, {.encoding = workload.encoding});
   if (!client) co_return pass_on(client);
   auto report = co_await prepare_and_run(target, workload, (*client)->connection());
   co_await (*client)->close();

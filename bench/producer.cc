@@ -39,9 +39,10 @@ void Producer::send_what_is_due() {
     const std::int32_t slot = free_slots_.back();
     free_slots_.pop_back();
     due_by_slot_[slot] = due;
-    frames_.append(connection_.output(), {.opaque = SendFrames::first_opaque + slot,
-                                          .queue = (first_queue + requests_) % workload_.queues,
-                                          .due = due});
+    const SendFrames::Send send{.opaque = SendFrames::first_opaque + slot,
+                                .queue = (first_queue + requests_) % workload_.queues,
+                                .due = due};
+    connection_.write_request([&](Buffer& out) { frames_.append(out, send); });
     ++requests_;
   }
 }
@@ -81,7 +82,7 @@ Result<void> Producer::commit(const protocol::Header& acknowledgement) {
   commit_.queue_offset = *queue_offset;
   commit_.message_id = acknowledgement.find("transactionId");
   // Connection::send_one_way() would drop it when the broker is behind in reading.
-  encode_request(connection_.output(), workload_.encoding, 0, true, commit_);
+  connection_.write_request(0, true, commit_);
   return {};
 }
 

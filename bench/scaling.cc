@@ -14,8 +14,9 @@ namespace {
 
 using namespace protocol;
 
-Task<Result<Duration>> writer_busy_time(Endpoint broker, Duration timeout) {
-  const auto client = co_await Client::connect(std::move(broker), timeout);
+Task<Result<Duration>> writer_busy_time(Endpoint broker, const Workload& workload) {
+  const Duration timeout = workload.timeout;
+  const auto client = co_await Client::connect(std::move(broker), timeout, workload.security);
   if (!client) co_return pass_on(client);
   const auto info = co_await (*client)->connection().call(GetRuntimeInfoRequest{}, timeout);
   co_await (*client)->close();
@@ -35,11 +36,11 @@ Task<Result<ScalingStep>> measure(Target target, Workload workload, unsigned cor
     if (const auto warmed = co_await run_load(target, warming); !warmed) co_return pass_on(warmed);
   }
 
-  const auto busy_before = co_await writer_busy_time(target.broker, workload.timeout);
+  const auto busy_before = co_await writer_busy_time(target.broker, workload);
   if (!busy_before) co_return pass_on(busy_before);
   const auto report = co_await run_load(target, workload);
   if (!report) co_return pass_on(report);
-  const auto busy_after = co_await writer_busy_time(target.broker, workload.timeout);
+  const auto busy_after = co_await writer_busy_time(target.broker, workload);
   if (!busy_after) co_return pass_on(busy_after);
 
   const double busy_seconds = in_seconds(*busy_after - *busy_before);

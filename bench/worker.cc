@@ -35,7 +35,8 @@ Task<void> Worker::connect() {
 }
 
 Task<protocol::Client*> Worker::add_client() {
-  auto client = co_await protocol::Client::connect(broker_, workload_.timeout);
+  auto client = co_await protocol::Client::connect(broker_, workload_.timeout, workload_.security,
+                                                   {.encoding = workload_.encoding});
   if (client) co_return clients_.emplace_back(std::move(*client)).get();
   give_up(client.error());
   co_return nullptr;

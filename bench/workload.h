@@ -5,6 +5,7 @@
 #include <string>
 
 #include "protocol/frame.h"
+#include "protocol/security.h"
 #include "runtime/clock.h"
 #include "runtime/result.h"
 #include "runtime/units.h"
@@ -26,6 +27,7 @@ struct Workload {
   std::string topic = "RamjetBench";
   std::int32_t queues = 16;
   protocol::Encoding encoding = protocol::Encoding::json;
+  protocol::Security security;
 
   /// The connections that send, and the most requests that each leaves unanswered.
   unsigned connections = 4;

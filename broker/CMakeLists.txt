@@ -1,7 +1,7 @@
-find_package(OpenSSL REQUIRED)
+find_package(yaml-cpp REQUIRED)
 
 ramjet_library(broker ramjet_store ramjet_protocol)
-target_link_libraries(ramjet_broker PRIVATE PkgConfig::httplib OpenSSL::SSL absl::time)
+target_link_libraries(ramjet_broker PRIVATE PkgConfig::httplib OpenSSL::SSL absl::time yaml-cpp)
 target_compile_definitions(ramjet_broker PRIVATE RAMJET_VERSION="${PROJECT_VERSION}")
 
 # The console's files, as rows for console/files.cc. Written now, since clang-tidy builds nothing.

@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 
+#include "broker/access/user_admin.h"
 #include "broker/admin/client_admin.h"
 #include "broker/admin/group_admin.h"
 #include "broker/admin/progress_admin.h"
@@ -46,7 +47,7 @@ struct Ports {
 Task<Result<Ports>> bind_ports(const Options& options) {
   const unsigned cores = core_count() - (core_count() >= cores_for_a_lone_writer ? 1 : 0);
   auto server = std::make_unique<protocol::Server>(
-      cores, protocol::ConnectionOptions{.idle_timeout = options.client_timeout});
+      cores, options.security, protocol::ConnectionOptions{.idle_timeout = options.client_timeout});
   if (const auto bound = co_await server->bind(options.listen); !bound) co_return pass_on(bound);
   const Endpoint vip{options.listen.host,
                      static_cast<std::uint16_t>(options.listen.port - vip_port_distance)};
@@ -133,7 +134,7 @@ struct Broker::Parts final : Replication::Services {
         ports(std::move(its_ports)),
         store(std::move(its_store)) {}
 
-  Task<Result<void>> start();
+  Task<Result<void>> start(access::FirstAccounts accounts);
   Task<Result<void>> stop();
 
   Task<std::optional<MasterAddress>> find_master() override {
@@ -155,6 +156,9 @@ struct Broker::Parts final : Replication::Services {
   Members members{options.client_timeout, catalog, *server};
   Producers producers{options.client_timeout};
   Registration registration{options, identity.advertised, catalog};
+  PerCore<access::Doorman> doormen{[this](CoreId) { return access::Doorman(options, catalog); }};
+  access::UserTable users{options, standing, *server, doormen};
+  access::UserAdmin user_admin{options, users, doormen};
 
   Consumption consumption{options, standing, catalog, members, producers, *store, *server, meters};
   Retries retries{
@@ -188,14 +192,14 @@ struct Broker::Parts final : Replication::Services {
   Dependants dependants{catalog, scheduler, coordinator, queries, consumption.offsets()};
   Retention retention{options.store.retention, catalog, *store, dependants};
   SpentQueues spent_queues{*store};
-  Replication replication{
-      options,
-      identity.advertised,
-      std::move(ports.for_replicas),
-      *store,
-      standing,
-      *this,
-      {&catalog, &spent_queues, &consumption.offsets(), &scheduler, &coordinator, &request_modes}};
+  Replication replication{options,
+                          identity.advertised,
+                          std::move(ports.for_replicas),
+                          *store,
+                          standing,
+                          *this,
+                          {&users, &catalog, &spent_queues, &consumption.offsets(), &scheduler,
+                           &coordinator, &request_modes}};
 
   Surveyor surveyor{options, catalog, members, consumption, *store};
   Rates rates{catalog, meters, scheduler.timetable()};
@@ -218,9 +222,11 @@ struct Broker::Parts final : Replication::Services {
   Semaphore visits{INT32_MAX};
 };
 
-Task<Result<void>> Broker::Parts::start() {
+Task<Result<void>> Broker::Parts::start(access::FirstAccounts accounts) {
   for (CoreId core = 0; core < core_count(); ++core) {
     protocol::Router& router = server->router(core);
+    if (options.access.enabled) router.guard_with(doormen.of(core));
+    user_admin.register_with(router);
     sends.of(core).register_with(router);
     retries.register_with(router);
     scheduler.register_with(router);
@@ -245,9 +251,9 @@ Task<Result<void>> Broker::Parts::start() {
 
   consumption.inspect_leases_with(leasing);
   const bool is_master = store->is_leading();
-  Result<void> done;
+  Result<void> done = co_await users.start(std::move(accounts));
   // A master's appends may wait for its slaves, and a follower may be promoted at any moment.
-  if (is_master) done = co_await replication.start();
+  if (done && is_master) done = co_await replication.start();
   if (done) done = co_await catalog.load();
   if (done) done = co_await consumption.start();
   if (done) done = co_await queries.start();
@@ -346,6 +352,11 @@ Task<void> Broker::write_metrics(Exposition& out) {
   co_await parts_->scraper.write_to(out);
 }
 
+std::optional<http::Response> Broker::turn_away(const http::Request& visitor) {
+  if (!is_open_) return http::Response{503, fmt::format("{}\n", starting_over)};
+  return parts_->doormen.local().turn_away(visitor);
+}
+
 Task<http::Response> Broker::answer(const http::Request& request) {
   if (!is_open_) co_return {503, fmt::format("{}\n", starting_over)};
   const Semaphore::Permit visit = co_await parts_->visits.acquire();
@@ -358,7 +369,8 @@ Task<Result<void>> Broker::open() {
   if (!ports) co_return pass_on(ports);
   auto done = co_await check_for_obstacles(options_);
   if (done) done = co_await check_store_suits_role(options_.store, options_.replication.role);
-  if (!done) co_return done;
+  auto accounts = done ? co_await access::find_first_accounts(options_) : pass_on(done);
+  if (!accounts) co_return pass_on(accounts);
   auto store =
       co_await store::Store::open(host_disk(), options_.store, on_failure_, topic_names_in);
   if (!store) co_return pass_on(store);
@@ -367,7 +379,7 @@ Task<Result<void>> Broker::open() {
   advertised_ = identity.advertised;
   parts_ =
       std::make_unique<Parts>(*this, std::move(identity), std::move(*ports), std::move(*store));
-  done = co_await parts_->start();
+  done = co_await parts_->start(std::move(*accounts));
   is_open_ = done.has_value();
   if (!done) std::ignore = co_await close();
   co_return done;

@@ -35,6 +35,8 @@ class Broker {
   Task<Result<void>> check_readiness();
   /// Writes none while the broker starts over.
   Task<void> write_metrics(Exposition& out);
+  /// With access control on: the answer to a visitor who may not see the console.
+  std::optional<http::Response> turn_away(const http::Request& visitor);
   /// The console's API.
   Task<http::Response> answer(const http::Request& request);
 

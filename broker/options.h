@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/security.h"
 #include "runtime/clock.h"
 #include "runtime/endpoint.h"
 #include "runtime/live.h"
@@ -37,6 +38,8 @@ struct ReplicationOptions {
   std::uint16_t port = 0;
   /// Who may connect to that port. None: anyone.
   std::vector<Network> allow;
+  /// Whether RocketMQ's slaves may, which can neither use TLS nor prove a secret.
+  bool rocketmq_slaves = false;
   /// A slave's master, at its replication port. By default the name servers tell.
   std::optional<Endpoint> master;
   /// How many brokers, the master among them, hold a message that a sync or elected master
@@ -55,6 +58,15 @@ struct ReplicationOptions {
   bool waits_for_replicas() const {
     return role == ReplicationRole::sync_master || role == ReplicationRole::elected;
   }
+};
+
+struct AccessOptions {
+  bool enabled = false;
+  /// If not, any user may do all that an ACL could allow.
+  bool acls = true;
+  // What a store that has no users yet starts with: a file of them, and a super user.
+  std::string import;
+  protocol::Credentials first_user;
 };
 
 struct Options {
@@ -128,6 +140,8 @@ struct Options {
 
   store::Options store;
   ReplicationOptions replication;
+  AccessOptions access;
+  protocol::Security security;
 
   /// As RocketMQ has it.
   std::int32_t permission() const { return (readable ? 4 : 0) | (writable ? 2 : 0); }

@@ -59,8 +59,20 @@ std::string broker_rows(const broker::Options& broker, const Endpoint& advertise
                          part_of(broker)));
 }
 
-std::string next_steps(const broker::Options& broker, const Started& started,
+std::string security_of(const config::Settings& settings, const Started& started) {
+  constexpr std::array modes{"no TLS", "TLS or plain", "TLS only"};
+  const bool is_guarded =
+      started.advertised ? settings.broker.access.enabled : settings.nameserver.is_guarded;
+  const bool is_self_signed =
+      settings.tls.mode != TlsMode::disabled && settings.tls.certificate.empty();
+  return fmt::format("access control {}; {}{}", is_guarded ? "on" : "off",
+                     modes.at(static_cast<std::size_t>(settings.tls.mode)),
+                     is_self_signed ? ", self-signed" : "");
+}
+
+std::string next_steps(const config::Settings& settings, const Started& started,
                        const std::vector<Endpoint>& nameservers) {
+  const broker::Options& broker = settings.broker;
   const std::string program = shell_word(program_invocation_name);
   const std::string addresses = shell_word(config::endpoints_text(nameservers));
   if (!started.advertised) {
@@ -73,7 +85,20 @@ std::string next_steps(const broker::Options& broker, const Started& started,
   }
   const bool implied = nameservers == std::vector{nameserver::Options().listen} &&
                        std::getenv(config::nameservers_variable) == nullptr;
-  const std::string option = implied ? "" : " --nameserver " + addresses;
+  std::string option = implied ? "" : " --nameserver " + addresses;
+  if (broker.access.enabled && broker.security.credentials.user != protocol::Credentials().user) {
+    option += " --user " + shell_word(broker.security.credentials.user);
+  }
+  if (broker.access.enabled && !settings.access.secret_file.empty()) {
+    option += " --secret-file " + shell_word(settings.access.secret_file);
+  }
+  if (settings.tls.mode == TlsMode::enforcing) {
+    const TlsOptions& tls = settings.tls;
+    if (tls.certificate.empty())
+      return "No client can verify this server until tls.certificate is set.\n";
+    option +=
+        " --tls-authority " + shell_word(tls.authority.empty() ? tls.certificate : tls.authority);
+  }
   if (broker.replication.role != broker::ReplicationRole::async_master) {
     return fmt::format("See how its group stands, in another terminal:\n\n  {} cluster status{}\n",
                        program, option);
@@ -98,15 +123,17 @@ std::string banner(const config::Settings& settings, const Started& started) {
   }
   if (started.advertised) text += broker_rows(settings.broker, *started.advertised);
   if (started.http) {
-    const std::string site = "http://" + started.http->text();
+    const std::string site =
+        (settings.tls.mode == TlsMode::enforcing ? "https://" : "http://") + started.http->text();
     if (started.advertised && settings.http.console) text += row("Console", site + "/");
     text += row("Metrics", site + "/metrics");
   }
+  text += row("Security", security_of(settings, started));
   text += row("Runtime", fmt::format("{}, {}, {} MiB of memory", started.engine,
                                      counted(started.cores, "core"), started.memory_limit / 1_MiB));
   // The process's own name server is the first.
   return text + "\n" +
-         next_steps(settings.broker, started,
+         next_steps(settings, started,
                     started.nameserver ? std::vector{nameservers.front()} : nameservers) +
          "\n";
 }

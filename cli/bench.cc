@@ -10,6 +10,7 @@
 #include "bench/output.h"
 #include "bench/scaling.h"
 #include "cli/commands.h"
+#include "cli/credentials.h"
 #include "cli/output.h"
 #include "config/value.h"
 #include "runtime/cpus.h"
@@ -68,6 +69,7 @@ std::vector<Flag> with_workload_flags(std::vector<Flag> own, Workload& workload,
 struct LoadArguments {
   bench::Target target;
   Workload workload;
+  SecurityFlags security_flags;
   unsigned cores = 1;
   bool json = false;
 };
@@ -84,7 +86,10 @@ Failure as_exit(const Error& error) {
   return Failure(error);
 }
 
-Result<void> load(const LoadArguments& arguments) {
+Result<void> load(LoadArguments arguments) {
+  const auto security = arguments.security_flags.resolve();
+  if (!security) return pass_on(security);
+  arguments.workload.security = *security;
   if (const auto valid = check(arguments.workload); !valid) return pass_on_as(Exit::usage, valid);
   bench::catch_interrupts();
   const auto runtime = Runtime::create({.cores = arguments.cores, .pin = false});
@@ -134,6 +139,7 @@ Command load_command() {
       number_flag("--cores", "Threads that generate the load", arguments->cores, 1,
                   RuntimeOptions::max_cores),
   };
+  arguments->security_flags.add_to(flags);
   return {
       .name = "load",
       .summary = "Measure any broker that speaks RocketMQ's protocol",

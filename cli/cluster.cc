@@ -39,6 +39,9 @@ Result<void> run_job(ClusterJob& job) {
     if (!nameservers) return pass_on(nameservers);
     job.options.nameservers = *nameservers;
   }
+  const auto security = job.security_flags.resolve();
+  if (!security) return pass_on(security);
+  job.options.security = *security;
   // A few requests gain nothing from io_uring, and epoll works everywhere without a warning.
   const auto runtime = Runtime::create({.cores = 1, .engine = Engine::epoll, .pin = false});
   if (!runtime) return pass_on(runtime);
@@ -113,6 +116,12 @@ Failure Cluster::refusal(const Endpoint& peer, const Reply& reply) {
               reply.frame().header.remark);
 }
 
+Failure Cluster::silence(const Error& cause) const {
+  const bool may_want_tls = cause.code == std::errc::connection_reset && !options_.security.tls;
+  return fail(Exit::unreachable, "{}{}", cause.message,
+              may_want_tls ? " (if it takes only TLS, add --tls)" : "");
+}
+
 Task<Result<Connection*>> Cluster::connection_to(Endpoint peer) {
   const auto permit = co_await changing_clients_.acquire();
   if (closed_) co_return fail(std::errc::operation_canceled, "the command is ending");
@@ -122,7 +131,7 @@ Task<Result<Connection*>> Cluster::connection_to(Endpoint peer) {
     co_await known->second->close();
     clients_.erase(known);
   }
-  auto client = co_await Client::connect(std::move(peer), options_.timeout);
+  auto client = co_await Client::connect(std::move(peer), options_.timeout, options_.security);
   if (!client) co_return pass_on(client);
   co_return &(clients_[address] = std::move(*client))->connection();
 }
@@ -143,6 +152,7 @@ Command cluster_command(std::shared_ptr<ClusterJob> job, Command command) {
         }},
        {"--timeout", "TIME", "How long to wait for each answer", timeout.text(), timeout.set},
        switch_flag("--json", "Print JSON, one object a line", options.json)});
+  job->security_flags.add_to(command.flags);
   command.run = [job] { return run_job(*job); };
   return command;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "cli/credentials.h"
 #include "protocol/bodies/routes.h"
 #include "protocol/client.h"
 #include "runtime/semaphore.h"
@@ -22,6 +23,7 @@ struct ClusterOptions {
   /// For each connection and each answer.
   Duration timeout = 10s;
   bool json = false;
+  protocol::Security security;
 };
 
 /// A topic's queues on one broker.
@@ -51,7 +53,7 @@ class Cluster {
     const auto connection = co_await connection_to(std::move(peer));
     if (!connection) co_return pass_on_as(Exit::unreachable, connection);
     auto reply = co_await (*connection)->exchange(std::move(request), hold + options_.timeout);
-    if (!reply) co_return pass_on_as(Exit::unreachable, reply);
+    if (!reply) co_return silence(reply.error());
     co_return reply;
   }
 
@@ -111,6 +113,7 @@ class Cluster {
 
  private:
   Task<Result<protocol::Connection*>> connection_to(Endpoint peer);
+  Failure silence(const Error& cause) const;
 
   ClusterOptions options_;
   /// The one that answered last.
@@ -131,9 +134,10 @@ class ClusterJob {
   virtual Task<Result<void>> run(Cluster& cluster) = 0;
 
   ClusterOptions options;
+  SecurityFlags security_flags;
 };
 
-/// Makes `command` run `job`, and gives it --nameserver, --timeout and --json.
+/// Makes `command` run `job`, and gives it --nameserver, --timeout, --json and the SecurityFlags.
 Command cluster_command(std::shared_ptr<ClusterJob> job, Command command);
 
 /// A name, as the first argument.

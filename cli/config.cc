@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "broker/access/user_file.h"
 #include "broker/migration/obstacles.h"
 #include "cli/commands.h"
 #include "cli/configuration.h"
@@ -13,6 +14,8 @@
 #include "runtime/log.h"
 #include "runtime/printable.h"
 #include "runtime/runtime.h"
+#include "runtime/small_file.h"
+#include "runtime/tls.h"
 #include "store/layout.h"
 
 namespace ramjet::cli {
@@ -43,12 +46,18 @@ Failure blocked(Exit exit, const Lines& causes) {
   return fail(exit, "{} would stop start-up", counted(std::ssize(causes), "problem"));
 }
 
+Task<Result<Lines>> find_all_obstacles(const broker::Options& options) {
+  auto found = co_await broker::find_obstacles(host_disk(), options);
+  const auto accounts = co_await access::find_first_accounts(options);
+  if (found && !accounts) found->push_back(accounts.error().message);
+  co_return found;
+}
+
 Lines obstacles_in_store(const config::Settings& settings) {
-  const auto found =
-      Runtime::create({.cores = 1, .engine = settings.runtime.engine, .pin = false})
-          .and_then([&](const std::unique_ptr<Runtime>& runtime) {
-            return runtime->run(broker::find_obstacles(host_disk(), settings.broker));
-          });
+  const auto found = Runtime::create({.cores = 1, .engine = settings.runtime.engine, .pin = false})
+                         .and_then([&](const std::unique_ptr<Runtime>& runtime) {
+                           return runtime->run(find_all_obstacles(settings.broker));
+                         });
   return found ? *found : Lines{found.error().message};
 }
 
@@ -75,6 +84,9 @@ Result<void> check(const config::Sources& sources) {
   if (const auto tunings = load_tunings(configuration, sources.role); !tunings) {
     causes.push_back(tunings.error().message);
   }
+  if (const auto tls = Tls::load(configuration.settings.tls); !tls && causes.empty()) {
+    causes.push_back(tls.error().message);
+  }
   if (has_store)
     std::ranges::move(obstacles_in_store(configuration.settings), back_inserter(causes));
   if (!causes.empty()) {
@@ -99,16 +111,6 @@ Result<void> show(const config::Sources& sources) {
   return {};
 }
 
-Result<void> write_new_file(const std::string& path, const std::string& text) {
-  std::FILE* file = std::fopen(path.c_str(), "wx");
-  if (file == nullptr) return fail_with_errno(errno, "cannot create " + path);
-  const bool written = std::fputs(text.c_str(), file) != EOF;
-  if (std::fclose(file) == 0 && written) return {};
-  const Failure failure = fail_with_errno(errno, "cannot write " + path);
-  std::remove(path.c_str());
-  return failure;
-}
-
 Result<void> import_file(const config::Sources& sources, const std::string& output) {
   const config::Configuration configuration = review_aloud(sources);
   if (!configuration.faults.empty()) {
@@ -117,7 +119,7 @@ Result<void> import_file(const config::Sources& sources, const std::string& outp
   const std::string text =
       fmt::format("# From {}. Every other key is at Ramjet's default.\n\n{}",
                   protocol::excerpt(*sources.file), config::render_changes(configuration));
-  if (!output.empty()) return write_new_file(output, text);
+  if (!output.empty()) return write_new_file(output, text, 0666);
   print(text);
   return {};
 }

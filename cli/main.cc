@@ -14,8 +14,8 @@ int main(int argc, char** argv) {
       .name = "ramjet",
       .summary = "Ramjet: a broker and name server for Apache RocketMQ's clients",
       .subcommands = {serve_command(), broker_command(), nameserver_command(), topic_command(),
-                      group_command(), message_command(), cluster_admin_command(), store_command(),
-                      config_command(), bench_command()},
+                      group_command(), message_command(), cluster_admin_command(), user_command(),
+                      store_command(), config_command(), bench_command()},
   };
   program.subcommands.push_back(completion_command(program));
   const auto outcome =

@@ -15,6 +15,7 @@
 #include "runtime/memory.h"
 #include "runtime/runtime.h"
 #include "runtime/signals.h"
+#include "runtime/tls.h"
 
 namespace ramjet::cli {
 namespace {
@@ -45,10 +46,17 @@ class Servers {
   /// The HTTP port is the first to open and the last to close, so that a long recovery or stop is
   /// not taken for a death.
   Task<Result<void>> run() {
-    http::Server http(site_);
+    Tls* const tls = settings_.broker.security.tls.get();
+    Cancellation stopping;
+    Gate reloading;
+    if (tls != nullptr) reloading.spawn(tls->keep_reloading(stopping));
+
+    http::Server http(site_, settings_.tls.mode != TlsMode::disabled ? tls : nullptr);
     auto outcome = co_await listen_with(http);
     if (outcome) outcome = co_await run_role();
     co_await http.stop();
+    stopping.request();
+    co_await reloading.drain();
     co_return outcome;
   }
 
@@ -126,11 +134,40 @@ class Servers {
   Site site_{settings_, role_, started_.engine};
 };
 
+Result<void> load_tls(config::Settings& settings) {
+  if (settings.tls.mode == TlsMode::disabled && !settings.tls.outgoing) return {};
+  const auto tls = Tls::load(settings.tls);
+  if (!tls) return pass_on_as(Exit::usage, tls);
+  settings.broker.security.tls = settings.nameserver.security.tls = *tls;
+  return {};
+}
+
+void warn_of_open_ports(const config::Settings& settings, Role role) {
+  const auto warn_of = [](std::string_view what, const Endpoint& address, std::string_view risk) {
+    if (address.is_loopback()) return;
+    log::warn(
+        "{} listens on {} with no authentication: whoever can reach it can {}; see access.enabled",
+        what, address.text(), risk);
+  };
+  // Then only the holder of a certificate can connect.
+  const bool has_only_known_peers = settings.tls.client_auth == ClientAuth::require;
+  if (role != Role::broker && !settings.nameserver.is_guarded && !has_only_known_peers) {
+    warn_of("the name server", settings.nameserver.listen, "change the routes");
+  }
+  if (role == Role::nameserver || settings.broker.access.enabled) return;
+  if (!has_only_known_peers) warn_of("the broker", settings.broker.listen, "read, send and delete");
+  if (settings.http.listen && settings.http.console) {
+    warn_of("the console", *settings.http.listen, "read messages");
+  }
+}
+
 Result<void> serve(const config::Sources& sources) {
   auto configuration = load_configuration(sources);
   if (!configuration) return pass_on(configuration);
   log::set_format(configuration->settings.log_format);
   log_warnings(*configuration);
+  warn_of_open_ports(configuration->settings, sources.role);
+  if (auto loaded = load_tls(configuration->settings); !loaded) return loaded;
   auto tunings = load_tunings(*configuration, sources.role);
   if (!tunings) return pass_on(tunings);
   RuntimeOptions options = configuration->settings.runtime;

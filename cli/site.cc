@@ -69,6 +69,10 @@ Task<http::Response> Site::console(const http::Request& request) {
   if (request.has_foreign_host) {
     co_return {403, "the console listens on loopback: ask for it as localhost or 127.0.0.1\n"};
   }
+  if (settings_.broker.access.enabled) {
+    if (broker_ == nullptr) co_return {503, std::string(phase_) + "\n"};
+    if (auto refusal = broker_->turn_away(request)) co_return std::move(*refusal);
+  }
   if (!request.path.starts_with("/api/")) {
     co_return broker::page_file(request.path)
         .value_or(http::Response{404, "there is no such page\n"});

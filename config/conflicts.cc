@@ -75,10 +75,60 @@ void check_etcd(const broker::EtcdOptions& etcd, Conflicts& found) {
   }
 }
 
+void check_tls(const TlsOptions& tls, Role role, Conflicts& found) {
+  if (tls.certificate.empty() != tls.key.empty()) {
+    found.push_back({{"tls.certificate", "tls.key"}, "tls.certificate and tls.key go together"});
+  }
+  if ((tls.client_auth == ClientAuth::none) != tls.client_authority.empty()) {
+    found.push_back({{"tls.client_auth", "tls.client_authority"},
+                     "tls.client_auth and tls.client_authority go together"});
+  }
+  if (tls.client_auth == ClientAuth::require && tls.mode != TlsMode::enforcing) {
+    found.push_back(
+        {{"tls.client_auth"},
+         "a client could get round it with a plain connection; set tls.mode to enforcing"});
+  }
+  if (role == Role::serve && tls.mode != TlsMode::permissive &&
+      tls.outgoing != (tls.mode == TlsMode::enforcing)) {
+    found.push_back(
+        {{"tls.outgoing"}, "under this tls.mode, the broker could not reach its own name server"});
+  }
+}
+
+void check_access(const Settings& settings, Role role, Conflicts& found) {
+  const broker::Options& broker = settings.broker;
+  const bool has_broker = role != Role::nameserver;
+  if (has_broker && broker.replication.rocketmq_slaves && broker.replication.allow.empty()) {
+    found.push_back({{"replication.rocketmq_slaves"}, "list their addresses in replication.allow"});
+  }
+  if (!broker.access.enabled) return;
+
+  const auto needs_a_secret = [&](std::string_view who) {
+    if (!broker.security.credentials.secret.empty() || !settings.access.secret_file.empty()) return;
+    found.push_back({{"access.enabled"},
+                     fmt::format("{} needs the secret of access.user: set access.secret_file or "
+                                 "RAMJET_SECRET",
+                                 who)});
+  };
+  if (role != Role::broker && settings.nameserver.is_guarded) {
+    needs_a_secret("the name server");
+  } else if (has_broker && broker.replication.follows()) {
+    needs_a_secret("a replica");
+  }
+  if (has_broker && !broker.listen.is_loopback() && broker.replication.allow.empty()) {
+    found.push_back({{"access.enabled"},
+                     fmt::format("the replication port, {}, is open to the network: list the "
+                                 "replicas in replication.allow, or 127.0.0.1 if there are none",
+                                 broker.replication_port())});
+  }
+}
+
 }  // namespace
 
 std::vector<Conflict> conflicts_in(const Settings& settings, Role role) {
   Conflicts found;
+  check_tls(settings.tls, role, found);
+  check_access(settings, role, found);
   if (role == Role::nameserver) return found;
   check_part(settings.broker, role, found);
   check_port(settings, role, found);

@@ -6,6 +6,7 @@
 #include "config/spelling.h"
 #include "protocol/text.h"
 #include "runtime/assert.h"
+#include "runtime/small_file.h"
 
 namespace ramjet::config {
 namespace {
@@ -57,18 +58,11 @@ void Draft::ignore(std::string name, std::string warning) {
   warn(std::move(warning));
 }
 
-Result<void> Draft::judge(const Key& key) {
+void Draft::judge(const Key& key) {
   const auto statement = statements_.find(key.name);
-  if (!key.gap || statement == statements_.end()) return {};
-  const std::string text = key.value.text();
-  if (text == key.gap->true_today) return {};
-  if (key.gap->stops && text != key.gap->tolerated) {
-    return fail(std::errc::not_supported, "{} is not safe to ignore, and Ramjet {}",
-                statement->second.text, key.gap->lack);
-  }
+  if (!key.gap || statement == statements_.end() || key.value.text() == key.gap->true_today) return;
   ignore(statement->second.name,
          fmt::format("{} is not in effect: Ramjet {}", statement->second.text, key.gap->lack));
-  return {};
 }
 
 void Draft::drop_unless(broker::ReplicationRole role, std::string_view name,
@@ -89,8 +83,39 @@ Error Draft::blame(const Conflict& conflict) const {
           fmt::format("{}: {}", statements_.at(*key).text, conflict.cause)};
 }
 
+Result<void> Draft::find_secret() {
+  const Key& key = **find("access.secret");
+  const std::string& file = made_.settings.access.secret_file;
+  if (!key.value.text().empty()) {
+    if (file.empty()) return {};
+    return Failure(blame({{"access.secret_file"}, "access.secret is set too; keep one"}));
+  }
+  if (file.empty()) {
+    const char* variable = std::getenv(secret_variable);
+    return variable != nullptr ? set(key, variable, secret_variable, key.name) : Result<void>();
+  }
+  const auto secret = read_secret_file(file);
+  if (!secret) return Failure(blame({{"access.secret_file"}, secret.error().message}));
+  return set(key, *secret, file, key.name);
+}
+
+void Draft::settle_security() {
+  Settings& settings = made_.settings;
+  TlsOptions& tls = settings.tls;
+  for (std::string* path : {&settings.access.secret_file, &settings.broker.access.import,
+                            &tls.certificate, &tls.key, &tls.client_authority, &tls.authority}) {
+    note(expand_home(*path));
+  }
+  note(find_secret());
+  if (!made_.origins.contains("tls.outgoing")) tls.outgoing = tls.mode == TlsMode::enforcing;
+  settings.nameserver.security = settings.broker.security;
+  settings.nameserver.is_guarded =
+      settings.broker.access.enabled && settings.access.guards_nameserver;
+}
+
 Configuration Draft::finish() && {
-  for (const Key& key : keys_) note(judge(key));
+  for (const Key& key : keys_) judge(key);
+  settle_security();
 
   broker::Options& broker = made_.settings.broker;
   std::string& kv_file = made_.settings.nameserver.kv_file;

@@ -50,9 +50,11 @@ class Draft {
     std::string text;
   };
 
-  Result<void> judge(const Key& key);
+  void judge(const Key& key);
   /// Sets a key that the replication role has no use for back to empty, with a warning.
   void drop_unless(broker::ReplicationRole role, std::string_view name, std::string_view user);
+  void settle_security();
+  Result<void> find_secret();
   Error blame(const Conflict& conflict) const;
 
   Role role_;

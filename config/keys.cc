@@ -28,11 +28,12 @@ Key live(Key key) {
 std::vector<Key> keys_of(Settings& settings) {
   using enum Property::Form;
   using Range = Property::Range;
-  auto& [runtime, nameserver, broker, http, log_format, reserved] = settings;
+  auto& [runtime, nameserver, broker, access, tls, http, log_format, reserved] = settings;
   store::Options& store = broker.store;
   store::RetentionOptions& retention = store.retention;
   broker::ReplicationOptions& replication = broker.replication;
   broker::EtcdOptions& etcd = replication.etcd;
+  protocol::Credentials& credentials = broker.security.credentials;
 
   // One row a key: its name, its value, its help, RocketMQ's names for it, and any gap.
   // clang-format off
@@ -224,7 +225,11 @@ std::vector<Key> keys_of(Settings& settings) {
      "Where replicas connect, on the host of `broker.listen`. 0: one above its port.",
      {{"haListenPort"}}},
     {"replication.allow", networks(replication.allow),
-     "Who may connect to the replication port. Empty: anyone."},
+     "Who may connect to the replication port. Empty: anyone, which with `access.enabled` stops "
+     "start-up unless the broker listens on loopback."},
+    {"replication.rocketmq_slaves", boolean(replication.rocketmq_slaves),
+     "Whether RocketMQ's slaves may connect from the addresses in `allow`, though `access.enabled` "
+     "asks for a secret or `tls.mode` for TLS. They have neither."},
     {"replication.master", optional_address(replication.master),
      "A slave's master, at its replication port. Empty: the name servers tell.",
      {{"haMasterAddress"}}},
@@ -254,23 +259,63 @@ std::vector<Key> keys_of(Settings& settings) {
     {"replication.etcd_key", optional_path(etcd.key),
      "A PEM file with that certificate's private key, not encrypted."},
 
-    {"access.enabled", boolean(reserved.access_enabled), "", {},
-     Gap{.lack = "has no access control", .true_today = "false", .stops = true}},
+    {"access.enabled", boolean(broker.access.enabled),
+     "Whether requests must be signed by a user with the right to make them; see security.md. Any of "
+     "RocketMQ's aclEnable, authenticationEnabled and authorizationEnabled turns it on."},
+    {"access.acls", boolean(broker.access.acls),
+     "If not, every user may do all that an ACL could allow, as under RocketMQ's "
+     "authenticationEnabled alone."},
+    {"access.nameserver", boolean(access.guards_nameserver),
+     "Whether `enabled` holds for a name server too, which then takes all but look-ups only from "
+     "`user`."},
+    {"access.user", user_name(credentials.user),
+     "A super user, as which this server also signs its own requests. Give a cluster's servers the "
+     "same one. RocketMQ has it, and its secret, in innerClientAuthenticationCredentials."},
+    {"access.secret", secret(credentials.secret),
+     "That user's secret; without one, there is no such user. Empty: that in `secret_file`, or else "
+     "in the RAMJET_SECRET variable."},
+    {"access.secret_file", optional_path(access.secret_file),
+     "A file whose one line is that secret."},
+    {"access.import", optional_path(broker.access.import),
+     "The users that a store starts with, if it has none yet: a plain_acl.yml, or a file from "
+     "`ramjet user export`."},
+    {"access.first_user", user_name(broker.access.first_user.user),
+     "One more such user, a super one. RocketMQ has it, and its secret, in initAuthenticationUser."},
+    {"access.first_secret", secret(broker.access.first_user.secret),
+     "That user's first secret; without one, there is no such user."},
+    {"access.trusted_proxies", networks(broker.security.trusted_proxies),
+     "Who may name a client's address in a PROXY protocol header. Others that do are refused."},
 
-    {"tls.mode", word(reserved.tls_mode, {"disabled", "permissive", "enforcing"}), "",
-     {{"tls.server.mode"}},
-     Gap{.lack = "has no TLS", .true_today = "disabled", .stops = true, .tolerated = "permissive"}},
-    {"tls.certificate", any_text(reserved.tls_certificate), "", {},
-     Gap{.lack = "has no TLS", .true_today = ""}},
-    {"tls.key", any_text(reserved.tls_key), "", {},
-     Gap{.lack = "has no TLS", .true_today = ""}},
-
+    {"tls.mode", choice(tls.mode, {"disabled", "permissive", "enforcing"}),
+     "What the ports take: plain connections, both kinds, or only TLS.",
+     {{"tls.server.mode"}}},
+    {"tls.certificate", optional_path(tls.certificate),
+     "A PEM file with this server's certificate, then any that vouch for it. Empty: a self-signed "
+     "one, made at each start. All four files are read again when they change.",
+     {{"tls.server.certPath"}}},
+    {"tls.key", optional_path(tls.key),
+     "A PEM file with that certificate's private key, not encrypted.",
+     {{"tls.server.keyPath"}}},
+    {"tls.client_auth", choice(tls.client_auth, {"none", "optional", "require"}),
+     "Whether clients are asked for a certificate. One that is shown must be valid.",
+     {{"tls.server.need.client.auth"}}},
+    {"tls.client_authority", optional_path(tls.client_authority),
+     "A PEM file of the authorities that may vouch for clients.",
+     {{"tls.server.trustCertPath"}}},
+    {"tls.outgoing", boolean(tls.outgoing),
+     "Whether the broker uses TLS to name servers and other brokers. Unless it is set, it is true "
+     "when `mode` is `enforcing`.",
+     {{"tls.enable"}}},
+    {"tls.authority", optional_path(tls.authority),
+     "A PEM file of the authorities that may vouch for those. Empty: the system's.",
+     {{"tls.client.trustCertPath"}}},
 
     {"http.listen", optional_listen_address(http.listen),
      "Where metrics, health checks and the console are served. Empty: nowhere. A lone name "
      "server's default port is 5558. If the default is taken, Ramjet warns and goes on without."},
     {"http.console", boolean(http.console),
-     "Whether that port has the console, which shows messages to whoever can reach it."},
+     "Whether that port has the console, which without `access.enabled` shows messages to "
+     "whoever can reach it."},
 
     {"log.format", choice(log_format, {"text", "json"}),
      "How lines are written to standard error."},

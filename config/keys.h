@@ -50,13 +50,8 @@ struct Property {
 struct Gap {
   /// Completes "Ramjet ...".
   std::string_view lack;
-  /// The value that describes Ramjet as it is, if one does.
-  std::optional<std::string_view> true_today;
-  /// Whether another value stops start-up, because ignoring it would cost safety or security.
-  /// If not, it gets a warning.
-  bool stops = false;
-  /// One that gets a warning all the same.
-  std::optional<std::string_view> tolerated;
+  /// The value that describes Ramjet as it is. Any other gets a warning.
+  std::string_view true_today;
 };
 
 struct Key {

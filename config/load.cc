@@ -3,11 +3,11 @@
 #include <absl/strings/match.h>
 
 #include <cstdlib>
-#include <fstream>
 
 #include "config/draft.h"
 #include "config/rocketmq_file.h"
 #include "config/toml_file.h"
+#include "runtime/small_file.h"
 
 namespace ramjet::config {
 namespace {
@@ -45,12 +45,7 @@ Result<void> read_environment(Draft& draft) {
 }  // namespace
 
 Result<std::string> read_small_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string bytes(max_file_bytes + 1, '\0');
-  if (file) file.read(bytes.data(), std::ssize(bytes));
-  if (!file && !file.eof()) return fail_with_errno(errno, fmt::format("cannot read \"{}\"", path));
-  bytes.resize(static_cast<std::size_t>(file.gcount()));
-  return bytes;
+  return read_start_of_file(path, max_file_bytes);
 }
 
 Configuration review(const Sources& sources) {

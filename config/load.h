@@ -13,6 +13,7 @@ namespace ramjet::config {
 
 /// RocketMQ's variable for the name servers' addresses.
 inline constexpr const char* nameservers_variable = "NAMESRV_ADDR";
+inline constexpr const char* secret_variable = "RAMJET_SECRET";
 
 struct Sources {
   Role role = Role::serve;

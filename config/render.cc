@@ -88,19 +88,11 @@ std::string key_tables() {
 }
 
 std::string reserved_table() {
-  std::string text =
-      "| Key | RocketMQ's key | Accepted | Any other value | Because Ramjet |\n"
-      "|---|---|---|---|---|\n";
+  std::string text = "| Key | Accepted | Any other value warns, because Ramjet |\n|---|---|---|\n";
   Settings settings;
   for (const Key& key : keys_of(settings)) {
     if (!key.gap) continue;
-    std::string accepted;
-    if (key.gap->true_today && key.value.set(*key.gap->true_today)) {
-      accepted = fmt::format("`{}`", key.value.toml());
-    }
-    if (key.gap->tolerated) accepted += fmt::format("; `\"{}\"` warns", *key.gap->tolerated);
-    text += fmt::format("| `{}` | {} | {} | {} | {} |\n", key.name, property_names(key), accepted,
-                        key.gap->stops ? "stops start-up" : "warns", key.gap->lack);
+    text += fmt::format("| `{}` | `\"{}\"` | {} |\n", key.name, key.gap->true_today, key.gap->lack);
   }
   return text;
 }
@@ -133,9 +125,9 @@ std::string render_changes(const Configuration& configuration) {
     const std::string value = key.value.text();
     const auto origin = configuration.origins.find(key.name);
     if (origin == configuration.origins.end()) return std::string();
-    // The default of kv_file moves with store.dir.
+    // The defaults of these two follow other keys.
     const bool is_default =
-        key.name != "nameserver.kv_file" &&
+        key.name != "nameserver.kv_file" && key.name != "tls.outgoing" &&
         value == std::ranges::find(default_keys, key.name, &Key::name)->value.text();
     if (is_default) return std::string();
     if (origin->second != rocketmq_default) return toml_line(key) + "\n";
@@ -166,8 +158,7 @@ std::string render_reference() {
       "## Reserved keys\n\n"
       "These name features that Ramjet does not have. None of them changes what it does.\n\n{}\n"
       "## RocketMQ keys that stop start-up\n\n"
-      "Besides the reserved keys above, and a `storePathCommitLog` that is not `commitlog` under\n"
-      "`storePathRootDir`:\n\n{}\n"
+      "Besides a `storePathCommitLog` that is not `commitlog` under `storePathRootDir`:\n\n{}\n"
       "## RocketMQ keys that get a warning of their own\n\n{}",
       key_tables(), reserved_table(), guard_table(Guard::Verdict::stop),
       guard_table(Guard::Verdict::warn));

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "config/java_properties.h"
+#include "config/rocketmq_security.h"
 #include "config/spelling.h"
 #include "config/translation.h"
 #include "protocol/bodies/catalog.h"
@@ -23,15 +24,35 @@ using protocol::excerpt;
 constexpr std::string_view no_rocksdb = "cannot open RocksDB stores";
 constexpr std::string_view one_index_size =
     "has one size of index file; remove this key before RocketMQ gets the store back";
+constexpr std::string_view no_java = "has RocketMQ's own way built in, and loads no Java class";
+constexpr std::string_view one_certificate = "shows its server's certificate to other servers too";
+constexpr std::string_view no_encrypted_keys = "reads only keys that are not encrypted";
+constexpr std::string_view openssl_chooses = "takes TLS 1.2 and later, as OpenSSL is configured";
 constexpr auto warn = Guard::Verdict::warn;
 
 constexpr Guard all_guards[] = {
-    {"aclEnable", "false", "has no access control"},
-    {"authenticationEnabled", "false", "has no access control"},
-    {"authorizationEnabled", "false", "has no access control"},
-    {"tls.enable", "false", "has no TLS"},
-    {"tls.server.authClient", "false", "has no TLS"},
-    {"tls.server.need.client.auth", "none", "has no TLS"},
+    {"authenticationWhitelist", "", "checks every request"},
+    {"authorizationWhitelist", "", "checks every request"},
+    {"authenticationProvider", "", no_java},
+    {"authorizationProvider", "", no_java},
+    {"authenticationMetadataProvider",
+     "org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider",
+     no_java},
+    {"authorizationMetadataProvider",
+     "org.apache.rocketmq.auth.authorization.provider.LocalAuthorizationMetadataProvider", no_java},
+    {"authenticationStrategy", "", no_java},
+    {"authorizationStrategy", "", no_java},
+    {"migrateAuthFromV1Enabled", "false", "imports the plain_acl.yml that access.import names"},
+    {"tls.config.file", "", "reads the TLS keys from this file alone"},
+    {"tls.test.mode.enable", "false",
+     "verifies its peers, and signs its own certificate if it has none"},
+    {"tls.client.authServer", "true", "always verifies servers"},
+    {"tls.client.certPath", "", one_certificate},
+    {"tls.client.keyPath", "", one_certificate},
+    {"tls.client.keyPassword", "", no_encrypted_keys},
+    {"tls.server.keyPassword", "", no_encrypted_keys},
+    {"tls.protocols", "", openssl_chooses},
+    {"tls.ciphers", "", openssl_chooses},
     {"enableControllerMode", "false", "elects masters through etcd, and not a controller"},
     {"duplicationEnable", "false", "leaves replication to no plug-in"},
     {"enableDLegerCommitLog", "false", "cannot open DLedger stores"},
@@ -69,13 +90,6 @@ constexpr std::string_view exporter_type_key = "metricsExporterType";
 constexpr std::string_view exporter_host_key = "metricsPromExporterHost";
 constexpr std::string_view exporter_port_key = "metricsPromExporterPort";
 
-/// Without case, punctuation and invisible characters, none of which may hide a guarded key.
-std::string letters_of(std::string_view name) {
-  std::string letters = absl::AsciiStrToLower(std::string(name));
-  std::erase_if(letters, [](unsigned char c) { return !absl::ascii_isalnum(c); });
-  return letters;
-}
-
 /// Java takes these as part of the value, which for a path would quietly mean a new, empty store.
 Result<void> check_plain(const std::string& value) {
   const auto is_at_an_end = [&](std::string_view space) {
@@ -90,12 +104,6 @@ Result<void> check_plain(const std::string& value) {
               "{} has quotes, a comment, or a no-break or full-width space, which would be part of "
               "the value",
               excerpt(value));
-}
-
-/// To Java such a line is a key that it does not know, so it works as a comment.
-bool is_commented_out(const std::string& name) {
-  const std::string start(name.begin(), std::ranges::find_if(name, absl::ascii_isalpha));
-  return start.find_first_of("#!;/") != std::string::npos || absl::StrContains(start, "\uff03");
 }
 
 /// A Chinese keyboard's `=` and `:` separate nothing, and would make the value part of the name.
@@ -181,6 +189,11 @@ class Reader {
 
   Result<void> judge(const JavaProperty& line, const Guard& guard) {
     if (absl::EqualsIgnoreCase(line.value, std::string(guard.harmless))) return {};
+    // Naming RocketMQ's own class is as good as naming none.
+    if (guard.lack == no_java && guard.harmless.empty() &&
+        line.value.starts_with("org.apache.rocketmq.auth.")) {
+      return {};
+    }
     if (guard.verdict == Guard::Verdict::stop) return refuse(line, guard.lack);
     draft_.ignore(line.name, fmt::format("{}: {} is not in effect: Ramjet {}", origin_of(line),
                                          guard.name, guard.lack));
@@ -251,8 +264,10 @@ class Reader {
   }
 
   Failure refuse(const JavaProperty& line, std::string_view lack) const {
+    const bool is_secret = letters_of(line.name).ends_with("password");
     return fail(std::errc::not_supported, "{}: {} = {} is not safe to ignore, and Ramjet {}",
-                origin_of(line), printable(line.name), excerpt(line.value), lack);
+                origin_of(line), printable(line.name), is_secret ? "(hidden)" : excerpt(line.value),
+                lack);
   }
 
   Draft& draft_;
@@ -266,9 +281,10 @@ class Reader {
 std::span<const Guard> guards() { return all_guards; }
 
 Result<void> read_rocketmq_file(Draft& draft, const std::string& path, std::string_view text) {
-  const auto lines = parse_java_properties(text, path);
+  auto lines = parse_java_properties(text, path);
   if (!lines) return pass_on(lines);
   if (lines->empty()) draft.warn(path + " has no keys, so all are at RocketMQ's defaults");
+  take_security_lines(draft, path, *lines);
   Reader(draft, path).read(*lines);
   return {};
 }

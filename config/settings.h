@@ -6,6 +6,7 @@
 #include "nameserver/options.h"
 #include "runtime/log.h"
 #include "runtime/options.h"
+#include "runtime/tls_options.h"
 
 namespace ramjet::config {
 
@@ -15,10 +16,6 @@ enum class Role { serve, broker, nameserver };
 /// The values of the keys that wait for their feature. They are checked, and never acted on.
 struct Reserved {
   std::string store_io;
-  bool access_enabled = false;
-  std::string tls_mode;
-  std::string tls_certificate;
-  std::string tls_key;
 };
 
 struct Http {
@@ -26,10 +23,18 @@ struct Http {
   bool console = true;
 };
 
+/// What is not simply the broker's. Its `security` is copied to the name server.
+struct Access {
+  std::string secret_file;
+  bool guards_nameserver = true;
+};
+
 struct Settings {
   RuntimeOptions runtime;
   nameserver::Options nameserver;
   broker::Options broker;
+  Access access;
+  TlsOptions tls;
   Http http;
   log::Format log_format = log::Format::text;
   Reserved reserved;

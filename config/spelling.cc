@@ -1,6 +1,9 @@
 #include "config/spelling.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include <absl/strings/ascii.h>
 
 #include <algorithm>
 #include <numeric>
@@ -24,6 +27,17 @@ std::size_t edit_distance(std::string_view one, std::string_view other) {
     }
   }
   return row.back();
+}
+
+std::string letters_of(std::string_view name) {
+  std::string letters = absl::AsciiStrToLower(std::string(name));
+  std::erase_if(letters, [](unsigned char c) { return !absl::ascii_isalnum(c); });
+  return letters;
+}
+
+bool is_commented_out(const std::string& name) {
+  const std::string start(name.begin(), std::ranges::find_if(name, absl::ascii_isalpha));
+  return start.find_first_of("#!;/") != std::string::npos || absl::StrContains(start, "\uff03");
 }
 
 }  // namespace ramjet::config

@@ -20,7 +20,8 @@ constexpr std::ptrdiff_t max_dots = 4096;
 
 /// Text that cannot be parsed is quoted in errors, unless it looks like this.
 bool may_hold_a_secret(std::string_view text) {
-  return absl::StrContains(absl::AsciiStrToLower(std::string(text)), "passw");
+  const std::string lower = absl::AsciiStrToLower(std::string(text));
+  return absl::StrContains(lower, "passw") || absl::StrContains(lower, "secret");
 }
 
 std::string line_of(std::string_view text, std::size_t number) {
@@ -131,6 +132,12 @@ Result<void> read_override(Draft& draft, std::string_view assignment) {
   }
   const auto key = draft.find(stripped(assignment.substr(0, equals)));
   if (!key) return pass_on(key, origin);
+
+  if ((*key)->section() == "access" && (*key)->value.is_secret) {
+    return fail(std::errc::invalid_argument,
+                "{}: `ps` would show {} to anyone; use a file or the environment", origin,
+                (*key)->name);
+  }
 
   const std::string text = stripped(assignment.substr(equals + 1));
   // Anything else is taken as it stands: a directory may be called 0x10, or have a # in its name.

@@ -9,6 +9,7 @@
 #include <set>
 #include <span>
 
+#include "protocol/names.h"
 #include "protocol/text.h"
 
 namespace ramjet::config {
@@ -242,6 +243,11 @@ Value optional_path(std::string& target) {
   return checked_text(target, "a path", [](std::string_view text) {
     return text.empty() ? Result<void>() : check_path(text);
   });
+}
+
+Value user_name(std::string& target) {
+  return checked_text(target, "1 to 255 ASCII characters, with no space or colon",
+                      protocol::check_user_name);
 }
 
 Value name(std::string& target) {

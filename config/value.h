@@ -66,6 +66,7 @@ Value path(std::string& target);
 Value optional_path(std::string& target);
 /// A cluster's or a broker's.
 Value name(std::string& target);
+Value user_name(std::string& target);
 Value listen_address(Endpoint& target, std::uint16_t min_port, std::uint16_t max_port);
 /// May be empty. The port is 0 if the text has none.
 Value advertised_address(std::optional<Endpoint>& target);

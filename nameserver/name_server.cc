@@ -1,5 +1,6 @@
 #include "nameserver/name_server.h"
 
+#include "nameserver/gatekeeper.h"
 #include "nameserver/lookups.h"
 #include "nameserver/registrar.h"
 
@@ -8,9 +9,12 @@ namespace ramjet::nameserver {
 struct NameServer::Parts {
   Parts(const Options& options, protocol::Tunable* its_tunable)
       : tunable(its_tunable),
+        gatekeeper(options.security.credentials),
+        server(1, options.security, {}),
         settings(options.kv_file, server.router(0)),
         registrar(server, routes, settings, options.broker_timeout),
         lookups(server.router(0), routes, settings, options.order_topics) {
+    if (options.is_guarded) server.router(0).guard_with(gatekeeper);
     if (tunable == nullptr) return;
     using enum protocol::RequestCode;
     server.router(0).add<protocol::GetConfigRequest>(*this, get_namesrv_config);
@@ -26,7 +30,8 @@ struct NameServer::Parts {
   }
 
   protocol::Tunable* const tunable;
-  protocol::Server server{1, {}};
+  Gatekeeper gatekeeper;
+  protocol::Server server;
   RouteTable routes;
   Settings settings;
   Registrar registrar;

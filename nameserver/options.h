@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "protocol/security.h"
 #include "runtime/clock.h"
 #include "runtime/endpoint.h"
 
@@ -16,6 +17,10 @@ struct Options {
   /// RocketMQ's orderMessageEnable: whether a route carries its topic's ORDER_TOPIC_CONFIG setting.
   /// Producers then use that fixed list of queues, even while one of its brokers is down.
   bool order_topics = false;
+
+  protocol::Security security;
+  /// Whether all but look-ups must be signed with the credentials in `security`.
+  bool is_guarded = false;
 };
 
 }  // namespace ramjet::nameserver

@@ -14,6 +14,7 @@ namespace ramjet::protocol {
 class Client {
  public:
   static Task<Result<std::unique_ptr<Client>>> connect(Endpoint endpoint, Duration timeout,
+                                                       const Security& security,
                                                        ConnectionOptions options = {});
 
   Connection& connection() { return connection_; }

@@ -106,6 +106,16 @@ std::string name_of(RequestCode code) {
     case get_broker_member_group: return "get_broker_member_group";
     case broker_heartbeat: return "broker_heartbeat";
     case get_broker_ha_status: return "get_broker_ha_status";
+    case auth_create_user: return "auth_create_user";
+    case auth_update_user: return "auth_update_user";
+    case auth_delete_user: return "auth_delete_user";
+    case auth_get_user: return "auth_get_user";
+    case auth_list_user: return "auth_list_user";
+    case auth_create_acl: return "auth_create_acl";
+    case auth_update_acl: return "auth_update_acl";
+    case auth_delete_acl: return "auth_delete_acl";
+    case auth_get_acl: return "auth_get_acl";
+    case auth_list_acl: return "auth_list_acl";
     case pop_message: return "pop_message";
     case ack_message: return "ack_message";
     case peek_message: return "peek_message";
@@ -117,6 +127,9 @@ std::string name_of(RequestCode code) {
     case promote: return "promote";
     case get_spent_queues: return "get_spent_queues";
     case get_group_reports: return "get_group_reports";
+    case copy_users: return "copy_users";
+    case users_changed: return "users_changed";
+    case import_users: return "import_users";
   }
   return std::to_string(static_cast<std::int32_t>(code));
 }

@@ -110,6 +110,16 @@ enum class RequestCode : std::int32_t {
   get_broker_member_group = 901,
   broker_heartbeat = 904,
   get_broker_ha_status = 907,
+  auth_create_user = 3001,
+  auth_update_user = 3002,
+  auth_delete_user = 3003,
+  auth_get_user = 3004,
+  auth_list_user = 3005,
+  auth_create_acl = 3006,
+  auth_update_acl = 3007,
+  auth_delete_acl = 3008,
+  auth_get_acl = 3009,
+  auth_list_acl = 3010,
   pop_message = 200050,
   ack_message = 200051,
   peek_message = 200052,
@@ -123,6 +133,9 @@ enum class RequestCode : std::int32_t {
   promote = 27002,
   get_spent_queues = 27003,
   get_group_reports = 27004,
+  copy_users = 27005,
+  users_changed = 27006,
+  import_users = 27007,
 };
 
 /// Open: a peer may send any number.

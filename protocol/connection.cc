@@ -39,6 +39,8 @@ std::size_t lease_for(std::size_t input_capacity) {
 
 struct Connection::PendingCall {
   std::optional<Reply> reply;
+  /// Why the connection ended, if the peer did not simply close it.
+  std::string loss;
   Condition settled;
 };
 
@@ -57,11 +59,14 @@ Task<void> Connection::run() {
   health_timer_.arm_in(options_.idle_timeout);
   Gate writer;
   writer.spawn(write_frames());
-  co_await read_frames();
+  const auto read = co_await read_frames();
 
   const bool peer_may_send_more = state_ == State::finishing;
   finish();
-  for (const auto& [opaque, call] : std::exchange(calls_, {})) call->settled.notify_all();
+  for (const auto& [opaque, call] : std::exchange(calls_, {})) {
+    if (!read) call->loss = ": " + read.error().message;
+    call->settled.notify_all();
+  }
   router_.announce_close(id_);
 
   co_await handlers_.drain();
@@ -86,7 +91,8 @@ void Connection::abort() {
   if (std::exchange(state_, State::closed) != State::closed) socket_.shut_down();
 }
 
-Task<void> Connection::read_frames() {
+Task<Result<void>> Connection::read_frames() {
+  Result<void> outcome;
   input_.reserve(small_input_bytes);
   while (is_open()) {
     const std::size_t room = input_.capacity() - input_.size();
@@ -94,7 +100,10 @@ Task<void> Connection::read_frames() {
     const auto received = co_await socket_.receive({input_.data() + input_.size(), room});
     receiving_since_.reset();
     input_.extend(received.value_or(0));
-    if (received ? *received == 0 : received.error().code != std::errc::operation_canceled) break;
+    if (!received && received.error().code != std::errc::operation_canceled) {
+      outcome = pass_on(received);
+    }
+    if (!outcome || received == 0U) break;
 
     if (received) last_activity_ = now();
     input_peak_ = std::max(input_peak_, input_.size());
@@ -111,6 +120,7 @@ Task<void> Connection::read_frames() {
   }
   input_.clear();
   if (input_lease_.bytes() > 0) resize_input(own_input_bytes);
+  co_return outcome;
 }
 
 Task<Result<void>> Connection::serve_input() {
@@ -202,8 +212,8 @@ Task<Result<Reply>> Connection::reply_to(std::int32_t opaque, Duration timeout) 
   }
   if (call.reply) co_return std::move(*call.reply);
   if (deadline.armed()) {
-    co_return fail(std::errc::connection_reset, "the connection with {} closed",
-                   peer.endpoint().text());
+    co_return fail(std::errc::connection_reset, "the connection with {} closed{}",
+                   peer.endpoint().text(), call.loss);
   }
   co_return fail(std::errc::timed_out, "{} did not answer within {} ms", peer.endpoint().text(),
                  timeout / 1ms);
@@ -295,6 +305,7 @@ Caller::Caller(Connection& connection, const Frame& request, RequestTimes* times
 
 Caller::Caller(Caller&& other) noexcept
     : connection_(other.connection_),
+      clearance_(std::move(other.clearance_)),
       times_(other.times_),
       began_(other.began_),
       weight_(std::exchange(other.weight_, 0)),

@@ -12,9 +12,11 @@
 #include "protocol/codec.h"
 #include "protocol/core_buffers.h"
 #include "protocol/frame.h"
+#include "protocol/guard.h"
 #include "protocol/outbox.h"
 #include "protocol/reply.h"
 #include "protocol/request_times.h"
+#include "protocol/signature.h"
 #include "runtime/buffer.h"
 #include "runtime/condition.h"
 #include "runtime/core.h"
@@ -76,9 +78,33 @@ class Connection {
 
   ConnectionId id() const { return id_; }
   const SocketAddress& peer() const { return peer_; }
+  /// The peer, unless that is a proxy which has named its client.
+  const SocketAddress& client() const { return client_; }
+  void set_client(const SocketAddress& client) { client_ = client; }
+
+  /// Only on a connection to a server: a client must never get a server's signature.
+  void sign_requests_with(Credentials credentials) { credentials_ = std::move(credentials); }
 
   /// Append whole frames to it, and do not keep it across an await.
   Buffer& output() { return outbox_.tail(); }
+
+  /// Has `write` append one request to a Buffer, and signs that if it has credentials.
+  template <typename Write>
+  void write_request(Write write) {
+    Buffer& out = output();
+    const std::size_t start = out.size();
+    write(out);
+    if (!credentials_.secret.empty()) sign_request(out, start, credentials_);
+  }
+
+  /// For a caller that numbers its own requests; see Router::on_response().
+  template <typename Request>
+  void write_request(std::int32_t opaque, bool one_way, const Request& request,
+                     RequestCode code = Request::code) {
+    write_request([&](Buffer& out) {
+      encode_request(out, options_.encoding, opaque, one_way, request, code);
+    });
+  }
 
   /// Await this before loading a large body, so that a peer that does not read holds little memory.
   Semaphore::Waiter reserve_body_bytes(std::size_t bytes) { return body_budget_.acquire(bytes); }
@@ -93,7 +119,7 @@ class Connection {
   Task<Result<Reply>> exchange(Request request, Duration timeout,
                                RequestCode code = Request::code) {
     const std::int32_t opaque = take_opaque();
-    if (is_open()) encode_request(output(), options_.encoding, opaque, false, request, code);
+    if (is_open()) write_request(opaque, false, request, code);
     co_return co_await reply_to(opaque, timeout);
   }
 
@@ -110,8 +136,7 @@ class Connection {
   /// Sends a request that is never answered. A peer that is far behind in reading misses it.
   template <typename Request>
   void send_one_way(const Request& request) {
-    if (outbox_.is_full()) return;
-    encode_request(output(), options_.encoding, take_opaque(), true, request);
+    if (!outbox_.is_full()) write_request(take_opaque(), true, request);
   }
 
  private:
@@ -121,7 +146,7 @@ class Connection {
   enum class State { open, finishing, closed };
   struct PendingCall;
 
-  Task<void> read_frames();
+  Task<Result<void>> read_frames();
   Task<Result<void>> serve_input();
   void fit_input(bool was_filled);
   Task<void> grow_input_for_frame();
@@ -143,6 +168,8 @@ class Connection {
   const ConnectionOptions options_;
   const ConnectionId id_;
   const SocketAddress peer_;
+  SocketAddress client_ = peer_;
+  Credentials credentials_;
   State state_ = State::open;
 
   /// Received and not yet served: at most a read's worth, or one frame.
@@ -186,6 +213,7 @@ class Caller {
   std::int32_t version() const { return version_; }
   Language language() const { return language_; }
   bool awaits_reply() const { return !one_way_; }
+  const SharedClearance& clearance() const { return clearance_; }
 
   /// Sets it apart in the statistics, as one that took long because it asked to wait.
   void note_parked() const { was_parked_ = true; }
@@ -222,9 +250,12 @@ class Caller {
   void refuse(const Error& error) const;
 
  private:
+  friend Router;
+
   void count(ResponseCode code) const;
 
   Connection& connection_;
+  SharedClearance clearance_;
   RequestTimes* times_;
   Instant began_;
   /// Roughly the memory that the request holds; 0 once moved from.

@@ -12,7 +12,7 @@ struct MissingFeature {
 };
 
 constexpr MissingFeature missing_features[] = {
-    {50, 54, "access control"},
+    {50, 54, "ACL 1.0; see `ramjet user`"},
     {301, 302, "filter servers"},
     {354, 355, "RocksDB stores"},
     {513, 513, "static topics"},
@@ -21,7 +21,6 @@ constexpr MissingFeature missing_features[] = {
     {908, 908, "controller mode; see `ramjet cluster`"},
     {1001, 1018, "controller mode; see `ramjet cluster`"},
     {2001, 2004, "flow control of cold reads"},
-    {3001, 3010, "access control"},
     {5001, 5001, "RocksDB stores"},
     {200056, 200056, "RocksDB stores"},
     {200070, 200079, "lite topics"},
@@ -30,6 +29,11 @@ constexpr MissingFeature missing_features[] = {
 }  // namespace
 
 Error unsupported_request(std::int32_t code) {
+  if ((code >= 3001 && code <= 3010) ||
+      code == static_cast<std::int32_t>(RequestCode::import_users)) {
+    return {ResponseCode::request_code_not_supported,
+            "only a broker with access.enabled has users and ACLs"};
+  }
   std::string message = fmt::format("request code {} is not supported by Ramjet", code);
   for (const auto& [first, last, name] : missing_features) {
     if (code >= first && code <= last) message += fmt::format(", which has no {}", name);

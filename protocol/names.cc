@@ -38,6 +38,15 @@ Result<void> check_group_name(std::string_view name) {
   return check_name("group", name, max_group_name_bytes);
 }
 
+Result<void> check_user_name(std::string_view name) {
+  constexpr std::size_t max_bytes = 255;
+  const auto belongs = [](char c) { return c > ' ' && c <= '~' && c != ':'; };
+  if (!name.empty() && name.size() <= max_bytes && std::ranges::all_of(name, belongs)) return {};
+  return fail(ResponseCode::invalid_parameter,
+              "a user's name has 1 to {} ASCII characters, with no space or colon, unlike {}",
+              max_bytes, excerpt(name));
+}
+
 bool is_builtin_group(std::string_view name) {
   return name.starts_with("CID_RMQ_SYS_") || name.starts_with("CID_ONS") ||
          name == "TOOLS_CONSUMER" || name == "FILTERSRV_CONSUMER" || name == "SELF_TEST_C_GROUP";

@@ -30,6 +30,9 @@ inline constexpr std::size_t max_group_name_bytes = 120;
 Result<void> check_topic_name(std::string_view name);
 Result<void> check_group_name(std::string_view name);
 
+/// Fails with invalid_parameter. A name that passes is safe in a log line, and as a login.
+Result<void> check_user_name(std::string_view name);
+
 /// Whether it is one that brokers and their tools use, and not an application's.
 bool is_builtin_group(std::string_view name);
 

@@ -34,11 +34,19 @@ void Router::add_times_to(RequestTimeTable& table) const {
 }
 
 std::optional<Task<void>> Router::route(Connection& connection, const Frame& frame) {
-  if (const auto found = routes_.find(frame.header.request_code()); found != routes_.end()) {
-    auto& [handler, times] = found->second;
-    return handler->serve(Caller(connection, frame, &times), frame);
+  const auto found = routes_.find(frame.header.request_code());
+  Route* route = found != routes_.end() ? &found->second : nullptr;
+  Caller caller(connection, frame, route != nullptr ? &route->times : nullptr);
+  if (guard_ != nullptr) {
+    auto clearance = guard_->admit(frame, connection.client());
+    if (!clearance) {
+      caller.refuse(clearance.error());
+      return std::nullopt;
+    }
+    caller.clearance_ = std::move(*clearance);
   }
-  Caller(connection, frame, nullptr).refuse(unsupported_request(frame.header.code));
+  if (route != nullptr) return route->handler->serve(std::move(caller), frame);
+  caller.refuse(unsupported_request(frame.header.code));
   return std::nullopt;
 }
 

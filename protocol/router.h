@@ -38,6 +38,9 @@ class Router {
 
   void add(RequestCode code, FrameHandler& handler);
 
+  /// From then on, a request reaches its handler only if `guard` admits it.
+  void guard_with(Guard& guard) { guard_ = &guard; }
+
   /// Called when a connection has read its last request. Replies may still reach the peer.
   void on_close(std::function<void(ConnectionId)> listener);
 
@@ -65,6 +68,7 @@ class Router {
     RequestTimes times;
   };
 
+  Guard* guard_ = nullptr;
   std::map<RequestCode, Route> routes_;
   std::vector<std::unique_ptr<FrameHandler>> owned_;
   std::vector<std::function<void(ConnectionId)>> close_listeners_;

@@ -1,17 +1,22 @@
 #include "protocol/server.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
+#include "protocol/greeting.h"
 #include "runtime/log.h"
 #include "runtime/memory.h"
 
 namespace ramjet::protocol {
 
+/// From a peer's first byte to the end of its PROXY header and TLS handshake.
+constexpr Duration greeting_timeout = 10s;
+
 /// One core's connections.
 class Server::Host {
  public:
-  Host(const ConnectionOptions& options, std::size_t buffer_bytes)
-      : options_(options), buffers_(buffer_bytes) {}
+  Host(Security security, const ConnectionOptions& options, std::size_t buffer_bytes)
+      : security_(std::move(security)), options_(options), buffers_(buffer_bytes) {}
 
   Router& router() { return router_; }
 
@@ -28,30 +33,61 @@ class Server::Host {
   }
 
   Task<void> stop() {
+    is_stopping_ = true;
+    for (Socket* socket : greeting_) socket->shut_down();
     for (const auto& [serial, connection] : connections_) connection->finish();
     co_await running_.drain();
   }
 
  private:
   Task<void> serve(Socket socket) {
+    const SocketAddress peer = socket.peer_address();
+    greeting_.insert(&socket);
+    const auto client = co_await greet(socket);
+    greeting_.erase(&socket);
+    if (is_stopping_ || (!client && client.error().code == std::errc::connection_reset)) co_return;
+    if (!client) {
+      co_return refusals_.warn("refused a connection from {}: {}", peer.endpoint().text(),
+                               client.error().message);
+    }
+
     Connection connection(std::move(socket), router_, options_, buffers_);
+    connection.set_client(*client);
     connections_.emplace(connection.id().serial, &connection);
     co_await connection.run();
     connections_.erase(connection.id().serial);
   }
 
+  /// Yields the client's address.
+  Task<Result<SocketAddress>> greet(Socket& socket) {
+    Timer deadline([&socket] { socket.shut_down(); });
+    deadline.arm_in(options_.idle_timeout);
+    if (const auto first = co_await socket.peek(1); !first) co_return pass_on(first);
+
+    deadline.arm_in(std::min(greeting_timeout, options_.idle_timeout));
+    const auto client = co_await accept_proxy_header(socket, security_);
+    const auto accepted = client ? co_await accept_transport(socket, security_) : pass_on(client);
+    if (!deadline.armed()) co_return fail(std::errc::timed_out, "its handshake has stalled");
+    co_return accepted ? client : pass_on(accepted);
+  }
+
+  const Security security_;
   const ConnectionOptions options_;
   CoreBuffers buffers_;
   Router router_;
   absl::flat_hash_map<std::uint64_t, Connection*> connections_;
+  absl::flat_hash_set<Socket*> greeting_;
+  log::Throttle refusals_;
+  bool is_stopping_ = false;
   Gate running_;
 };
 
-Server::Server(unsigned cores, const ConnectionOptions& options)
-    : Server(cores, options, memory_share(std::size_t{16} * cores, 1_MiB, 256_MiB)) {}
+Server::Server(unsigned cores, const Security& security, const ConnectionOptions& options)
+    : Server(cores, security, options, memory_share(std::size_t{16} * cores, 1_MiB, 256_MiB)) {}
 
-Server::Server(unsigned cores, const ConnectionOptions& options, std::size_t buffer_bytes)
-    : cores_(cores), hosts_([&](CoreId) { return Host(options, buffer_bytes); }) {}
+Server::Server(unsigned cores, const Security& security, const ConnectionOptions& options,
+               std::size_t buffer_bytes)
+    : cores_(cores), hosts_([&](CoreId) { return Host(security, options, buffer_bytes); }) {}
 
 Server::~Server() = default;
 

@@ -18,9 +18,10 @@ namespace ramjet::protocol {
 class Server {
  public:
   /// Connections go to the first `cores` cores.
-  Server(unsigned cores, const ConnectionOptions& options);
+  Server(unsigned cores, const Security& security, const ConnectionOptions& options);
   /// With that many bytes for each core's CoreBuffers, instead of a share of the memory limit.
-  Server(unsigned cores, const ConnectionOptions& options, std::size_t buffer_bytes);
+  Server(unsigned cores, const Security& security, const ConnectionOptions& options,
+         std::size_t buffer_bytes);
   ~Server();
 
   Router& router(CoreId core);

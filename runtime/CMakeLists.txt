@@ -1,4 +1,3 @@
-find_package(OpenSSL REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 
 ramjet_library(runtime fmt::fmt tl::expected spdlog::spdlog absl::flat_hash_map absl::node_hash_map

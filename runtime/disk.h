@@ -71,6 +71,8 @@ enum class OpenMode {
   read,
   /// Read and write; a missing file is created.
   write,
+  /// The same, but only its owner may read a file that this creates.
+  write_secret,
 };
 
 /// Of a file system. Blocks that are kept for root count as neither.

@@ -1,5 +1,8 @@
 #include "runtime/endpoint.h"
 
+#include <absl/strings/match.h>
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -31,6 +34,14 @@ Result<Endpoint> Endpoint::parse(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data() + colon + 1, end, port);
   if (error != std::errc() || stop != end) return refuse("the port must be a number up to 65535");
   return Endpoint{std::string(host), port};
+}
+
+bool Endpoint::is_loopback() const {
+  in_addr ipv4{};
+  if (inet_pton(AF_INET, host.c_str(), &ipv4) == 1) {
+    return ntohl(ipv4.s_addr) >> 24U == IN_LOOPBACKNET;
+  }
+  return absl::EqualsIgnoreCase(host, "localhost") || host == "::1";
 }
 
 std::string Endpoint::text() const {

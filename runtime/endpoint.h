@@ -21,6 +21,8 @@ struct Endpoint {
 
   /// Whether it stands for all of this machine's addresses.
   bool is_wildcard() const { return host == "0.0.0.0" || host == "::"; }
+  /// Whether it is known, without a look-up, to be out of other machines' reach.
+  bool is_loopback() const;
 
   bool operator==(const Endpoint&) const = default;
 };

@@ -171,7 +171,8 @@ class HostDisk final : public Disk {
   Task<Result<std::unique_ptr<File>>> open(std::string path, OpenMode mode) override {
     const int flags = O_CLOEXEC | (mode == OpenMode::read ? O_RDONLY : O_RDWR | O_CREAT);
     const int result = co_await run_blocking([&] {
-      const int descriptor = ::open(path.c_str(), flags, 0644);
+      const int descriptor =
+          ::open(path.c_str(), flags, mode == OpenMode::write_secret ? 0600 : 0644);
       return descriptor >= 0 ? descriptor : -errno;
     });
     if (result < 0) co_return failure(-result, "open", path);

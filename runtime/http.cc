@@ -1,10 +1,10 @@
 #include "runtime/http.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <httplib.h>
 
 #include "runtime/blocking.h"
-#include "runtime/network.h"
 #include "runtime/timer.h"
 #include "runtime/units.h"
 
@@ -36,21 +36,22 @@ class Parser final : httplib::Server {
   }
 };
 
-bool is_loopback(const SocketAddress& address) {
-  return Network::parse("127.0.0.0/8")->contains(address) ||
-         Network::parse("::1")->contains(address);
-}
-
 /// Any port will do, since a tunnel may change it.
 bool names_loopback(const std::string& host) {
   const bool has_port = absl::StrContains(host, ':') && !host.ends_with(']');
   const auto endpoint = Endpoint::parse(has_port ? host : host + ":80");
-  if (!endpoint) return false;
-  in_addr ipv4{};
-  if (inet_pton(AF_INET, endpoint->host.c_str(), &ipv4) == 1) {
-    return ntohl(ipv4.s_addr) >> 24U == IN_LOOPBACKNET;
+  return endpoint && endpoint->is_loopback();
+}
+
+void read_login(const std::string& authorization, Request& request) {
+  constexpr char scheme[] = "Basic ";
+  std::string login;
+  if (!absl::StartsWithIgnoreCase(authorization, scheme) ||
+      !absl::Base64Unescape(authorization.substr(sizeof scheme - 1), &login)) {
+    return;
   }
-  return absl::EqualsIgnoreCase(endpoint->host, "localhost") || endpoint->host == "::1";
+  request.user = login.substr(0, login.find(':'));
+  request.password = login.substr(std::min(login.size(), request.user.size() + 1));
 }
 
 /// Stops short if the peer does, or at the limit.
@@ -80,7 +81,7 @@ Task<Result<Endpoint>> Server::start(Endpoint endpoint) {
   if (!listener) co_return pass_on(listener);
   if (const auto listening = listener->listen(); !listening) co_return pass_on(listening);
   endpoint.port = listener->address().port();
-  is_on_loopback_ = is_loopback(listener->address());
+  is_on_loopback_ = listener->address().endpoint().is_loopback();
   listener_ = std::move(*listener);
   running_.spawn(keep_accepting());
   co_return endpoint;
@@ -109,6 +110,17 @@ Task<void> Server::serve(Socket socket) {
   sockets_.insert(&socket);
   Timer deadline([&socket] { socket.shut_down(); });
   deadline.arm_in(time_to_ask);
+  if (co_await greet(socket)) co_await converse(socket, deadline);
+  sockets_.erase(&socket);
+}
+
+Task<bool> Server::greet(Socket& socket) const {
+  const auto first = co_await socket.peek(1);
+  if (!first || tls_ == nullptr || first->front() != Tls::first_byte) co_return true;
+  co_return (co_await tls_->accept(socket)).has_value();
+}
+
+Task<void> Server::converse(Socket& socket, Timer& deadline) {
   const std::string head = co_await receive_head(socket);
   deadline.arm_in(time_to_read);
 
@@ -121,10 +133,12 @@ Task<void> Server::serve(Socket socket) {
     response = {405, "nothing can be changed here: use GET\n"};
   } else if (asked) {
     const bool is_foreign = is_on_loopback_ && !names_loopback(asked->get_header_value("Host"));
-    response = co_await site_.answer({asked->path, asked->params, is_foreign});
+    Request request{asked->path, asked->params, is_foreign, socket.peer_address(),
+                    socket.is_encrypted()};
+    read_login(asked->get_header_value("Authorization"), request);
+    response = co_await site_.answer(request);
   }
   co_await send(socket, std::move(response), !asked || asked->method != "HEAD");
-  sockets_.erase(&socket);
 }
 
 Task<void> Server::send(Socket& socket, Response response, bool with_body) {
@@ -134,8 +148,10 @@ Task<void> Server::send(Socket& socket, Response response, bool with_body) {
   std::string head = fmt::format(
       "HTTP/1.1 {} \r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n"
       "Allow: GET, HEAD\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
-      "Content-Security-Policy: default-src 'self'; frame-ancestors 'none'\r\n\r\n",
-      response.status, response.content_type, response.body.size());
+      "Content-Security-Policy: default-src 'self'; frame-ancestors 'none'\r\n{}\r\n",
+      response.status, response.content_type, response.body.size(),
+      response.status == 401 ? "WWW-Authenticate: Basic realm=\"Ramjet\", charset=\"UTF-8\"\r\n"
+                             : "");
   if (!with_body) response.body.clear();
 
   unsent_bytes_ += response.body.size();

@@ -8,7 +8,7 @@
 #include "runtime/condition.h"
 #include "runtime/gate.h"
 #include "runtime/semaphore.h"
-#include "runtime/socket.h"
+#include "runtime/tls.h"
 
 namespace ramjet::http {
 
@@ -22,9 +22,16 @@ struct Request {
   /// Whether a browser may have been tricked into it by another site: the port is on loopback, and
   /// the Host header names something else.
   bool has_foreign_host = false;
+
+  SocketAddress peer;
+  bool is_encrypted = false;
+  /// From basic authentication; empty without it.
+  std::string user{};
+  std::string password{};
 };
 
 struct Response {
+  /// 401 has the browser ask for a user and a password.
   int status = 200;
   std::string body;
   std::string_view content_type = "text/plain; charset=utf-8";
@@ -42,7 +49,8 @@ class Site {
 /// core that owns it, so a slow peer holds up no other. Await stop() at the end.
 class Server {
  public:
-  explicit Server(Site& site) : site_(site) {}
+  /// With `tls`, which must outlive it, the port takes HTTPS as well.
+  Server(Site& site, const Tls* tls) : site_(site), tls_(tls) {}
 
   /// Yields where it listens.
   Task<Result<Endpoint>> start(Endpoint endpoint);
@@ -51,9 +59,12 @@ class Server {
  private:
   Task<void> keep_accepting();
   Task<void> serve(Socket socket);
+  Task<bool> greet(Socket& socket) const;
+  Task<void> converse(Socket& socket, Timer& deadline);
   Task<void> send(Socket& socket, Response response, bool with_body);
 
   Site& site_;
+  const Tls* const tls_;
   std::optional<Listener> listener_;
   bool is_on_loopback_ = false;
   std::set<Socket*> sockets_;

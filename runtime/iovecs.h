@@ -14,6 +14,12 @@ namespace ramjet {
 /// Borrowed pieces of bytes that are still to be written, for calls that may take only some.
 class Iovecs {
  public:
+  Iovecs() = default;
+  explicit Iovecs(std::string_view first, std::string_view second = {}) {
+    add(first);
+    add(second);
+  }
+
   void add(std::string_view piece) {
     if (!piece.empty()) pieces_.push_back({const_cast<char*>(piece.data()), piece.size()});
   }

@@ -87,9 +87,12 @@ std::string Network::text() const {
 bool Network::contains(const SocketAddress& address) const {
   // A socket whose peer has gone has no address, which must not pass for "::".
   if (address.family() == AF_UNSPEC) return false;
-  const auto bytes = parse_address(address.endpoint().host);
-  return bytes && is_ipv4(*bytes) == is_ipv4(address_) &&
-         first_bits(*bytes, prefix_bits_) == address_;
+  const Address bytes = address.ipv6();
+  return is_ipv4(bytes) == is_ipv4(address_) && first_bits(bytes, prefix_bits_) == address_;
+}
+
+bool is_in_any(std::span<const Network> networks, const SocketAddress& address) {
+  return std::ranges::any_of(networks, [&](const Network& one) { return one.contains(address); });
 }
 
 }  // namespace ramjet

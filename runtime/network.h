@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -27,5 +28,7 @@ class Network {
   std::array<std::uint8_t, 16> address_{};
   unsigned prefix_bits_ = 0;
 };
+
+bool is_in_any(std::span<const Network> networks, const SocketAddress& address);
 
 }  // namespace ramjet

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <string>
 
+#include "runtime/assert.h"
 #include "runtime/big_endian.h"
 #include "runtime/blocking.h"
 
@@ -38,6 +39,15 @@ SocketAddress::SocketAddress(const sockaddr* address, socklen_t size) {
   std::memcpy(&v6_, address, std::min<std::size_t>(size, sizeof v6_));
 }
 
+SocketAddress::SocketAddress(std::string_view host, std::uint16_t port) {
+  const bool is_ipv4 = host.size() == sizeof v4_.sin_addr;
+  RAMJET_ASSERT(is_ipv4 || host.size() == sizeof v6_.sin6_addr);
+  v6_.sin6_family = is_ipv4 ? AF_INET : AF_INET6;
+  v6_.sin6_port = htons(port);
+  std::memcpy(is_ipv4 ? static_cast<void*>(&v4_.sin_addr) : &v6_.sin6_addr, host.data(),
+              host.size());
+}
+
 SocketAddress SocketAddress::of_local_end(int socket) {
   SocketAddress address;
   socklen_t size = sizeof address.v6_;
@@ -56,6 +66,16 @@ std::optional<std::uint32_t> SocketAddress::ipv4() const {
   if (family() == AF_INET) return ntohl(v4_.sin_addr.s_addr);
   if (!IN6_IS_ADDR_V4MAPPED(&v6_.sin6_addr)) return std::nullopt;
   return load_big_endian<std::uint32_t>(reinterpret_cast<const char*>(&v6_.sin6_addr) + 12);
+}
+
+std::array<std::uint8_t, 16> SocketAddress::ipv6() const {
+  std::array<std::uint8_t, 16> bytes{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  if (family() == AF_INET) {
+    std::memcpy(&bytes[12], &v4_.sin_addr, sizeof v4_.sin_addr);
+  } else {
+    std::memcpy(bytes.data(), &v6_.sin6_addr, bytes.size());
+  }
+  return bytes;
 }
 
 Endpoint SocketAddress::endpoint() const {

@@ -3,8 +3,10 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "runtime/endpoint.h"
@@ -18,6 +20,8 @@ class SocketAddress {
  public:
   SocketAddress() = default;
   SocketAddress(const sockaddr* address, socklen_t size);
+  /// `host` has 4 or 16 bytes, in network order.
+  SocketAddress(std::string_view host, std::uint16_t port);
 
   /// Each yields an empty address if the socket has none.
   static SocketAddress of_local_end(int socket);
@@ -30,6 +34,8 @@ class SocketAddress {
   std::uint16_t port() const { return ntohs(v4_.sin_port); }
   /// In host byte order; an IPv4-mapped IPv6 address has one too.
   std::optional<std::uint32_t> ipv4() const;
+  /// An IPv4 address is mapped into IPv6.
+  std::array<std::uint8_t, 16> ipv6() const;
   Endpoint endpoint() const;
 
  private:

@@ -20,9 +20,10 @@ Task<Result<std::optional<std::string>>> read_state_file(Disk& disk, std::string
   co_return std::move(contents);
 }
 
-Task<Result<void>> replace_state_file(Disk& disk, std::string path, std::string contents) {
+Task<Result<void>> replace_state_file(Disk& disk, std::string path, std::string contents,
+                                      OpenMode mode) {
   const std::string draft_path = path + ".tmp";
-  const auto draft = co_await disk.open(draft_path, OpenMode::write);
+  const auto draft = co_await disk.open(draft_path, mode);
   if (!draft) co_return pass_on(draft);
   auto done = co_await (*draft)->resize(0);
   if (done) done = co_await (*draft)->write(0, contents);

@@ -20,8 +20,7 @@ Task<Result<protocol::BodyResponse>> Relays::handle(const protocol::Caller& call
   if (!log_offset) {
     co_return fail(protocol::ResponseCode::system_error, "msgId is not an offset message id");
   }
-  const auto found =
-      co_await find_record(store_, catalog_.view(), &caller.connection(), *log_offset);
+  const auto found = co_await find_record(store_, catalog_.view(), &caller, *log_offset);
   if (!found) co_return pass_on(found);
   request.broker_name = options_.name;
   request.body = found->bytes.view();

@@ -19,7 +19,7 @@ Task<Result<Buffer>> read_log(store::Store& store, store::LogOffset offset, std:
 }  // namespace
 
 Task<Result<FoundRecord>> find_record(store::Store& store, const CatalogView& catalog,
-                                      protocol::Connection* connection, store::LogOffset offset) {
+                                      const protocol::Caller* caller, store::LogOffset offset) {
   if (offset < store.log_start() || offset >= store.confirmed_end()) co_return no_record_at(offset);
   const auto head = co_await read_log(store, offset, protocol::record_head_bytes);
   if (!head) co_return pass_on(head);
@@ -29,8 +29,8 @@ Task<Result<FoundRecord>> find_record(store::Store& store, const CatalogView& ca
     co_return no_record_at(offset);
 
   Semaphore::Permit reservation;
-  if (connection != nullptr)
-    reservation = co_await connection->reserve_body_bytes(std::max(size, 0));
+  if (caller != nullptr)
+    reservation = co_await caller->connection().reserve_body_bytes(std::max(size, 0));
   auto bytes = co_await read_log(store, offset, size);
   if (!bytes) co_return pass_on(bytes);
   const auto record = protocol::parse_record(bytes->view());
@@ -43,6 +43,10 @@ Task<Result<FoundRecord>> find_record(store::Store& store, const CatalogView& ca
   if (entries->empty() || entries->front().log_offset != offset) co_return no_record_at(offset);
   const auto sound = store::check_record(store.layout(), bytes->view(), entries->front());
   if (!sound) co_return pass_on(sound);
+  if (caller != nullptr) {
+    if (const auto cleared = check(caller->clearance(), *record); !cleared)
+      co_return pass_on(cleared);
+  }
   co_return FoundRecord{std::move(*bytes), *record, std::move(reservation)};
 }
 

@@ -17,9 +17,9 @@ struct FoundRecord {
 
 /// Yields the record that starts at an offset which a client has named. Bytes in a message's body
 /// can look like one, so it must also be what its queue's entry points at. A record of a deleted
-/// topic is not found. Fails with system_error, as clients expect. Call on the core of the
-/// connection, if it is for one.
+/// topic is not found. Fails with system_error, as clients expect. If it is for a caller,
+/// that must have the right to the record's topic.
 Task<Result<FoundRecord>> find_record(store::Store& store, const CatalogView& catalog,
-                                      protocol::Connection* connection, store::LogOffset offset);
+                                      const protocol::Caller* caller, store::LogOffset offset);
 
 }  // namespace ramjet::broker

@@ -47,13 +47,13 @@ Task<Result<void>> Heartbeats::handle(const protocol::Caller& caller,
   if (!heartbeat) co_return pass_on(heartbeat);
   if (auto bounded = check_sql_size(*heartbeat); !bounded) co_return bounded;
   const protocol::Connection& connection = caller.connection();
-  const std::string address = connection.peer().endpoint().text();
+  const std::string address = connection.client().endpoint().text();
 
   if (connection.is_open()) {
     joined_.insert(connection.id().serial);
     co_await call_on(catalog_core, producers_, &Producers::beat, connection.id(),
                      Producers::Client{heartbeat->client_id, heartbeat->producer_groups, address,
-                                       caller.language(), caller.version()});
+                                       caller.language(), caller.version(), caller.clearance()});
   }
   for (const protocol::ConsumerData& consumer : heartbeat->consumers) {
     // One bad group must not cost a client its others.

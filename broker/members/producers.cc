@@ -32,14 +32,16 @@ void Producers::leave_all(ConnectionId connection) {
   if (latest != by_client_id_.end() && latest->second == connection) by_client_id_.erase(latest);
 }
 
-std::optional<ConnectionId> Producers::next_in_group(std::string_view group) {
+std::optional<ConnectionId> Producers::next_in_group(std::string_view group,
+                                                     const protocol::RecordView& half) {
   const auto found = groups_.find(group);
   if (found == groups_.end()) return std::nullopt;
   auto& [connections, last_taken] = found->second;
   for (std::size_t tried = 0; tried < connections.size(); ++tried) {
     const auto next = connections.upper_bound(last_taken);
     last_taken = next != connections.end() ? *next : *connections.begin();
-    if (is_live(clients_.at(last_taken))) return last_taken;
+    const Client& client = clients_.at(last_taken);
+    if (is_live(client) && check(client.clearance, half)) return last_taken;
   }
   return std::nullopt;
 }

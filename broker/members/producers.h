@@ -21,6 +21,7 @@ class Producers {
     std::string address;
     protocol::Language language{};
     std::int32_t version = 0;
+    protocol::SharedClearance clearance;
     Instant heard_at = now();
   };
 
@@ -31,8 +32,9 @@ class Producers {
   void leave(protocol::ConnectionId connection, const std::string& group);
   void leave_all(protocol::ConnectionId connection);
 
-  /// Takes the group's live connections in turn.
-  std::optional<protocol::ConnectionId> next_in_group(std::string_view group);
+  /// Takes the group's live connections in turn, and passes over those with no right to `half`.
+  std::optional<protocol::ConnectionId> next_in_group(std::string_view group,
+                                                      const protocol::RecordView& half);
 
   /// The connection of the client's latest heartbeat.
   std::optional<protocol::ConnectionId> find_client(const std::string& client_id) const;

@@ -23,7 +23,8 @@ Duration time_until(Instant deadline) { return std::max<Duration>(deadline - now
 
 Task<void> add_slaves(const Options* options, Endpoint name_server, std::set<std::string>* slaves) {
   const Instant deadline = now() + name_server_timeout;
-  const auto client = co_await protocol::Client::connect(name_server, name_server_timeout);
+  const auto client =
+      co_await protocol::Client::connect(name_server, name_server_timeout, options->security);
   // Registration tells of a name server that is down.
   if (!client) co_return;
   const auto response = co_await (*client)->connection().call(
@@ -40,19 +41,20 @@ Task<void> add_slaves(const Options* options, Endpoint name_server, std::set<std
   }
 }
 
-Task<Result<OffsetCopy>> ask_slave(const std::string& address) {
+Task<Result<OffsetCopy>> ask_slave(const Options& options, const std::string& address) {
   const Instant deadline = now() + slave_timeout;
   const auto endpoint = Endpoint::parse(address);
   if (!endpoint) co_return pass_on(endpoint);
-  const auto client = co_await protocol::Client::connect(*endpoint, slave_timeout);
+  const auto client =
+      co_await protocol::Client::connect(*endpoint, slave_timeout, options.security);
   if (!client) co_return pass_on(client);
   auto copy = co_await ask_for_offsets((*client)->connection(), 0, deadline);
   co_await (*client)->close();
   co_return std::move(copy);
 }
 
-Task<void> add_offsets(std::string slave, std::vector<OffsetCopy>* copies) {
-  auto copy = co_await ask_slave(slave);
+Task<void> add_offsets(const Options* options, std::string slave, std::vector<OffsetCopy>* copies) {
+  auto copy = co_await ask_slave(*options, slave);
   if (copy) co_return copies->push_back(std::move(*copy));
   log::warn("consumers may repeat what they have read from slave {}: {}", slave,
             copy.error().message);
@@ -91,7 +93,7 @@ Task<std::vector<OffsetCopy>> ask_slaves_for_offsets(const Options& options, End
   slaves.erase(advertised.text());
 
   std::vector<OffsetCopy> copies;
-  for (const std::string& slave : slaves) asking.spawn(add_offsets(slave, &copies));
+  for (const std::string& slave : slaves) asking.spawn(add_offsets(&options, slave, &copies));
   co_await asking.drain();
   co_return std::move(copies);
 }

@@ -107,7 +107,8 @@ Task<Assignments::Queues> Assignments::queues_of(std::string topic) {
 
 Task<Result<Assignments::Queues>> Assignments::ask_for_queues(Endpoint name_server,
                                                               std::string topic) const {
-  const auto client = co_await protocol::Client::connect(std::move(name_server), route_timeout);
+  const auto client =
+      co_await protocol::Client::connect(std::move(name_server), route_timeout, options_.security);
   if (!client) co_return pass_on(client);
   const auto response = co_await (*client)->connection().call(
       protocol::GetRouteRequest{.topic = topic}, route_timeout);

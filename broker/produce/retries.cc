@@ -42,8 +42,7 @@ Task<Result<void>> Retries::handle(const protocol::Caller& caller,
   if (!options_.writable)
     co_return fail(ResponseCode::no_permission, "broker {} is not writable", options_.name);
 
-  const auto found =
-      co_await find_record(store_, catalog_.view(), &caller.connection(), request.log_offset);
+  const auto found = co_await find_record(store_, catalog_.view(), &caller, request.log_offset);
   if (!found) co_return pass_on(found);
   const protocol::RecordView& failed = found->record;
   // A retry would deliver what is not yet due, or not committed.

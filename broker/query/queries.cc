@@ -155,8 +155,7 @@ Task<Result<Buffer>> Queries::read_sound(std::vector<store::QueueEntry> entries)
 }
 
 Task<void> Queries::handle(const Caller& caller, protocol::ViewMessageRequest request) {
-  auto found =
-      co_await find_record(store_, catalog_.view(), &caller.connection(), request.log_offset);
+  auto found = co_await find_record(store_, catalog_.view(), &caller, request.log_offset);
   if (!found) co_return refuse(caller, found.error());
   caller.reply_with_body(protocol::Empty{}, {}, std::move(found->bytes),
                          std::move(found->reservation));

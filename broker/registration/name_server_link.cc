@@ -73,7 +73,7 @@ void NameServerLink::ask_for_master(Instant time) {
 
 Task<Result<void>> NameServerLink::connect_and_tell() {
   const auto client = co_await protocol::Client::connect(
-      name_server_, connect_timeout,
+      name_server_, connect_timeout, options_.security,
       {.idle_timeout = options_.register_interval + 2 * call_timeout});
   if (!client) co_return pass_on(client);
   (*client)->router().on_close([this](protocol::ConnectionId) { has_work_.notify_all(); });

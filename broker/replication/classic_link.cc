@@ -7,33 +7,17 @@
 #include "runtime/timer.h"
 
 namespace ramjet::broker::classic {
-namespace {
-
-Task<Result<void>> send_all(Socket& socket, std::span<const std::string_view> pieces) {
-  Iovecs unsent;
-  for (const std::string_view piece : pieces) unsent.add(piece);
-  while (!unsent.empty()) {
-    const auto sent = co_await socket.send_some(unsent.next());
-    if (!sent) co_return pass_on(sent);
-    unsent.advance(*sent);
-  }
-  co_return {};
-}
-
-}  // namespace
 
 Task<Result<void>> send_report(Socket& socket, store::LogOffset end) {
   std::array<char, report_bytes> report{};
   store_big_endian(report.data(), end);
-  const std::string_view bytes(report.data(), report.size());
-  co_return co_await send_all(socket, {&bytes, 1});
+  co_return co_await socket.send_all(Iovecs({report.data(), report.size()}));
 }
 
 Task<Result<void>> send_frame(Socket& socket, store::LogOffset offset, std::string_view bytes) {
   std::array<char, frame_head_bytes> head{};
   store_big_endian(store_big_endian(head.data(), offset), static_cast<std::int32_t>(bytes.size()));
-  const std::array pieces{std::string_view(head.data(), head.size()), bytes};
-  co_return co_await send_all(socket, pieces);
+  co_return co_await socket.send_all(Iovecs({head.data(), head.size()}, bytes));
 }
 
 Task<Result<std::string_view>> receive(Socket& socket, std::span<char> into) {

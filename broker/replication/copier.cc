@@ -53,7 +53,11 @@ Task<void> Copier::copy_during(Term term, Endpoint master) {
   std::string last_failure;
   while (term == term_) {
     const std::uint64_t adopted_before = last_adopted_;
-    const auto client = co_await protocol::Client::connect(master, master_connect_timeout);
+    const auto client =
+        co_await protocol::Client::connect(master, master_connect_timeout, security_);
+    if (client) {
+      for (Copyable* state : states_) state->serve_master_with((*client)->router());
+    }
     const auto copied =
         client ? co_await copy_rounds(term, (*client)->connection()) : pass_on(client);
     if (client) co_await (*client)->close();

@@ -13,8 +13,8 @@ namespace ramjet::broker {
 /// catalog's core. Await stop() at the end.
 class Copier {
  public:
-  Copier(store::Store& store, std::vector<Copyable*> states)
-      : store_(store), states_(std::move(states)) {}
+  Copier(const protocol::Security& security, store::Store& store, std::vector<Copyable*> states)
+      : security_(security), store_(store), states_(std::move(states)) {}
 
   /// Gives up the round that is under way, unless that is the master already.
   void copy_from(std::optional<Endpoint> master);
@@ -36,6 +36,7 @@ class Copier {
   Task<Result<void>> copy_round(Term term, const Source& master);
   Task<void> rest_until(Term term, Instant deadline);
 
+  const protocol::Security& security_;
   store::Store& store_;
   const std::vector<Copyable*> states_;
 

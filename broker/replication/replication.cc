@@ -1,9 +1,11 @@
 #include "broker/replication/replication.h"
 
-#include <algorithm>
+#include <array>
 
 #include "broker/catalog/catalog.h"
+#include "broker/replication/classic_link.h"
 #include "broker/replication/elected/elected.h"
+#include "broker/replication/introduction.h"
 #include "broker/replication/master.h"
 #include "broker/replication/slave.h"
 
@@ -27,13 +29,13 @@ Replication::Replication(const Options& options, const Endpoint& advertised, Lis
       log_(store.replicated_log()),
       standing_(standing),
       services_(services),
-      copier_(store, std::move(states)),
+      copier_(options.security, store, std::move(states)),
       port_(std::move(port)) {
   Stage& stage = *this;
   if (options.replication.role == ReplicationRole::elected) {
     part_ = make_elected_part(options, advertised, store, standing, stage);
   } else if (options.replication.role == ReplicationRole::slave) {
-    part_ = std::make_unique<Slave>(options.replication, log_, stage);
+    part_ = std::make_unique<Slave>(options, log_, stage);
   } else {
     part_ = std::make_unique<Master>(options.replication, log_);
   }
@@ -83,6 +85,7 @@ Task<void> Replication::stop_part() {
   port_->cancel_accept();
   co_await accepting_.drain();
   port_.reset();
+  for (Socket* peer : greeting_) peer->shut_down();
   co_await part_->stop();
   co_await serving_.drain();
 }
@@ -92,7 +95,7 @@ Task<void> Replication::keep_accepting() {
     auto peer = co_await port_->accept();
     if (closing_.requested()) break;
     if (const auto admitted = peer ? admit(*peer) : pass_on(peer); admitted) {
-      serving_.spawn(part_->serve(std::move(*peer)));
+      serving_.spawn(serve(std::move(*peer)));
     } else {
       warnings_.warn("the replication port took no connection: {}", admitted.error().message);
     }
@@ -103,14 +106,29 @@ Task<void> Replication::keep_accepting() {
 Result<void> Replication::admit(const Socket& peer) const {
   const SocketAddress address = peer.peer_address();
   const std::vector<Network>& allowed = options_.replication.allow;
-  const auto has_peer = [&address](const Network& network) { return network.contains(address); };
-  if (!allowed.empty() && std::ranges::none_of(allowed, has_peer)) {
+  if (!allowed.empty() && !is_in_any(allowed, address)) {
     return fail(std::errc::permission_denied, "{} is not in replication.allow",
                 address.endpoint().host);
   }
   if (serving_.running() < max_peers) return {};
   return fail(std::errc::too_many_files_open, "{} comes after {} others", address.endpoint().text(),
               max_peers);
+}
+
+Task<void> Replication::serve(Socket peer) {
+  const SocketAddress address = peer.peer_address();
+  greeting_.insert(&peer);
+  Timer deadline([&peer] { peer.shut_down(); });
+  deadline.arm_in(classic::longest_silence);
+  const auto greeted = co_await greet_replica(peer, options_);
+  deadline.disarm();
+  greeting_.erase(&peer);
+
+  if (closing_.requested()) co_return;
+  if (greeted) co_return co_await part_->serve(std::move(peer));
+  if (greeted.error().code == std::errc::connection_reset) co_return;
+  warnings_.warn("refused {} at the replication port: {}", address.endpoint().text(),
+                 greeted.error().message);
 }
 
 protocol::ReplicationStatus Replication::status() const {

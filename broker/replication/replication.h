@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "broker/options.h"
 #include "broker/replication/copier.h"
@@ -53,6 +54,7 @@ class Replication final : private Stage {
   Task<void> stop_part();
   Task<void> keep_accepting();
   Result<void> admit(const Socket& peer) const;
+  Task<void> serve(Socket peer);
   protocol::ReplicationStatus status() const;
 
   Task<std::optional<MasterAddress>> find_master() override;
@@ -70,6 +72,7 @@ class Replication final : private Stage {
   bool has_started_ = false;
 
   std::optional<Listener> port_;
+  std::set<Socket*> greeting_;
   log::Throttle warnings_;
   Cancellation closing_;
   Gate accepting_;

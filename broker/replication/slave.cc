@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/replication/classic_link.h"
+#include "broker/replication/introduction.h"
 #include "protocol/client.h"
 #include "runtime/log.h"
 
@@ -147,7 +148,7 @@ Task<void> Slave::keep_following() {
 
 Task<Result<MasterAddress>> Slave::find_master() {
   std::optional<MasterAddress> master = co_await stage_.find_master();
-  if (const std::optional<Endpoint>& named = options_.master) {
+  if (const std::optional<Endpoint>& named = options_.replication.master) {
     // Where the client port is by default.
     const Endpoint below{named->host, static_cast<std::uint16_t>(named->port - 1)};
     master = {master ? master->for_clients : below, *named};
@@ -165,7 +166,8 @@ Task<Result<void>> Slave::follow(MasterAddress master) {
   if (!start) co_return pass_on(start);
   auto known = co_await read_from(*start);
   if (!known) co_return pass_on(known);
-  auto socket = co_await Socket::connect(master.for_replicas, link_timeout);
+  auto socket = facts->is_ramjet ? co_await dial_master(master.for_replicas, link_timeout, options_)
+                                 : co_await Socket::connect(master.for_replicas, link_timeout);
   if (!socket) co_return pass_on(socket);
   if (stopping_.requested()) co_return {};
 
@@ -194,7 +196,8 @@ Task<Result<Buffer>> Slave::read_from(LogOffset start) {
 }
 
 Task<Result<MasterFacts>> Slave::ask(Endpoint master) {
-  const auto client = co_await protocol::Client::connect(std::move(master), link_timeout);
+  const auto client =
+      co_await protocol::Client::connect(std::move(master), link_timeout, options_.security);
   if (!client) co_return pass_on(client);
   protocol::Connection& connection = (*client)->connection();
   auto outer = std::exchange(interrupt_, [&connection] { connection.abort(); });

@@ -14,7 +14,7 @@ namespace ramjet::broker {
 /// agree, so each link starts a little before the end here, and the bytes are compared.
 class Slave final : public Part {
  public:
-  Slave(const ReplicationOptions& options, store::ReplicatedLog& log, Stage& stage)
+  Slave(const Options& options, store::ReplicatedLog& log, Stage& stage)
       : options_(options), log_(log), stage_(stage) {}
 
   Task<Result<void>> start() override;
@@ -37,7 +37,7 @@ class Slave final : public Part {
   Task<Result<void>> copy(Link& link, const MasterAddress& master);
   Task<void> keep_reporting(Link* link);
 
-  const ReplicationOptions& options_;
+  const Options& options_;
   store::ReplicatedLog& log_;
   Stage& stage_;
 

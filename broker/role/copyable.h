@@ -22,6 +22,9 @@ struct Source {
 /// be given up at any point. None is under way or begins once the broker leads.
 class Copyable {
  public:
+  /// May add handlers for the master's own requests, on each new connection.
+  virtual void serve_master_with(protocol::Router& /*router*/) {}
+
   /// Keeps the answer aside, in place of any earlier one.
   virtual Task<Result<void>> fetch(const Source& master) = 0;
   virtual Task<Result<void>> adopt() = 0;

@@ -111,8 +111,9 @@ Task<Result<void>> Coordinator::adopt() {
   co_return co_await save_now();
 }
 
-Task<Result<void>> Coordinator::end(const protocol::EndTransactionRequest* request) {
-  Ending ending{.request = *request};
+Task<Result<void>> Coordinator::end(const protocol::EndTransactionRequest* request,
+                                    protocol::SharedClearance clearance) {
+  Ending ending{.request = *request, .clearance = std::move(clearance)};
   endings_.push_back(&ending);
   has_work_.notify_all();
   co_await ending.settled.wait();
@@ -250,7 +251,8 @@ Task<void> Coordinator::settle_endings(std::size_t count) {
   for (std::size_t i = 0; i < with_half.size(); ++i) {
     Ending& ending = *with_half[i];
     const Result<protocol::RecordView> half = read ? halves.records()[i] : pass_on(read);
-    ending.outcome = half ? admit(ending.request, *half) : pass_on(half);
+    ending.outcome = half ? protocol::check(ending.clearance, *half) : pass_on(half);
+    if (ending.outcome) ending.outcome = admit(ending.request, *half);
     if (!ending.outcome) continue;
     const bool is_commit = ending.request.answer == protocol::sys_flag::transaction_commit;
     halves_.decide(*half, is_commit ? Answer::commit : Answer::rollback);
@@ -323,7 +325,7 @@ Task<Result<void>> Coordinator::check_some() {
 void Coordinator::ask_producer(const protocol::RecordView& half, std::int32_t checks) {
   const protocol::Properties properties(half.properties);
   const std::string_view group = properties.find(property::producer_group);
-  const auto connection = producers_.next_in_group(group);
+  const auto connection = producers_.next_in_group(group, half);
   if (!connection) {
     return warnings.warn("cannot check a transaction: no producer of group {} is online",
                          protocol::excerpt(group));

@@ -35,7 +35,8 @@ class Coordinator final : public Copyable, private LazySaver {
 
   /// Only on a master, like resume(). The answer must be a final one. Resumes once it is in the
   /// log.
-  Task<Result<void>> end(const protocol::EndTransactionRequest* request);
+  Task<Result<void>> end(const protocol::EndTransactionRequest* request,
+                         protocol::SharedClearance clearance);
 
   /// A repeated call succeeds, and changes nothing.
   Task<Result<void>> resume(const protocol::RecordView* set_aside);
@@ -57,6 +58,7 @@ class Coordinator final : public Copyable, private LazySaver {
  private:
   struct Ending {
     const protocol::EndTransactionRequest& request;
+    protocol::SharedClearance clearance;
     Result<void> outcome;
     Condition settled;
     /// Of its half, once that has been read.

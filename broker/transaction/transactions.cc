@@ -19,7 +19,8 @@ void Transactions::register_with(protocol::Router& router) {
   router.add<protocol::ResumeHalfRequest>(*this);
 }
 
-Task<Result<void>> Transactions::handle(protocol::EndTransactionRequest request) {
+Task<Result<void>> Transactions::handle(const protocol::Caller& caller,
+                                        protocol::EndTransactionRequest request) {
   if (!standing_.is_master()) co_return only_for_master();
   // The producer does not know yet, and will be asked again.
   if (request.answer == 0) co_return {};
@@ -28,7 +29,8 @@ Task<Result<void>> Transactions::handle(protocol::EndTransactionRequest request)
     co_return fail(ResponseCode::invalid_parameter, "commitOrRollback must be 0, 8 or 12, not {}",
                    request.answer);
   }
-  co_return co_await call_on(catalog_core, coordinator_, &Coordinator::end, &request);
+  co_return co_await call_on(catalog_core, coordinator_, &Coordinator::end, &request,
+                             caller.clearance());
 }
 
 Task<Result<void>> Transactions::handle(const protocol::Caller& caller,
@@ -36,8 +38,7 @@ Task<Result<void>> Transactions::handle(const protocol::Caller& caller,
   if (!standing_.is_master()) co_return only_for_master();
   const auto log_offset = protocol::log_offset_in(request.offset_message_id);
   if (!log_offset) co_return fail(ResponseCode::system_error, "msgId is not an offset message id");
-  const auto found =
-      co_await find_record(store_, catalog_.view(), &caller.connection(), *log_offset);
+  const auto found = co_await find_record(store_, catalog_.view(), &caller, *log_offset);
   if (!found) co_return pass_on(found);
   if (found->record.topic != store::discarded_half_topic) {
     co_return fail(ResponseCode::system_error, "the message at log offset {} is not in {}",

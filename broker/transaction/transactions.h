@@ -15,7 +15,8 @@ class Transactions {
 
   void register_with(protocol::Router& router);
 
-  Task<Result<void>> handle(protocol::EndTransactionRequest request);
+  Task<Result<void>> handle(const protocol::Caller& caller,
+                            protocol::EndTransactionRequest request);
   Task<Result<void>> handle(const protocol::Caller& caller, protocol::ResumeHalfRequest request);
 
  private:

@@ -86,12 +86,12 @@ TEST_CASE("config check names all that blocks a move, in the file and in its sto
   const std::string store = site.directory / "store";
   std::filesystem::create_directories(store + "/batchconsumequeue/orders");
   std::ofstream(store + "/checkpoint") << "RocketMQ's";
-  std::ofstream(file) << "aclEnable=true\nflushDiskType=often\nstorePathRootDir=" << store;
+  std::ofstream(file) << "enableLmq=true\nflushDiskType=often\nstorePathRootDir=" << store;
 
   const Finished blocked = site.run({"config", "check", "-c", file});
   CHECK(blocked.status == 2);
   for (const std::string cause :
-       {":1: aclEnable", ":2: flushDiskType", "batch queues", "3 problems"}) {
+       {":1: enableLmq", ":2: flushDiskType", "batch queues", "3 problems"}) {
     CHECK_MESSAGE(contains(blocked.errors, cause), blocked.errors);
   }
 
@@ -113,7 +113,7 @@ TEST_CASE("config import takes a file of any name, and overwrites none") {
   CHECK(contains(complaint(1, site.run({"config", "import", file, "-o", output})), "File exists"));
   CHECK(contains(site({"config", "show", "-c", output}), "flush = \"sync\""));
 
-  std::ofstream(file) << "aclEnable=true\n";
+  std::ofstream(file) << "enableLmq=true\n";
   CHECK(site.run({"config", "import", file, "-o", output + "2"}).status == 2);
   CHECK(!std::filesystem::exists(output + "2"));
 }

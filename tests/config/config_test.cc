@@ -274,18 +274,9 @@ TEST_CASE("RocketMQ's Prometheus exporter keeps its address, and gets no console
   CHECK(valid(load({.role = Role::nameserver})).settings.http.listen.value().port == 5558);
 }
 
-TEST_CASE("a reserved key is silent if true, warns if harmless, and otherwise stops start-up") {
-  const Configuration loaded = valid(toml(R"(store = { io = "cached" }
-    access.enabled = false
-    tls = { mode = "permissive", certificate = "" }
-    )"));
-  CHECK(loaded.warnings ==
-        Strings{R"(r.toml:3: tls.mode = "permissive" is not in effect: Ramjet has no TLS)"});
-
-  for (const std::string unsafe : {"access.enabled=true", "tls.mode=enforcing"}) {
-    CHECK_MESSAGE(contains(error_of(set(unsafe)), "is not safe to ignore"), unsafe);
-  }
-  CHECK(valid(toml("access.enabled = true", {"access.enabled=false"})).warnings.empty());
+TEST_CASE("a reserved key is silent if true, and otherwise warns") {
+  CHECK(valid(toml(R"(store = { io = "cached" })")).warnings.empty());
+  CHECK(contains(valid(set("store.io=direct")).warnings.at(0), "is not in effect"));
 }
 
 TEST_CASE("broker.conf sets up a master or a slave, and a sync master always waits for one") {
@@ -490,10 +481,8 @@ TEST_CASE("each key that broker.conf has in vain gets one warning, without its v
 
 TEST_CASE("a broker.conf key that is not safe to ignore stops start-up") {
   for (const std::string line :
-       {"aclEnable=true", "aclEnable true", "aclenable: TRUE", "\u00a0aclEnable=true",
-        "aclEnable=true # on", "authenticationEnabled=true", "authorizationEnabled=true",
-        "enableDLegerCommitLog=true", "enableControllerMode=true", "storeType=defaultRocksDB",
-        "storePathCommitLog=/elsewhere", "tls.server.mode=enforcing",
+       {"enableDLegerCommitLog=true", "enableControllerMode=true", "storeType=defaultRocksDB",
+        "storePathCommitLog=/elsewhere", "enablelmq: TRUE", "\u00a0enableLmq=true",
         "messageStorePlugIn=a.TieredMessageStore"}) {
     const std::string error = error_of(conf("brokerName=b\n" + line));
     CAPTURE(line);
@@ -515,7 +504,7 @@ TEST_CASE("a review finds every fault, and still reads the keys that have none")
   };
   const Configuration theirs =
       review({.file = "b.conf",
-              .contents = "brokerRole=SLAVE\naclEnable=true\nlistenPort=x\nstorePathRootDir=/s\n"
+              .contents = "brokerRole=SLAVE\nenableLmq=true\nlistenPort=x\nstorePathRootDir=/s\n"
                           "storePathCommitLog=/t\nforceVerifyPropCRC=true"});
   CHECK(places_of_faults(theirs) ==
         Strings{"b.conf:1", "b.conf:2", "b.conf:3", "b.conf:5", "b.conf:6"});

@@ -108,7 +108,7 @@ class Served : public Service {
 
  private:
   Task<void> serve(ConnectionOptions options, std::size_t buffer_bytes) {
-    Server server(core_count(), options, buffer_bytes);
+    Server server(core_count(), {}, options, buffer_bytes);
     listening_.set_value(co_await start(server, *this));
     while (!stopping_) co_await sleep_for(1ms);
     co_await server.stop();
@@ -329,7 +329,7 @@ TEST_CASE("a peer that does not read is closed for one that waits for its core's
 struct Linked {
   Task<void> start() {
     const std::uint16_t port = co_await protocol::start(server, service);
-    client = (co_await Client::connect({"127.0.0.1", port}, patience)).value();
+    client = (co_await Client::connect({"127.0.0.1", port}, patience, {})).value();
   }
 
   Task<void> stop() {
@@ -339,7 +339,7 @@ struct Linked {
   }
 
   Service service;
-  Server server{core_count(), {}};
+  Server server{core_count(), {}, {}};
   std::unique_ptr<Client> client;
 };
 

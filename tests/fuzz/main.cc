@@ -14,8 +14,8 @@
 namespace ramjet::fuzz {
 namespace {
 
-constexpr const Target* targets[] = {&frames, &json_header, &binary_header, &batch,
-                                     &record, &sql,         &bodies,        &broker_conf};
+constexpr const Target* targets[] = {&frames, &json_header, &binary_header, &batch,       &record,
+                                     &sql,    &bodies,      &broker_conf,   &proxy_header};
 
 const Target* chosen = nullptr;
 

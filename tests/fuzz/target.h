@@ -16,7 +16,8 @@ struct Target {
   Seeds (*seeds)();
 };
 
-extern const Target frames, json_header, binary_header, batch, record, sql, bodies, broker_conf;
+extern const Target frames, json_header, binary_header, batch, record, sql, bodies, broker_conf,
+    proxy_header;
 
 inline bool lies_in(std::string_view part, std::string_view whole) {
   return part.empty() || (part.begin() >= whole.begin() && part.end() <= whole.end());

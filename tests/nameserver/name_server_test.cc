@@ -38,7 +38,7 @@ class Fixture {
   }
 
   Task<Client*> connect() {
-    auto client = co_await Client::connect(address(), patience);
+    auto client = co_await Client::connect(address(), patience, {});
     co_return clients_.emplace_back(std::move(client).value()).get();
   }
 

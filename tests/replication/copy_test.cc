@@ -313,11 +313,11 @@ ASYNC_TEST_CASE("offsets that take several pages are all copied, as of the first
     }
   }
   const Endpoint address{"127.0.0.1", free_port()};
-  Server server(1, {});
+  Server server(1, {}, {});
   server.router(0).add<GetAllConsumerOffsetsRequest>(pager);
   REQUIRE(co_await server.bind(address));
   REQUIRE(server.listen());
-  const auto client = (co_await Client::connect(address, patience)).value();
+  const auto client = (co_await Client::connect(address, patience, {})).value();
 
   const auto copy = co_await broker::ask_for_offsets(client->connection(), 0, now() + patience);
   CHECK(copy.value().table == ConsumerOffsetTable{{.counter = 1}, all});

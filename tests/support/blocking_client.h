@@ -8,6 +8,7 @@
 
 #include "protocol/codec.h"
 #include "protocol/reply.h"
+#include "protocol/signature.h"
 #include "runtime/descriptor.h"
 
 namespace ramjet::test {
@@ -56,6 +57,7 @@ class BlockingClient {
                   bool one_way = false) {
     Buffer frame;
     protocol::encode_request(frame, encoding_, ++last_opaque_, one_way, request, code);
+    if (!credentials.secret.empty()) protocol::sign_request(frame, 0, credentials);
     return frame;
   }
   std::int32_t last_opaque() const { return last_opaque_; }
@@ -92,6 +94,9 @@ class BlockingClient {
     if (!message) fail_test(message.error());
     return std::move(*message);
   }
+
+  /// With a secret, it signs its requests.
+  protocol::Credentials credentials;
 
  private:
   static void fail_test(const Error& error);

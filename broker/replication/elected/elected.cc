@@ -335,7 +335,7 @@ class ElectedPart final : public Part, Host, Links::Client, Chores::Client {
   std::string etcd_failure_;
   DossierFile file_;
   Chores chores_{log_, file_, *this};
-  Links links_{log_, *this};
+  Links links_{options_, log_, *this};
   std::optional<Member> member_;
 
   /// A follower's own takes a moment to get there.

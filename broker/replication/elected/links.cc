@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "broker/replication/elected/codec.h"
+#include "broker/replication/introduction.h"
 #include "runtime/core.h"
 #include "runtime/units.h"
 #include "store/replicated_log.h"
@@ -22,20 +23,6 @@ constexpr std::size_t replicas_buffer_bytes = 2_MiB;
 constexpr std::size_t masters_buffer_bytes = 4_KiB;
 /// A peer that lets this much pile up, besides the log, asks without reading.
 constexpr std::size_t max_unsent_bytes = 1_MiB;
-
-Task<Result<void>> send_all(Socket& socket, std::span<iovec> pieces) {
-  while (!pieces.empty()) {
-    auto sent = co_await socket.send_some(pieces);
-    if (!sent) co_return pass_on(sent);
-    for (; !pieces.empty() && *sent >= pieces.front().iov_len; pieces = pieces.subspan(1)) {
-      *sent -= pieces.front().iov_len;
-    }
-    if (pieces.empty()) break;
-    pieces.front() = {static_cast<char*>(pieces.front().iov_base) + *sent,
-                      pieces.front().iov_len - *sent};
-  }
-  co_return {};
-}
 
 }  // namespace
 
@@ -64,7 +51,8 @@ struct Links::Link {
   Timer deadline{[this] { cut(); }};
 };
 
-Links::Links(store::ReplicatedLog& log, Client& client) : log_(log), client_(client) {}
+Links::Links(const broker::Options& options, store::ReplicatedLog& log, Client& client)
+    : options_(options), log_(log), client_(client) {}
 Links::~Links() = default;
 
 Task<void> Links::stop() {
@@ -115,7 +103,7 @@ LinkId Links::dial(const Address& address) {
 
 Task<void> Links::connect(Link& link, Endpoint master) {
   co_await end_of_turn();
-  auto socket = co_await Socket::connect(master, connect_timeout);
+  auto socket = co_await broker::dial_master(master, connect_timeout, options_);
   if (!socket) {
     dial_failure_ = socket.error().message;
   } else if (!link.is_over) {
@@ -203,7 +191,7 @@ Task<Result<void>> Links::send_next(Link& link) {
   Link::Parcel parcel = std::move(link.outbox.front());
   link.outbox.pop_front();
   std::vector<Buffer> records;
-  std::vector<iovec> pieces{{parcel.frames.data(), parcel.frames.size()}};
+  Iovecs pieces(parcel.frames.view());
   for (LogOffset next = parcel.start; next < parcel.end && !link.is_over;) {
     auto read = co_await log_.read(next, parcel.end - next);
     if (!read) {
@@ -211,13 +199,13 @@ Task<Result<void>> Links::send_next(Link& link) {
       co_return pass_on(read);
     }
     next += static_cast<LogOffset>(read->size());
-    pieces.push_back({read->data(), read->size()});
+    pieces.add(read->view());
     records.push_back(std::move(*read));
   }
   // The log may have been cut since.
   if (parcel.is_shipment && link.is_over) co_return fail(std::errc::operation_canceled, "hung up");
 
-  const auto sent = co_await send_all(*link.socket, pieces);
+  const auto sent = co_await link.socket->send_all(std::move(pieces));
   if (sent && parcel.is_shipment && !link.is_over) client_.on_shipped(link.id);
   co_return sent;
 }

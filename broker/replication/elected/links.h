@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "broker/options.h"
 #include "broker/replication/elected/machine/host.h"
 #include "runtime/gate.h"
 #include "runtime/log.h"
@@ -31,7 +32,7 @@ class Links {
     ~Client() = default;
   };
 
-  Links(store::ReplicatedLog& log, Client& client);
+  Links(const broker::Options& options, store::ReplicatedLog& log, Client& client);
   ~Links();
 
   /// Ends them all, and refuses more.
@@ -61,6 +62,7 @@ class Links {
   void lose(Link& link);
   void remove(Link& link);
 
+  const broker::Options& options_;
   store::ReplicatedLog& log_;
   Client& client_;
   std::map<LinkId, std::unique_ptr<Link>> links_;

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/output.h"
+#include "cli/targets.h"
+#include "protocol/bodies/users.h"
+#include "protocol/messages/users.h"
+
+// What the `ramjet user` commands share.
+
+namespace ramjet::cli {
+
+class UserJob : public ClusterJob {
+ public:
+  std::string user;
+  std::string cluster_name;
+
+  /// The user's name, as the first argument.
+  Flag user_argument();
+
+ protected:
+  /// Has each master of the cluster make the change, and says so. `deed` is such as "created".
+  template <typename Request>
+  Task<Result<void>> tell_masters(Cluster& cluster, Request request, std::string_view deed) const {
+    const auto masters = co_await find_brokers(cluster, cluster_name, Intent::change);
+    if (!masters) co_return pass_on(masters);
+    for (const Target& master : *masters) {
+      const auto done = co_await cluster.call(master.address, request);
+      if (!done) co_return pass_on(done);
+      print_deed(options.json, "user", user, master.name, deed);
+    }
+    co_return Result<void>();
+  }
+
+  /// Fails with Exit::not_found unless some broker has the user.
+  Task<Result<void>> check_exists(Cluster& cluster) const;
+};
+
+/// Of Ramjet or RocketMQ 5, in name order. Their secrets are empty unless a super user asks.
+Task<Result<std::vector<protocol::Account>>> accounts_on(Cluster& cluster, Endpoint broker);
+
+}  // namespace ramjet::cli

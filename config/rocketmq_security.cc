@@ -1,0 +1,119 @@
+#include "config/rocketmq_security.h"
+
+#include <algorithm>
+
+#include "config/spelling.h"
+#include "protocol/bodies/json_reader.h"
+
+namespace ramjet::config {
+namespace {
+
+class SecurityReader {
+ public:
+  SecurityReader(Draft& draft, const std::string& path, std::vector<JavaProperty>& lines)
+      : draft_(draft), path_(path), lines_(lines) {}
+
+  void read() {
+    const auto old_acl = take_switch("aclEnable");
+    const auto authentication = take_switch("authenticationEnabled");
+    const auto authorization = take_switch("authorizationEnabled");
+    for (const auto& line : {old_acl, authentication, authorization}) {
+      if (line) set("access.enabled", "true", *line);
+    }
+    if (authentication && !authorization && !old_acl) set("access.acls", "false", *authentication);
+
+    take_credentials("innerClientAuthenticationCredentials", {"accessKey", "access.user"},
+                     {"secretKey", "access.secret"});
+    take_credentials("initAuthenticationUser", {"username", "access.first_user"},
+                     {"password", "access.first_secret"});
+
+    // Ramjet verifies every certificate that it asks for.
+    if (const auto verify = take_switch("tls.server.authClient");
+        verify && !asks_for_certificates()) {
+      draft_.note(
+          fail(std::errc::invalid_argument,
+               "{}: tls.server.authClient checks nothing without tls.server.need.client.auth",
+               origin_of(*verify)));
+    }
+  }
+
+ private:
+  struct Member {
+    std::string_view name;
+    std::string_view key;
+  };
+
+  std::string origin_of(const JavaProperty& line) const {
+    return fmt::format("{}:{}", path_, line.line);
+  }
+
+  static bool is_named(const JavaProperty& line, std::string_view name) {
+    return !is_commented_out(line.name) && letters_of(line.name) == letters_of(name);
+  }
+
+  std::vector<JavaProperty> take(std::string_view name) {
+    const auto is_it = [&](const JavaProperty& line) { return is_named(line, name); };
+    std::vector<JavaProperty> taken;
+    std::ranges::copy_if(lines_, back_inserter(taken), is_it);
+    std::erase_if(lines_, is_it);
+    for (JavaProperty& line : taken) line.name = name;
+    return taken;
+  }
+
+  /// Yields the line that turns it on, if one does.
+  std::optional<JavaProperty> take_switch(std::string_view name) {
+    std::optional<JavaProperty> on;
+    for (const JavaProperty& line : take(fmt::format("{}true", name))) {
+      draft_.note(fail(std::errc::invalid_argument, "{}: {} needs a plain = before its value",
+                       origin_of(line), name));
+    }
+    for (const JavaProperty& line : take(name)) {
+      const auto word = parse_word(line.value, {"true", "false"});
+      if (!word) draft_.note(pass_on(word, fmt::format("{}: {}", origin_of(line), name)));
+      if (word == 0U) on = line;
+    }
+    return on;
+  }
+
+  void take_credentials(std::string_view name, Member user, Member secret) {
+    for (const JavaProperty& line : take(name)) {
+      if (line.value.empty()) continue;
+      std::string users_name;
+      std::string its_secret;
+      const auto read = protocol::read_json(name, line.value, 16, [&](const auto& json) {
+        json[user.name].required().read(users_name);
+        json[secret.name].required().read(its_secret);
+      });
+      if (read) {
+        set(user.key, users_name, line);
+        set(secret.key, its_secret, line);
+      } else {
+        // The parser's own words would quote the secret.
+        draft_.note(fail(std::errc::invalid_argument, R"({}: {} must be {{"{}":"...","{}":"..."}})",
+                         origin_of(line), name, user.name, secret.name));
+      }
+    }
+  }
+
+  bool asks_for_certificates() const {
+    return std::ranges::any_of(lines_, [](const JavaProperty& line) {
+      return is_named(line, "tls.server.need.client.auth") && letters_of(line.value) != "none";
+    });
+  }
+
+  void set(std::string_view key, std::string_view text, const JavaProperty& line) {
+    draft_.note(draft_.set(**draft_.find(key), text, origin_of(line), line.name));
+  }
+
+  Draft& draft_;
+  const std::string& path_;
+  std::vector<JavaProperty>& lines_;
+};
+
+}  // namespace
+
+void take_security_lines(Draft& draft, const std::string& path, std::vector<JavaProperty>& lines) {
+  SecurityReader(draft, path, lines).read();
+}
+
+}  // namespace ramjet::config
