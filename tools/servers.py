@@ -10,8 +10,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from tools import peers
+from tools import peers, wire
 from tools.process import Server, free_port
+from tools.security import ADMIN, CACHED_CHECKS_CONF, Tls
 
 Flush = Literal["async", "sync"]
 Settings = Mapping[str, object]
@@ -33,6 +34,8 @@ class Site:
     broker_port: int = field(default_factory=free_port)
     broker_conf: Settings = field(default_factory=dict)
     """Further lines of RocketMQ's broker.conf, which Ramjet reads too."""
+    tls: Tls | None = None
+    """Without it, the servers take plain connections, and TLS with a self-signed certificate."""
 
     @property
     def nameserver(self) -> str:
@@ -55,6 +58,14 @@ class Site:
     def rocketmq_conf(self) -> Path:
         """The whole broker.conf with which RocketMQ last started here."""
         return self.folder / "rocketmq-broker/broker.conf"
+
+    def connect(self, port: int) -> wire.Peer:
+        return wire.Peer(port, tls=self.tls.identity.client_context() if self.tls else None)
+
+    def administer(self, *requests: wire.Request) -> list[wire.Reply]:
+        """Has the broker carry these out in turn, signed by ADMIN."""
+        with self.connect(self.broker_port) as broker:
+            return [broker.ask(each.signed_by(ADMIN)).required() for each in requests]
 
 
 def _write_conf(path: Path, settings: Settings) -> Path:
@@ -135,7 +146,8 @@ class Ramjet(Implementation):
     def _start(self, role: str, site: Site, settings: Settings) -> Server:
         has_conf = site.broker_conf and role != "nameserver"
         conf = _write_conf(site.folder / "broker.conf", site.broker_conf) if has_conf else None
-        return self._start_on(conf, role, site, settings)
+        tls = site.tls.ramjet_settings() if site.tls else {}
+        return self._start_on(conf, role, site, {**settings, **tls})
 
     def _start_on(self, conf: Path | None, role: str, site: Site, settings: Settings) -> Server:
         command: list[str | Path] = [*self.launcher, self.program, role]
@@ -175,7 +187,11 @@ class RocketMQ(Implementation):
         if self.tuned:
             heap = ["-Xms4g", "-Xmx4g", "-XX:+AlwaysPreTouch", "-XX:+UseG1GC"]
             binary_replies = "-Drocketmq.serialize.type=ROCKETMQ"
-            return self._start("broker", site, settings, [*heap, binary_replies])
+            if "authenticationEnabled" in settings:
+                settings |= CACHED_CHECKS_CONF
+            # As in RocketMQ's binary release, the proxy's jars bring BoringSSL to the broker.
+            jars = f"proxy-{peers.SERVER_VERSION}" if site.tls else peers.SERVER_VERSION
+            return self._start("broker", site, settings, [*heap, binary_replies], jars)
         # Otherwise a crowded machine makes the broker answer "busy".
         settings["brokerFastFailureEnable"] = "false"
         # Otherwise it goes on checking a transaction for 3 s after its end.
@@ -183,7 +199,7 @@ class RocketMQ(Implementation):
         return self._start("broker", site, settings, peers.JAVA_QUICK_START)
 
     @staticmethod
-    def proxy(site: Site, grpc_port: int, settings: Settings) -> Server:
+    def proxy(site: Site, grpc_port: int, settings: Settings, *java_options: str) -> Server:
         """The site's broker must be up. No setting keeps a proxy's two ports to loopback."""
         home = site.folder / "rocketmq-proxy"
         home.mkdir()
@@ -198,7 +214,7 @@ class RocketMQ(Implementation):
         config = home / "proxy.json"
         config.write_text(json.dumps({**usual, **settings}))
         command = [
-            *RocketMQ._java(home, site, peers.JAVA_QUICK_START),
+            *RocketMQ._java(home, site, [*peers.JAVA_QUICK_START, *java_options]),
             *("-cp", peers.rocketmq_jars(f"proxy-{peers.SERVER_VERSION}")),
             "org.apache.rocketmq.proxy.ProxyStartup",
             *("-pc", str(config)),
@@ -219,12 +235,19 @@ class RocketMQ(Implementation):
         ]
 
     @staticmethod
-    def _start(role: str, site: Site, settings: Settings, java_options: list[str]) -> Server:
+    def _start(
+        role: str,
+        site: Site,
+        settings: Settings,
+        java_options: list[str],
+        jars: str = peers.SERVER_VERSION,
+    ) -> Server:
         home = site.folder / f"rocketmq-{role}"
         config = _write_conf(home / f"{role}.conf", {**settings, "bindAddress": "127.0.0.1"})
         command = [
             *RocketMQ._java(home, site, java_options),
-            *("-cp", peers.rocketmq_jars(peers.SERVER_VERSION)),
+            *(site.tls.java_options() if site.tls else []),
+            *("-cp", peers.rocketmq_jars(jars)),
             f"org.apache.rocketmq.{role}.{role.capitalize()}Startup",
             *("-c", str(config)),
         ]

@@ -1,7 +1,10 @@
 """The few requests that the benchmarks and tests make themselves, on a plain socket."""
 
+import base64
+import hmac
 import json
 import socket
+import ssl
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +12,7 @@ from itertools import islice
 from typing import Any, Self
 
 from tools.process import PATIENCE_SECONDS, ServerError
+from tools.security import User
 
 # So few that their requests fit the socket's buffer, which is written before anything is read.
 PIPELINED_REQUESTS = 200
@@ -23,6 +27,12 @@ class Request:
     code: int
     fields: Mapping[str, object] = field(default_factory=dict)
     body: bytes = b""
+
+    def signed_by(self, user: User) -> "Request":
+        fields = {**self.fields, "AccessKey": user.name}
+        content = "".join(str(fields[key]) for key in sorted(fields)).encode() + self.body
+        signature = base64.b64encode(hmac.digest(user.secret.encode(), content, "sha1")).decode()
+        return Request(self.code, fields | {"Signature": signature}, self.body)
 
     def frame(self, opaque: int) -> bytes:
         fields = {key: str(value) for key, value in self.fields.items()}
@@ -88,6 +98,22 @@ def create_group(group: str, **settings: object) -> Request:
     return Request(200, body=json.dumps({"groupName": group, **settings}).encode())
 
 
+def create_user(user: User) -> Request:
+    body = {"username": user.name, "password": user.secret, "userType": "Normal"}
+    return Request(3001, {"username": user.name}, json.dumps(body).encode())
+
+
+def allow(user: User, actions: str, *resources: str) -> Request:
+    """`actions` has spaces between them."""
+    entries = [
+        {"resource": each, "actions": actions.split(), "decision": "Allow"} for each in resources
+    ]
+    subject = {"subject": f"User:{user.name}"}
+    return Request(
+        3006, subject, json.dumps(subject | {"policies": [{"entries": entries}]}).encode()
+    )
+
+
 def join_group(client: str, group: str, topic: str) -> Request:
     """A heartbeat, which makes its connection a member."""
     subscription = {"topic": topic, "subString": "*", "subVersion": 0}
@@ -140,9 +166,15 @@ class Peer:
     """A connection to a broker or a name server on this machine. Use it as a context manager."""
 
     def __init__(
-        self, port: int, host: str = "127.0.0.1", timeout: float = PATIENCE_SECONDS
+        self,
+        port: int,
+        host: str = "127.0.0.1",
+        timeout: float = PATIENCE_SECONDS,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self._socket = socket.create_connection((host, port), timeout)
+        if tls:
+            self._socket = tls.wrap_socket(self._socket, server_hostname=host)
         self._input = self._socket.makefile("rb")
 
     def __enter__(self) -> Self:

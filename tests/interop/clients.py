@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from tests.interop.driver import Driver, Library
 from tests.interop.messages import USER_PROPERTY_NAMES, Delivery, Message, Receipt
+from tools.security import User
 from tools.servers import Site
 
 T = TypeVar("T")
@@ -236,10 +237,24 @@ C = TypeVar("C", bound=Client)
 class Clients(ExitStack):
     """Starts clients of one site. As a context manager, it closes them on leaving."""
 
-    def __init__(self, drivers: Callable[[Library], Driver], site: Site) -> None:
+    def __init__(
+        self,
+        drivers: Callable[[Library], Driver],
+        site: Site,
+        user: User | None = None,
+        *,
+        tls: bool = False,
+    ) -> None:
+        """Producers and push consumers heed `user` and `tls`; pull consumers and mqadmin `user`."""
         super().__init__()
         self._drivers = drivers
+        self._user = asdict(user) if user else None
+        self._tls = tls
         self.site = site
+
+    def signing_as(self, user: User | None, *, tls: bool = False) -> "Clients":
+        """Other clients of the same site, which close with these."""
+        return self.enter_context(Clients(self._drivers, self.site, user, tls=tls))
 
     def producer(
         self,
@@ -306,7 +321,8 @@ class Clients(ExitStack):
     def mqadmin(self, command: str, library: Library = Library.JAVA_5, *, lines: int = 0) -> str:
         """Returns what the command prints, failures included. `lines` bounds an endless one."""
         arguments = [*command.split(), "-n", self.site.nameserver]
-        return str(self._drivers(library).call("mqadmin", arguments=arguments, lines=lines))
+        fields = {"arguments": arguments, "lines": lines, "user": self._user}
+        return str(self._drivers(library).call("mqadmin", **fields))
 
     def route(self, topic: str, library: Library = Library.JAVA_5) -> dict[str, Any] | None:
         """The topic's entry for the site's broker at the name server, if it has one."""
@@ -349,6 +365,8 @@ class Clients(ExitStack):
             nameserver=self.site.nameserver,
             broker_name=self.site.broker_name,
             property_names=USER_PROPERTY_NAMES,
+            user=self._user,
+            tls=self._tls,
             **fields,
         )
         self.callback(client.close)

@@ -11,6 +11,7 @@ import select
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -46,14 +47,21 @@ class ClientError(Exception):
 
 
 class Driver:
-    def __init__(self, library: Library | GrpcLibrary, home: Path, default_nameserver: str) -> None:
+    def __init__(
+        self,
+        library: Library | GrpcLibrary,
+        home: Path,
+        default_nameserver: str,
+        java_options: Sequence[str] = (),
+    ) -> None:
         """The library keeps its logs and files under `home`."""
+        self._home = home
         self._library = library
         self._turn = threading.Lock()
         self._log = home / "driver.log"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [*DIE_WITH_PARENT, *_command(library, home)],
+                [*DIE_WITH_PARENT, *_command(library, home, java_options)],
                 cwd=home,
                 # A client that knows no name server asks an outside host for one.
                 env=os.environ | {"HOME": str(home), "NAMESRV_ADDR": default_nameserver},
@@ -83,13 +91,20 @@ class Driver:
             raise ClientError(reply["error"])
         return reply.get("result")
 
+    def times_logged(self, text: str) -> int:
+        """Some libraries give the reason for a failure only in their own logs."""
+        logs = (path for path in self._home.glob("logs/**/*") if path.is_file())
+        return sum(log.read_bytes().count(text.encode()) for log in logs)
+
     def kill(self) -> None:
         if self.running:
             self._process.kill()
             self._process.communicate()
 
 
-def _command(library: Library | GrpcLibrary, home: Path) -> list[str | Path]:
+def _command(
+    library: Library | GrpcLibrary, home: Path, java_options: Sequence[str]
+) -> list[str | Path]:
     if library is Library.GO:
         return [peers.go_driver()]
     if library is Library.CPP:
@@ -110,6 +125,7 @@ def _command(library: Library | GrpcLibrary, home: Path) -> list[str | Path]:
         "java",
         *peers.JAVA_QUICK_START,
         *peers.JAVA_OPENS,
+        *java_options,
         f"-Duser.home={home}",
         f"-Djava.io.tmpdir={home}",
         f"-Drocketmq.home.dir={home}",

@@ -10,10 +10,11 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import Browser, BrowserContext, Locator, Page, expect, sync_playwright
 
 from tests.interop.clients import unique
 from tools import wire
+from tools.security import ACCESS_CONF, ADMIN
 from tools.servers import Implementation, Site
 
 pytestmark = pytest.mark.ramjet_only
@@ -127,6 +128,25 @@ def test_only_a_loopback_host_is_served(site: Site, path: str) -> None:
     ours = ["localhost", "localhost:8000", f"127.0.0.1:{site.http_port}", "[::1]:8000"]
     others = ["rebound.example", "localhost.example:5557", "127.0.0.1.example"]
     assert list(map(status, ours + others)) == [200] * len(ours) + [403] * len(others)
+
+
+def test_with_access_control_the_page_loads_only_after_a_login(
+    subject: Implementation, browser: Browser, tmp_path: Path
+) -> None:
+    site = Site(tmp_path, segment_bytes=8 << 20, broker_conf=ACCESS_CONF)
+
+    def logged_in_with(secret: str) -> BrowserContext:
+        return browser.new_context(http_credentials={"username": ADMIN.name, "password": secret})
+
+    with subject.serve(site):
+        site.administer(wire.create_topic("orders", 1))
+        with logged_in_with("a guess") as context:
+            refusal = context.new_page().goto(origin(site))
+            assert refusal is not None
+            assert refusal.status == 401
+        with logged_in_with(ADMIN.secret) as context:
+            visit(page := context.new_page(), site, "topics")
+            expect(page.get_by_role("link", name="orders", exact=True)).to_be_visible()
 
 
 def test_a_tour_asks_only_the_broker(page: Page, site: Site, peer: wire.Peer) -> None:

@@ -32,13 +32,15 @@ def no(feature: str) -> str:
 
 
 UNSUPPORTED, FAILED, WORKS = "CODE: 3 ", "CODE: 1 ", "success"
-NO_ACCESS, NO_CONTROLLER = no("access control"), no("controller mode")
+NO_ACCESS = "CODE: 3 .*only a broker with access.enabled has users and ACLs"
+NO_OLD_ACL, NO_CONTROLLER = no("ACL 1.0; see `ramjet user`"), no("controller mode")
 NO_COLD_READS = no("flow control of cold reads")
 RULE = "-s User:ada -r Topic:{topic} -a Pub -d Allow"
 # The commands for lite topics print this whatever the broker's answer was.
 HIDDEN_REFUSAL = r"{name}\]? +error"
 
 LACKING = [
+    # Access control is off here. test_access.py runs these with it on.
     Lacking("createUser -b {broker} -u ada -p secret", NO_ACCESS, FAILED),
     Lacking("updateUser -b {broker} -u ada -p secret", NO_ACCESS, FAILED),
     Lacking("getUser -b {broker} -u ada", NO_ACCESS, FAILED),
@@ -52,7 +54,7 @@ LACKING = [
     Lacking("copyAcl -f {broker} -t {broker}", NO_ACCESS, FAILED),
     Lacking("deleteAcl -b {broker} -s User:ada", NO_ACCESS, FAILED),
     *(
-        Lacking(command, NO_ACCESS, UNSUPPORTED, Library.JAVA_4)
+        Lacking(command, NO_OLD_ACL, UNSUPPORTED, Library.JAVA_4)
         for command in [
             "updateAclConfig -b {broker} -a someone -s something",
             "deleteAclConfig -b {broker} -a someone",

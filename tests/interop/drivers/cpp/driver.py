@@ -10,12 +10,19 @@ from rocketmq import client
 from rocketmq.ffi import MessageModel
 
 Fields = dict[str, Any]
+CONSUME_SUCCESS, RECONSUME_LATER = 0, 1
+
+
+def point_at_site(native: Any, request: Fields) -> None:
+    native.set_namesrv_addr(request["nameserver"])
+    if user := request["user"]:
+        native.set_session_credentials(user["name"], user["secret"], "ALIYUN")
 
 
 class Producer:
     def __init__(self, request: Fields) -> None:
         self.native = client.Producer(request["name"], timeout=20_000, max_message_size=4 << 20)
-        self.native.set_namesrv_addr(request["nameserver"])
+        point_at_site(self.native, request)
         self.native.start()
 
     def call(self, operation: str, request: Fields) -> list[Fields]:
@@ -76,16 +83,19 @@ def delivery(message: Any, property_names: list[str]) -> Fields:
 class PushConsumer:
     def __init__(self, request: Fields) -> None:
         self._received: list[Fields] = []
+        self._failures, self._property_names = request["failures"], request["property_names"]
         model = MessageModel.BROADCASTING if request["broadcast"] else MessageModel.CLUSTERING
         self.native = client.PushConsumer(request["group"], request["orderly"], model)
-        self.native.set_namesrv_addr(request["nameserver"])
+        point_at_site(self.native, request)
         self.native.set_instance_name(request["name"])
-        self.native.subscribe(
-            request["topic"],
-            lambda message: self._received.append(delivery(message, request["property_names"])),
-            request["tags"],
-        )
+        self.native.subscribe(request["topic"], None, request["tags"])
+        # The wrapper's own callback cannot report a failure: it raises instead of returning.
+        self.native._register_callback(self._consume)
         self.native.start()
+
+    def _consume(self, _: object, message: Any) -> int:
+        self._received.append(delivery(client.RecvMessage(message), self._property_names))
+        return RECONSUME_LATER if len(self._received) <= self._failures else CONSUME_SUCCESS
 
     def call(self, operation: str, _: Fields) -> list[Fields]:
         if operation != "received":
@@ -97,7 +107,7 @@ class PullConsumer:
     def __init__(self, request: Fields) -> None:
         self._topic, self._property_names = request["topic"], request["property_names"]
         self.native = client.PullConsumer(request["group"])
-        self.native.set_namesrv_addr(request["nameserver"])
+        point_at_site(self.native, request)
         self.native.start()
 
     def call(self, operation: str, _: Fields) -> list[Fields]:

@@ -49,6 +49,8 @@ func startPushConsumer(r request) (client, error) {
 		consumer.WithNameServer([]string{r.Nameserver}),
 		consumer.WithGroupName(r.Group),
 		consumer.WithInstance(r.Name),
+		consumer.WithCredentials(r.credentials()),
+		consumer.WithTls(r.TLS),
 		consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset),
 		consumer.WithConsumerModel(model),
 		consumer.WithConsumerOrder(r.Orderly),
@@ -100,6 +102,8 @@ func startPullConsumer(r request) (client, error) {
 		consumer.WithNameServer([]string{r.Nameserver}),
 		consumer.WithGroupName(r.Group),
 		consumer.WithInstance(r.Name),
+		consumer.WithCredentials(r.credentials()),
+		consumer.WithTls(r.TLS), // All clients of a process share this setting.
 	)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,8 @@ import (
 	"io"
 	"log"
 	"os"
+
+	"github.com/apache/rocketmq-client-go/v2/primitive"
 )
 
 type request struct {
@@ -24,6 +26,13 @@ type request struct {
 	BrokerName string `json:"broker_name"`
 	Queue      *int
 	Messages   []message
+	User       struct{ Name, Secret string }
+	TLS        bool
+}
+
+// Empty ones sign nothing.
+func (r request) credentials() primitive.Credentials {
+	return primitive.Credentials{AccessKey: r.User.Name, SecretKey: r.User.Secret}
 }
 
 type reply struct {

@@ -48,6 +48,8 @@ func startProducer(r request) (client, error) {
 		producer.WithNameServer([]string{r.Nameserver}),
 		producer.WithGroupName(r.Group),
 		producer.WithInstanceName(r.Name),
+		producer.WithCredentials(r.credentials()),
+		producer.WithTls(r.TLS),
 		producer.WithSendMsgTimeout(timeout),
 		producer.WithRetry(0), // A retry would hide the failure that caused it.
 		producer.WithQueueSelector(namedQueueOr{producer.NewRoundRobinQueueSelector()}),

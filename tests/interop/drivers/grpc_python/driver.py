@@ -16,7 +16,8 @@ Fields = dict[str, Any]
 
 
 def configuration(request: Fields) -> Any:
-    credentials = rocketmq.Credentials()
+    user = request.get("user")
+    credentials = rocketmq.Credentials(*([user["name"], user["secret"]] if user else []))
     return rocketmq.ClientConfiguration(request["endpoint"], credentials, request_timeout=60)
 
 

@@ -9,6 +9,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.rocketmq.remoting.RPCHook;
 import org.apache.rocketmq.tools.command.MQAdminStartup;
 
 /** Drives the Java client, 4.9 or 5.x, as described in ../../driver.py. */
@@ -53,7 +54,7 @@ public final class Driver {
       case "close" -> Errand.run(clients.remove(name)::close, () -> false);
       case "mqadmin" -> {
         String[] arguments = request.getJSONArray("arguments").toArray(new String[0]);
-        return mqadmin(arguments, request.getIntValue("lines"));
+        return mqadmin(arguments, request.getIntValue("lines"), Credentials.of(request));
       }
       default -> {
         return clients.get(name).call(operation, request);
@@ -66,7 +67,7 @@ public final class Driver {
    * Returns all that the command prints, which is the only sign of its failure. Unless `lines` is
    * 0, the command is interrupted once it has printed that many.
    */
-  private static String mqadmin(String[] arguments, int lines) throws Exception {
+  private static String mqadmin(String[] arguments, int lines, RPCHook signer) throws Exception {
     // Each run adds every subcommand to a static list again, and a used one keeps its connection.
     for (Field field : MQAdminStartup.class.getDeclaredFields()) {
       if (field.getType() == List.class) {
@@ -80,7 +81,7 @@ public final class Driver {
     System.setErr(System.out);
     try {
       Errand.run(
-          () -> MQAdminStartup.main0(arguments, null),
+          () -> MQAdminStartup.main0(arguments, signer),
           () -> lines > 0 && output.toString(StandardCharsets.UTF_8).split("\n", -1).length > lines);
     } finally {
       System.setOut(log);

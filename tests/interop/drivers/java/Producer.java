@@ -32,7 +32,9 @@ final class Producer implements Driver.Client {
   @SuppressWarnings("deprecation") // The only constructor with tracing that 4.9 has.
   Producer(JSONObject request) throws MQClientException {
     boolean trace = request.getBooleanValue("trace");
-    producer = new TransactionMQProducer(null, request.getString("group"), null, trace, null);
+    String group = request.getString("group");
+    producer = new TransactionMQProducer(null, group, Credentials.of(request), trace, null);
+    producer.setUseTLS(request.getBooleanValue("tls"));
     producer.setInstanceName(request.getString("name"));
     producer.setNamesrvAddr(request.getString("nameserver"));
     producer.setVipChannelEnabled(request.getBooleanValue("vip"));

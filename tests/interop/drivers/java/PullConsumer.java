@@ -20,7 +20,8 @@ final class PullConsumer implements Driver.Client {
     topic = request.getString("topic");
     brokerName = request.getString("broker_name");
     consumer =
-        new org.apache.rocketmq.client.consumer.DefaultMQPullConsumer(request.getString("group"));
+        new org.apache.rocketmq.client.consumer.DefaultMQPullConsumer(
+            request.getString("group"), Credentials.of(request));
     consumer.setInstanceName(request.getString("name"));
     consumer.setNamesrvAddr(request.getString("nameserver"));
     consumer.setVipChannelEnabled(request.getBooleanValue("vip"));

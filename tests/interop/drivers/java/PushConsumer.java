@@ -11,6 +11,7 @@ import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
 import org.apache.rocketmq.client.consumer.listener.ConsumeOrderlyStatus;
 import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
 import org.apache.rocketmq.client.consumer.listener.MessageListenerOrderly;
+import org.apache.rocketmq.client.consumer.rebalance.AllocateMessageQueueAveragely;
 import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.MessageExt;
@@ -28,7 +29,14 @@ final class PushConsumer implements Driver.Client {
     failuresLeft = new AtomicInteger(request.getIntValue("failures"));
     replier = request.getBooleanValue("replies") ? startReplier(request) : null;
     boolean trace = request.getBooleanValue("trace");
-    consumer = new DefaultMQPushConsumer(request.getString("group"), trace, null);
+    consumer =
+        new DefaultMQPushConsumer(
+            request.getString("group"),
+            Credentials.of(request),
+            new AllocateMessageQueueAveragely(),
+            trace,
+            null);
+    consumer.setUseTLS(request.getBooleanValue("tls"));
     consumer.setMaxReconsumeTimes(request.getIntValue("max_retries"));
     consumer.setSuspendCurrentQueueTimeMillis(50);
     consumer.setInstanceName(request.getString("name"));
