@@ -13,7 +13,7 @@ from tools import failover, peers, scale
 from tools.contenders import Contender, LoadError, add_place_options, resolve_places
 from tools.output import markdown_table, say, verdict
 from tools.process import ServerError
-from tools.servers import Ramjet, RocketMQ
+from tools.servers import Flush, Ramjet, RocketMQ
 from tools.workloads import WORKLOADS, Figure, Values, Workload
 
 # By broker, then by workload: what each run measured.
@@ -52,8 +52,10 @@ def plan_sessions(contender: Contender, runs: Sequence[Workload]) -> list[list[W
     """Groups the runs that one start of the broker serves."""
     if contender.warmup_seconds == 0:
         return [[run] for run in runs]
-    flushes = dict.fromkeys(run.flush for run in runs)
-    return [[run for run in runs if run.flush == flush] for flush in flushes]
+    sessions: dict[tuple[Flush, bool], list[Workload]] = {}
+    for run in runs:
+        sessions.setdefault((run.flush, run.is_secure), []).append(run)
+    return list(sessions.values())
 
 
 def measure(
@@ -64,10 +66,11 @@ def measure(
     results: dict[str, list[Values]] = {workload.name: [] for workload in workloads}
     runs = [workload for workload in workloads for _ in range(options.repeats)]
     for session_runs in plan_sessions(contender, runs):
-        flush = session_runs[0].flush
+        flush, is_secure = session_runs[0].flush, session_runs[0].is_secure
         if contender.warmup_seconds > 0:
-            say(f"{contender.title}: starting with {flush} flush, and warming up")
-        with contender.session(flush, options.program, options.dir) as session:
+            security = ", access control and TLS" if is_secure else ""
+            say(f"{contender.title}: starting with {flush} flush{security}, and warming up")
+        with contender.session(flush, options.program, options.dir, is_secure=is_secure) as session:
             for workload in session_runs:
                 done = results[workload.name]
                 if contender.warmup_seconds > 0 and workload.needs_own_warmup and not done:

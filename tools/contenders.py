@@ -8,17 +8,22 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tools import wire
 from tools.process import Server
+from tools.security import ACCESS_CONF, Identity, Tls, User
 from tools.servers import Flush, Implementation, Site
 from tools.workspace import CACHE, build_release
 
+QUEUES = 16
 # Every load has this shape, unless its workload says otherwise.
-COMMON_LOAD = {"size": "1KiB", "connections": 4, "window": 64, "queues": 16, "encoding": "json"}
+COMMON_LOAD = {"size": "1KiB", "connections": 4, "window": 64, "queues": QUEUES, "encoding": "json"}
+
+SECURE_TOPIC = "RamjetSecure"
+SENDER = User("sender", "secret-of-the-sender")
 
 # Seldom, because a look takes CPU from the broker.
 MEMORY_SAMPLE_SECONDS = 0.25
@@ -69,18 +74,35 @@ class Session:
     cleanup: ExitStack
     server: Server = field(init=False)
     filled_topics: set[str] = field(default_factory=set)
+    own_flags: dict[str, object] = field(default_factory=dict)
+    """Of every load on this broker."""
 
     def start_server(self) -> None:
         """Kills the one before it, if that still runs, and takes over its store."""
         self.cleanup.close()
         self.server = self.cleanup.enter_context(self.implementation.serve(self.site))
 
+    def admit_sender(self, authority: Path) -> None:
+        """From now on, loads come over TLS from a normal user with rights on one topic."""
+        self.site.administer(
+            wire.create_topic(SECURE_TOPIC, QUEUES),
+            wire.create_user(SENDER),
+            # The generator starts by asking how many queues the topic has.
+            wire.allow(SENDER, "Pub Get", f"Topic:{SECURE_TOPIC}"),
+        )
+        self.own_flags = {
+            "topic": SECURE_TOPIC,
+            "user": SENDER.name,
+            "secret_file": SENDER.save_secret(self.site.folder),
+            "tls_authority": authority,
+        }
+
     @contextmanager
     def loading(self, **flags: object) -> Iterator[RunningLoad]:
         """Each keyword is a flag of `ramjet bench load`; True makes it a switch."""
         target = {"broker": self.site.broker, "broker_pid": self.server.pid}
         command = [str(self.generator), "bench", "load", "--json"]
-        for name, value in (COMMON_LOAD | target | flags).items():
+        for name, value in (COMMON_LOAD | target | self.own_flags | flags).items():
             command.append(f"--{name.replace('_', '-')}{'' if value is True else f'={value}'}")
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True) as generator:
@@ -111,15 +133,23 @@ class Contender:
     warmup_seconds: float = 0
 
     @contextmanager
-    def session(self, flush: Flush, generator: Path, directory: Path) -> Iterator[Session]:
+    def session(
+        self, flush: Flush, generator: Path, directory: Path, *, is_secure: bool = False
+    ) -> Iterator[Session]:
         """Starts the broker on an empty store, warms it, and leaves nothing behind."""
         os.sync()
         with (
             tempfile.TemporaryDirectory(prefix=f"bench-{self.name}-", dir=directory) as folder,
             ExitStack() as cleanup,
         ):
-            session = Session(self.implementation, Site(Path(folder), flush), generator, cleanup)
+            site = Site(Path(folder), flush)
+            if is_secure:
+                identity = Identity.new_authority(site.folder, "authority").issue("broker")
+                site = replace(site, broker_conf=ACCESS_CONF, tls=Tls(identity))
+            session = Session(self.implementation, site, generator, cleanup)
             session.start_server()
+            if site.tls:
+                session.admit_sender(site.tls.identity.authority)
             if self.warmup_seconds > 0:
                 session.load(duration=milliseconds(self.warmup_seconds))
             yield session

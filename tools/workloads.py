@@ -63,6 +63,8 @@ class Workload:
     # Whether it takes paths through the broker that a warm-up of sends leaves cold.
     needs_own_warmup: bool = False
     is_ramjet_only: bool = False
+    # Whether the broker has authentication, authorization and TLS on.
+    is_secure: bool = False
 
 
 def timed_load(session: Session, seconds: float, **flags: object) -> Load:
@@ -273,6 +275,13 @@ WORKLOADS = [
     ),
     Workload(
         "sync", "1 KiB sends, sync flush", send, [rate(times_at_least(3)), cpu()], flush="sync"
+    ),
+    Workload(
+        "secure",
+        "1 KiB sends, signed and over TLS",
+        send,
+        [rate(times_at_least(3)), cpu()],
+        is_secure=True,
     ),
     Workload(
         "backlog",
