@@ -126,7 +126,7 @@ class Dependants final : public Retention::Dependants {
 
 /// Builds each service, hands it the few others that it needs, and starts and stops them in order.
 /// No service sees this.
-struct Broker::Parts final : Replication::Services {
+struct Broker::Parts final : Replication::Services, access::UserTable::Group {
   Parts(Broker& its_broker, Identity its_identity, Ports its_ports,
         std::unique_ptr<store::Store> its_store)
       : broker(its_broker),
@@ -141,6 +141,9 @@ struct Broker::Parts final : Replication::Services {
     co_return co_await registration.find_master();
   }
   Task<Result<void>> lead(std::int64_t epoch, Instant locks_from) override;
+  Task<std::vector<std::int64_t>> electable() override {
+    co_return (co_await replication.ask_status()).in_sync;
+  }
   void start_over() override { broker.start_over(); }
 
   Broker& broker;
@@ -157,7 +160,7 @@ struct Broker::Parts final : Replication::Services {
   Producers producers{options.client_timeout};
   Registration registration{options, identity.advertised, catalog};
   PerCore<access::Doorman> doormen{[this](CoreId) { return access::Doorman(options, catalog); }};
-  access::UserTable users{options, standing, *server, doormen};
+  access::UserTable users{options, standing, *this, *server, doormen};
   access::UserAdmin user_admin{options, users, doormen};
 
   Consumption consumption{options, standing, catalog, members, producers, *store, *server, meters};

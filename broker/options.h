@@ -38,8 +38,9 @@ struct ReplicationOptions {
   std::uint16_t port = 0;
   /// Who may connect to that port. None: anyone.
   std::vector<Network> allow;
-  /// Whether RocketMQ's slaves may, which can neither use TLS nor prove a secret.
-  bool rocketmq_slaves = false;
+  /// Whether those may be RocketMQ, as slave or master, which can neither use TLS nor prove a
+  /// secret.
+  bool rocketmq_peers = false;
   /// A slave's master, at its replication port. By default the name servers tell.
   std::optional<Endpoint> master;
   /// How many brokers, the master among them, hold a message that a sync or elected master

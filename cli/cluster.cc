@@ -112,8 +112,15 @@ Task<void> Cluster::close() {
 }
 
 Failure Cluster::refusal(const Endpoint& peer, const Reply& reply) {
-  return fail(reply.code(), "{} answered with code {}: {}", peer.text(), reply.frame().header.code,
-              reply.frame().header.remark);
+  const std::string remark(reply.frame().header.remark);
+  std::string_view advice;
+  if (remark.ends_with("is not signed") || remark.ends_with("has another secret")) {
+    advice = "; check --user, and --secret-file or else RAMJET_SECRET";
+  } else if (remark.ends_with("\"Group:TOOLS_CONSUMER\"")) {
+    advice = ", as which commands read; `message consume` takes --group";
+  }
+  return fail(reply.code(), "{} answered with code {}: {}{}", peer.text(),
+              reply.frame().header.code, remark, advice);
 }
 
 Failure Cluster::silence(const Error& cause) const {
@@ -132,6 +139,11 @@ Task<Result<Connection*>> Cluster::connection_to(Endpoint peer) {
     clients_.erase(known);
   }
   auto client = co_await Client::connect(std::move(peer), options_.timeout, options_.security);
+  if (!client && client.error().code == std::errc::protocol_error) {
+    co_return fail(std::errc::protocol_error,
+                   "{} (see --tls-authority; the certificate must name that host)",
+                   client.error().message);
+  }
   if (!client) co_return pass_on(client);
   co_return &(clients_[address] = std::move(*client))->connection();
 }

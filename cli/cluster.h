@@ -86,10 +86,11 @@ class Cluster {
       causes.push_back(response.error().message);
       nameserver_ = (nameserver_ + 1) % nameservers.size();
     }
-    co_return fail(Exit::unreachable,
-                   "no name server answers: {}. Start one with `ramjet serve`, or name one with "
-                   "--nameserver",
-                   fmt::join(causes, "; "));
+    // A cause that has advice of its own has it last, in brackets.
+    co_return fail(Exit::unreachable, "no name server answers: {}{}", fmt::join(causes, "; "),
+                   causes.back().ends_with(')')
+                       ? ""
+                       : ". Start one with `ramjet serve`, or name one with --nameserver");
   }
 
   /// Fails with Exit::not_found if the name server has no route.

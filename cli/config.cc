@@ -116,6 +116,9 @@ Result<void> import_file(const config::Sources& sources, const std::string& outp
   if (!configuration.faults.empty()) {
     return blocked(Exit::usage, faults_of(configuration));
   }
+  for (const std::string_view key : {"access.secret", "access.first_secret"}) {
+    if (configuration.origins.contains(key)) log::warn("{} is left out: add it yourself", key);
+  }
   const std::string text =
       fmt::format("# From {}. Every other key is at Ramjet's default.\n\n{}",
                   protocol::excerpt(*sources.file), config::render_changes(configuration));
@@ -149,6 +152,8 @@ Command import_command() {
       .flags = {required(text_flag("FILE", "", "RocketMQ's file", *arguments->sources.file)),
                 text_flag("-o,--output", "FILE", "Write to this new file, not standard output",
                           arguments->output),
+                repeated_flag("--set", "KEY=VALUE", "Add one of Ramjet's keys",
+                              arguments->sources.overrides),
                 role_flag(arguments->sources.role)},
       .run = [arguments] { return import_file(arguments->sources, arguments->output); },
   };

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/user_job.h"
 #include "config/value.h"
+#include "protocol/names.h"
 
 namespace ramjet::cli {
 namespace {
@@ -50,17 +51,27 @@ class SetRights final : public RightsJob {
         entry_.actions = actions;
       });
     };
-    return {user_argument(),
-            required({"ACTIONS", "", "Any of Pub,Sub,Create,Update,Delete,Get,List,All", "",
-                      take_actions}),
-            resources_argument(),
-            {"--from", "ADDRESSES", "Only for clients there, such as 10.0.0.0/8,::1", "",
-             config::networks(entry_.sources).set},
-            policy_flag(),
-            cluster_flag(cluster_name)};
+    const auto take_sources = [this](std::string_view text) -> Result<void> {
+      const auto taken = config::networks(entry_.sources).set(text);
+      if (taken && entry_.sources.empty()) return fail(Exit::usage, "it is empty");
+      return taken;
+    };
+    return {
+        user_argument(),
+        required(
+            {"ACTIONS", "", "Any of Pub,Sub,Create,Update,Delete,Get,List,All", "", take_actions}),
+        resources_argument(),
+        {"--from", "ADDRESSES", "Only for clients there, such as 10.0.0.0/8,::1", "", take_sources},
+        policy_flag(),
+        cluster_flag(cluster_name)};
   }
 
   Task<Result<void>> run(Cluster& cluster) override {
+    for (const Resource& resource : resources_) {
+      if (!resource.name.starts_with(retry_topic_prefix)) continue;
+      co_return fail(Exit::usage, "a retry topic counts as its group: name Group:{}",
+                     resource.name.substr(retry_topic_prefix.size()));
+    }
     if (auto exists = co_await check_exists(cluster); !exists) co_return exists;
     Acl acl{user};
     entry_.policy = policy();

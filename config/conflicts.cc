@@ -88,6 +88,9 @@ void check_tls(const TlsOptions& tls, Role role, Conflicts& found) {
         {{"tls.client_auth"},
          "a client could get round it with a plain connection; set tls.mode to enforcing"});
   }
+  if (tls.client_auth == ClientAuth::optional && tls.mode == TlsMode::disabled) {
+    found.push_back({{"tls.client_auth"}, "tls.mode is disabled"});
+  }
   if (role == Role::serve && tls.mode != TlsMode::permissive &&
       tls.outgoing != (tls.mode == TlsMode::enforcing)) {
     found.push_back(
@@ -98,8 +101,8 @@ void check_tls(const TlsOptions& tls, Role role, Conflicts& found) {
 void check_access(const Settings& settings, Role role, Conflicts& found) {
   const broker::Options& broker = settings.broker;
   const bool has_broker = role != Role::nameserver;
-  if (has_broker && broker.replication.rocketmq_slaves && broker.replication.allow.empty()) {
-    found.push_back({{"replication.rocketmq_slaves"}, "list their addresses in replication.allow"});
+  if (has_broker && broker.replication.rocketmq_peers && broker.replication.allow.empty()) {
+    found.push_back({{"replication.rocketmq_peers"}, "list their addresses in replication.allow"});
   }
   if (!broker.access.enabled) return;
 
@@ -116,10 +119,12 @@ void check_access(const Settings& settings, Role role, Conflicts& found) {
     needs_a_secret("a replica");
   }
   if (has_broker && !broker.listen.is_loopback() && broker.replication.allow.empty()) {
-    found.push_back({{"access.enabled"},
-                     fmt::format("the replication port, {}, is open to the network: list the "
-                                 "replicas in replication.allow, or 127.0.0.1 if there are none",
-                                 broker.replication_port())});
+    found.push_back(
+        {{"access.enabled"},
+         fmt::format(
+             "the replication port, {}, is open to the network: list the replicas in "
+             "replication.allow, or if there are none add --set replication.allow=127.0.0.1",
+             broker.replication_port())});
   }
 }
 

@@ -107,6 +107,9 @@ void Draft::settle_security() {
     note(expand_home(*path));
   }
   note(find_secret());
+  if (!settings.broker.access.enabled && !settings.broker.access.import.empty()) {
+    warn(statements_.at("access.import").text + " is not in effect without access.enabled");
+  }
   if (!made_.origins.contains("tls.outgoing")) tls.outgoing = tls.mode == TlsMode::enforcing;
   settings.nameserver.security = settings.broker.security;
   settings.nameserver.is_guarded =

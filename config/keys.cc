@@ -227,9 +227,9 @@ std::vector<Key> keys_of(Settings& settings) {
     {"replication.allow", networks(replication.allow),
      "Who may connect to the replication port. Empty: anyone, which with `access.enabled` stops "
      "start-up unless the broker listens on loopback."},
-    {"replication.rocketmq_slaves", boolean(replication.rocketmq_slaves),
-     "Whether RocketMQ's slaves may connect from the addresses in `allow`, though `access.enabled` "
-     "asks for a secret or `tls.mode` for TLS. They have neither."},
+    {"replication.rocketmq_peers", boolean(replication.rocketmq_peers),
+     "Whether RocketMQ may be this broker's slave or master, at an address in `allow`, though "
+     "`access.enabled` asks for a secret or `tls` for TLS. Its link has neither."},
     {"replication.master", optional_address(replication.master),
      "A slave's master, at its replication port. Empty: the name servers tell.",
      {{"haMasterAddress"}}},

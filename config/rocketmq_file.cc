@@ -213,6 +213,11 @@ class Reader {
     }
     // The value stays out of the log, as it may be a secret.
     const std::string name = line.name.substr(0, full_width_separator_in(line.name));
+    if (letters_of(name).starts_with("tls")) {
+      return fail(std::errc::invalid_argument, "{}: {} is not safe to ignore, and Ramjet {}",
+                  origin_of(line), excerpt(name),
+                  name == line.name ? "has no such key" : "cannot read a full-width = or :");
+    }
     std::string warning = fmt::format("{}: {} is ignored", origin_of(line), excerpt(name));
     const auto near = std::ranges::find_if(targets_, [&](const Target& target) {
       // One character tells real keys apart, such as brokerIP2, unless they are long.

@@ -4,9 +4,13 @@
 
 #include "config/spelling.h"
 #include "protocol/bodies/json_reader.h"
+#include "protocol/text.h"
 
 namespace ramjet::config {
 namespace {
+
+constexpr std::array<std::string_view, 3> switches{"aclEnable", "authenticationEnabled",
+                                                   "authorizationEnabled"};
 
 class SecurityReader {
  public:
@@ -14,13 +18,15 @@ class SecurityReader {
       : draft_(draft), path_(path), lines_(lines) {}
 
   void read() {
-    const auto old_acl = take_switch("aclEnable");
-    const auto authentication = take_switch("authenticationEnabled");
-    const auto authorization = take_switch("authorizationEnabled");
+    const auto old_acl = take_switch(switches[0]);
+    const auto authentication = take_switch(switches[1]);
+    const auto authorization = take_switch(switches[2]);
     for (const auto& line : {old_acl, authentication, authorization}) {
       if (line) set("access.enabled", "true", *line);
     }
     if (authentication && !authorization && !old_acl) set("access.acls", "false", *authentication);
+
+    refuse_near_misses();
 
     take_credentials("innerClientAuthenticationCredentials", {"accessKey", "access.user"},
                      {"secretKey", "access.secret"});
@@ -63,16 +69,29 @@ class SecurityReader {
   /// Yields the line that turns it on, if one does.
   std::optional<JavaProperty> take_switch(std::string_view name) {
     std::optional<JavaProperty> on;
-    for (const JavaProperty& line : take(fmt::format("{}true", name))) {
-      draft_.note(fail(std::errc::invalid_argument, "{}: {} needs a plain = before its value",
-                       origin_of(line), name));
-    }
     for (const JavaProperty& line : take(name)) {
       const auto word = parse_word(line.value, {"true", "false"});
       if (!word) draft_.note(pass_on(word, fmt::format("{}: {}", origin_of(line), name)));
       if (word == 0U) on = line;
     }
     return on;
+  }
+
+  /// A slip of the pen must not leave the broker open. After a full-width `=`, the value is part of
+  /// the name.
+  void refuse_near_misses() {
+    std::erase_if(lines_, [this](const JavaProperty& line) {
+      std::string letters = letters_of(line.name);
+      if (letters.ends_with("true")) letters.resize(letters.size() - 4);
+      if (is_commented_out(line.name) || letters_of(line.value) == "false") return false;
+      const auto meant = std::ranges::find_if(switches, [&](std::string_view name) {
+        return letters.size() <= name.size() + 2 && edit_distance(letters, letters_of(name)) <= 2;
+      });
+      if (meant == switches.end()) return false;
+      draft_.note(fail(std::errc::invalid_argument, "{}: {} is not safe to ignore; is it {}=true?",
+                       origin_of(line), protocol::excerpt(line.name), *meant));
+      return true;
+    });
   }
 
   void take_credentials(std::string_view name, Member user, Member secret) {

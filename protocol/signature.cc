@@ -40,9 +40,13 @@ class Signer {
 
   /// The result lasts until the next call. `secret` must not be empty.
   std::string_view sign(std::string_view secret, SignedFields& fields, std::string_view body) {
-    std::ranges::sort(fields, {}, &Field::key);
+    // Java's binary headers have some fields twice. As everywhere, the last counts.
+    std::ranges::sort(fields, {},
+                      [](const Field& one) { return std::pair(one.key, one.key.data()); });
     values_.clear();
-    for (const Field& field : fields) values_.append(field.value);
+    for (auto field = fields.begin(); field != fields.end(); ++field) {
+      if (field + 1 == fields.end() || field[1].key != field->key) values_.append(field->value);
+    }
 
     std::array<unsigned char, SHA_DIGEST_LENGTH> digest;
     std::size_t size = 0;

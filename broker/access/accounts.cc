@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "protocol/codes.h"
 #include "protocol/names.h"
 #include "protocol/text.h"
 
@@ -40,6 +41,12 @@ Result<void> tidy(Account& account) {
   };
   if (account.secret.empty() || account.secret.size() > max_secret_bytes) {
     return refuse(fmt::format("needs a secret of 1 to {} bytes", max_secret_bytes));
+  }
+  // JSON on the way here would have changed it.
+  for (std::string_view rest = account.secret; !rest.empty();) {
+    if (protocol::take_utf8(rest) == protocol::replacement_character) {
+      return refuse("needs a secret that is UTF-8 text");
+    }
   }
   if (account.entries.size() > max_acl_entries) {
     return refuse(fmt::format("may have {} entries in its ACL at most", max_acl_entries));
@@ -83,7 +90,7 @@ bool has_right(const Account& account, const Need& need, const SocketAddress& cl
     const protocol::Resource& pattern = next->resource;
     const bool is_of_kind =
         pattern.kind == need.kind || pattern.kind == protocol::ResourceKind::any;
-    if (is_of_kind && need.name.starts_with(pattern.name)) weigh(*next);
+    if (is_of_kind && !need.is_by_name_only && need.name.starts_with(pattern.name)) weigh(*next);
   }
   const auto resource_of = [](const AclEntry& entry) {
     return std::pair(entry.resource.kind, std::string_view(entry.resource.name));

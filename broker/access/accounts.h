@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "broker/access/needs.h"
+#include "broker/access/resources.h"
 #include "protocol/bodies/users.h"
 #include "runtime/units.h"
 

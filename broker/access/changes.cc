@@ -49,10 +49,18 @@ class Editor {
     return user;
   }
 
+  bool is_own(const std::string& name) const { return change_.own && change_.own->name == name; }
+
+  /// `mqadmin copyUser` sets every user that it has listed.
+  bool restates_own(const protocol::UserDetails& user) const {
+    return is_own(user.name) && change_.is_by_super_user && user.secret == change_.own->secret &&
+           user.is_super != false && user.is_enabled != false;
+  }
+
   /// Null if there is none.
   Result<Account*> open(const std::string& name) {
     if (const auto named = protocol::check_user_name(name); !named) return pass_on(named);
-    if (name == change_.own_user) {
+    if (is_own(name)) {
       return fail(ResponseCode::no_permission,
                   "user {} is access.user, and changes only with the configuration", name);
     }
@@ -68,6 +76,7 @@ class Editor {
   }
 
   Result<void> create_user(const protocol::UserDetails& user) {
+    if (restates_own(user)) return {};
     const auto known = open(user.name);
     if (!known) return pass_on(known);
     Account fresh{user.name, user.secret.value_or(""), user.is_super.value_or(false),
@@ -82,6 +91,7 @@ class Editor {
   }
 
   Result<void> update_user(const protocol::UserDetails& user) {
+    if (restates_own(user)) return {};
     return open_existing(user.name).map([&](Account* account) {
       account->secret = user.secret.value_or(account->secret);
       account->is_super = user.is_super.value_or(account->is_super);
@@ -137,7 +147,7 @@ class Editor {
     auto offered = protocol::parse_accounts(request_.body);
     if (!offered) return pass_on(offered);
     std::erase_if(*offered, [&](const Account& account) {
-      return account.name == change_.own_user || find_account(accounts_, account.name) != nullptr;
+      return is_own(account.name) || find_account(accounts_, account.name) != nullptr;
     });
     std::ranges::move(*offered, back_inserter(accounts_));
     return {};

@@ -10,8 +10,8 @@ struct Change {
   protocol::UserChangeRequest request;
   /// Only a super user may make or touch another.
   bool is_by_super_user = false;
-  /// The user of the configuration, which no request can touch. Empty if there is none.
-  std::string own_user;
+  /// The user of the configuration, which no request can touch.
+  std::optional<Account> own;
 };
 
 /// Yields the accounts as the change leaves them. Making a change twice does what making it once

@@ -2,49 +2,53 @@
 
 #include <fmt/format.h>
 
-#include "broker/catalog/system_topics.h"
+#include "broker/access/needs.h"
 #include "protocol/code_names.h"
 #include "protocol/properties.h"
 #include "protocol/record.h"
 #include "protocol/signature.h"
 #include "protocol/text.h"
-#include "store/holding.h"
 
 namespace ramjet::access {
 namespace {
 
 using protocol::Attempt;
 
-std::string lack_of(const Need& need) {
-  const protocol::Resource resource{need.kind, std::string(need.name), false};
-  return fmt::format("it needs {} on {}", fmt::join(protocol::names_of(need.actions), " or "),
-                     protocol::excerpt(resource.text()));
-}
+/// Collects the first right that an account lacks, in words.
+struct Lack {
+  void operator()(const Need& need) const {
+    if (!text.empty() || has_right(account, need, client)) return;
+    const protocol::Resource resource{need.kind, std::string(need.name), false};
+    text = fmt::format("it needs {} on {}{}", fmt::join(protocol::names_of(need.actions), " or "),
+                       protocol::excerpt(resource.text()), need.is_by_name_only ? ", by name" : "");
+  }
 
-/// A message that waits for its time or its commit belongs to the topic that it is for.
+  const Account& account;
+  const SocketAddress& client;
+  mutable std::string text{};
+};
+
 std::string_view topic_of(const protocol::RecordView& record) {
-  const bool is_held =
-      broker::is_internal_topic(record.topic) || record.topic == store::discarded_half_topic;
   const std::string_view real =
       protocol::Properties(record.properties).find(protocol::property::real_topic);
-  return is_held && !real.empty() ? real : record.topic;
+  return holds_for_others(record.topic) && !real.empty() ? real : record.topic;
 }
 
 class RecordClearance final : public protocol::Clearance {
  public:
-  RecordClearance(Account account, const Attempt& attempt, const Declaration& declaration,
+  RecordClearance(Account account, const Attempt& attempt, protocol::Actions actions,
                   broker::Catalog& catalog)
       : account_(std::move(account)),
         client_(attempt.client),
         errand_(attempt.errand),
-        actions_(declaration.on_records),
-        group_(declaration.group),
+        actions_(actions),
         catalog_(catalog) {}
 
   Result<void> check(const protocol::RecordView& record) const override {
-    const Need need = need_on_topic(actions_, topic_of(record), group_, catalog_.view());
-    if (has_right(account_, need, client_)) return {};
-    return Attempt{account_.name, client_, errand_}.refuse(lack_of(need));
+    const Lack lack{account_, client_};
+    Resources(catalog_.view(), lack).on_topic(actions_, topic_of(record));
+    if (lack.text.empty()) return {};
+    return Attempt{account_.name, client_, errand_}.refuse(lack.text);
   }
 
  private:
@@ -52,7 +56,6 @@ class RecordClearance final : public protocol::Clearance {
   const SocketAddress client_;
   const std::string errand_;
   const protocol::Actions actions_;
-  const std::string group_;
   broker::Catalog& catalog_;
 };
 
@@ -79,18 +82,17 @@ Result<protocol::SharedClearance> Doorman::admit(const protocol::Frame& request,
   if (!account->is_enabled) return Attempt{user, client, errand()}.refuse("it is disabled");
   if (account->is_super) return nullptr;
 
-  const bool has_acls = options_.access.acls;
-  std::string lack;
-  const auto declared =
-      declare_needs(request, options_.cluster, catalog_.view(), [&](const Need& need) {
-        if (has_acls && lack.empty() && !has_right(*account, need, client)) lack = lack_of(need);
-      });
+  const Lack lack{*account, client};
+  const auto declared = declare_needs(request, options_.cluster, Resources(catalog_.view(), lack));
   if (!declared) return pass_on(declared);
-  if (declared->is_for_super_users) lack = "this is for super users";
-  if (!lack.empty()) return Attempt{user, client, errand()}.refuse(lack);
-  if (!has_acls || declared->on_records == 0) return nullptr;
-  return std::make_shared<RecordClearance>(*account, Attempt{user, client, errand()}, *declared,
-                                           catalog_);
+  if (declared->is_for_super_users) {
+    return Attempt{user, client, errand()}.refuse("this is for super users");
+  }
+  if (!options_.access.acls) return nullptr;
+  if (!lack.text.empty()) return Attempt{user, client, errand()}.refuse(lack.text);
+  if (declared->on_records == 0) return nullptr;
+  return std::make_shared<RecordClearance>(*account, Attempt{user, client, errand()},
+                                           declared->on_records, catalog_);
 }
 
 std::optional<http::Response> Doorman::turn_away(const http::Request& visitor) const {
@@ -112,10 +114,9 @@ std::optional<http::Response> Doorman::turn_away(const http::Request& visitor) c
   if (!account->is_enabled) return answer(401, attempt.refuse("it is disabled"));
   if (account->is_super || !options_.access.acls) return std::nullopt;
 
-  const Need overview{protocol::action::get, protocol::ResourceKind::cluster, options_.cluster};
-  if (!has_right(*account, overview, visitor.peer)) {
-    return answer(401, attempt.refuse(lack_of(overview)));
-  }
+  const Lack lack{*account, visitor.peer};
+  lack({protocol::action::get, protocol::ResourceKind::cluster, options_.cluster});
+  if (!lack.text.empty()) return answer(401, attempt.refuse(lack.text));
   if (visitor.path != "/api/messages") return std::nullopt;
   return answer(403, attempt.refuse("only super users see messages here"));
 }

@@ -14,12 +14,14 @@ namespace {
 using namespace protocol;
 using namespace protocol::action;
 
+/// It is read on the core, for a user that may turn out to have no right at all.
+constexpr std::size_t max_declaring_body_bytes = 1_MiB;
+
 /// A missing field reads as the empty name, which only a right on every name covers.
 class Declarer {
  public:
-  Declarer(const Frame& request, std::string_view cluster, const broker::CatalogView& catalog,
-           absl::FunctionRef<void(const Need&)> demand)
-      : request_(request), cluster_(cluster), catalog_(catalog), demand_(demand) {}
+  Declarer(const Frame& request, std::string_view cluster, const Resources& resources)
+      : request_(request), cluster_(cluster), resources_(resources) {}
 
   Result<Declaration> run() {
     declare(request_.header.request_code());
@@ -39,9 +41,11 @@ class Declarer {
       case recall_message: return on_topic(pub, field("topic"));
       case end_transaction: return on_records(pub);
 
-      case pull_message: case lite_pull_message: case pop_message: case peek_message:
-      case notification: case ack_message: case change_message_invisible_time:
+      case pull_message: case lite_pull_message:
         return on_both(sub, field("consumerGroup"), field("topic"));
+      case pop_message: case peek_message: case notification: case ack_message:
+      case change_message_invisible_time:
+        return to_pop(field("consumerGroup"), field("topic"));
       case consumer_send_msg_back: return on_records_for(field("group"));
       case consume_message_directly: return on_records_for(field("consumerGroup"));
       case query_consumer_offset: return on_both(sub | get, field("consumerGroup"), field("topic"));
@@ -93,7 +97,7 @@ class Declarer {
       case clone_group_offset:
         on_group(get, field("srcGroup"));
         on_group(update, field("destGroup"));
-        return on_any_topics(update, field("topic"));
+        return on_topic(update, field("topic"));
       case resume_check_half_message: return on_records(update);
 
       case get_all_topic_config: case get_all_subscription_group_config:
@@ -117,21 +121,20 @@ class Declarer {
   void declare(const Heartbeat& heartbeat) {
     for (const ConsumerData& consumer : heartbeat.consumers) {
       on_group(sub, consumer.group);
-      for (const Subscription& one : consumer.subscriptions)
-        on_topic(sub, one.topic, consumer.group);
+      for (const Subscription& one : consumer.subscriptions) on_topic(sub, one.topic);
     }
     // Anyone may join a producer group, whose members are sent the halves that are to be checked.
     if (!heartbeat.producer_groups.empty()) on_records(pub);
   }
   void declare(const QueueLocks& locks) {
     on_group(sub, locks.group);
-    for (const MessageQueue& queue : locks.queues) on_topic(sub, queue.topic, locks.group);
+    for (const MessageQueue& queue : locks.queues) on_topic(sub, queue.topic);
   }
   void declare(const ClientConfig& config) {
     on_both(sub, config.group, config.subscription.topic);
   }
   void declare(const BatchAck& batch) {
-    for (const BatchAck::Part& part : batch.parts) on_both(sub, part.group, part.topic);
+    for (const BatchAck::Part& part : batch.parts) to_pop(part.group, part.topic);
   }
   void declare(const AssignmentQuery& query) { on_both(sub, query.group, query.topic); }
   void declare(const RequestMode& mode) { on_both(update, mode.group, mode.topic); }
@@ -144,7 +147,11 @@ class Declarer {
 
   template <typename Body>
   void in_body(Result<Body> (*parse)(std::string_view)) {
-    if (const Result<Body> body = parse(request_.body)) {
+    if (request_.body.size() > max_declaring_body_bytes) {
+      outcome_ = fail(ResponseCode::invalid_parameter,
+                      "only a super user may send this request with a body of over {} MiB",
+                      max_declaring_body_bytes / 1_MiB);
+    } else if (const Result<Body> body = parse(request_.body)) {
       declare(*body);
     } else {
       outcome_ = pass_on(body);
@@ -162,16 +169,17 @@ class Declarer {
 
   std::string_view field(std::string_view key) const { return request_.header.find(key); }
 
-  void on_cluster(Actions actions) { demand_({actions, ResourceKind::cluster, cluster_}); }
-  void on_group(Actions actions, std::string_view name) {
-    demand_({actions, ResourceKind::group, name});
+  void to_pop(std::string_view group, std::string_view topic) {
+    on_both(sub, group, topic);
+    resources_.on_retries_of_pops(group, topic);
   }
-  void on_topic(Actions actions, std::string_view name, std::string_view group = {}) {
-    demand_(need_on_topic(actions, name, group, catalog_));
-  }
+
+  void on_cluster(Actions actions) { resources_.on_cluster(actions, cluster_); }
+  void on_group(Actions actions, std::string_view name) { resources_.on_group(actions, name); }
+  void on_topic(Actions actions, std::string_view name) { resources_.on_topic(actions, name); }
   void on_both(Actions actions, std::string_view group, std::string_view topic) {
     on_group(actions, group);
-    on_topic(actions, topic, group);
+    on_topic(actions, topic);
   }
   void on_any_group(Actions actions, std::string_view name) {
     if (!name.empty()) on_group(actions, name);
@@ -185,34 +193,20 @@ class Declarer {
   void on_records(Actions actions) { outcome_->on_records = actions; }
   void on_records_for(std::string_view group) {
     on_group(sub, group);
-    outcome_ = Declaration{.on_records = sub, .group = group};
+    on_records(sub);
   }
 
   const Frame& request_;
   const std::string_view cluster_;
-  const broker::CatalogView& catalog_;
-  const absl::FunctionRef<void(const Need&)> demand_;
+  const Resources& resources_;
   Result<Declaration> outcome_;
 };
 
 }  // namespace
 
-Need need_on_topic(Actions actions, std::string_view topic, std::string_view group,
-                   const broker::CatalogView& catalog) {
-  if (!topic.starts_with(retry_topic_prefix)) return {actions, ResourceKind::topic, topic};
-  const std::string_view owner = topic.substr(retry_topic_prefix.size());
-  if (!group.empty() && topic.starts_with(pop_retry_topic(group, "")) &&
-      catalog.find_group(owner) == nullptr) {
-    const std::string_view source = owner.substr(group.size() + 1);
-    if (catalog.find_topic(source) != nullptr) return {actions, ResourceKind::topic, source};
-  }
-  return {actions, ResourceKind::group, owner};
-}
-
 Result<Declaration> declare_needs(const Frame& request, std::string_view cluster,
-                                  const broker::CatalogView& catalog,
-                                  absl::FunctionRef<void(const Need&)> demand) {
-  return Declarer(request, cluster, catalog, demand).run();
+                                  const Resources& resources) {
+  return Declarer(request, cluster, resources).run();
 }
 
 }  // namespace ramjet::access

@@ -99,7 +99,7 @@ void UserAdmin::register_with(protocol::Router& router) {
 Task<Result<protocol::CopyUsersResponse>> UserAdmin::handle(const protocol::Caller& caller,
                                                             protocol::CopyUsersRequest request) {
   co_return co_await call_on(broker::catalog_core, table_, &UserTable::copy_for,
-                             caller.connection().id(), request.version);
+                             caller.connection().id(), std::move(request));
 }
 
 Task<Result<protocol::BodyResponse>> UserAdmin::answer(RequestCode code,

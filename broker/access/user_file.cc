@@ -15,17 +15,11 @@ std::string users_path(const broker::Options& options) {
 }
 
 Task<Result<Accounts>> accounts_to_start_with(const broker::Options& options) {
-  const std::string rocksdb = options.store.dir + "/config/users";
   Import import;
   if (!options.access.import.empty()) {
     auto read = co_await run_blocking([&] { return read_import(options.access.import); });
     if (!read) co_return pass_on(read, "access.import");
     import = std::move(*read);
-  } else if (!options.replication.follows() && co_await host_disk().list(rocksdb)) {
-    co_return fail(std::errc::not_supported,
-                   "cannot read RocketMQ's users in {}: while it runs, save them with `ramjet user "
-                   "export`, and name that file in access.import",
-                   rocksdb);
   }
   for (const std::string& warning : import.warnings) log::warn("access.import: {}", warning);
 
@@ -45,9 +39,8 @@ Task<Result<FirstAccounts>> find_first_accounts(const broker::Options& options) 
   auto accounts = *text ? protocol::parse_accounts(**text).and_then(tidied)
                         : co_await accounts_to_start_with(options);
   if (!accounts && *text) {
-    co_return pass_on(accounts, users_path(options) +
-                                    " is damaged; restore it, or remove it and "
-                                    "make the users again");
+    co_return pass_on(accounts,
+                      users_path(options) + " is damaged; restore it, from a replica if need be");
   }
   if (!accounts) co_return pass_on(accounts);
 

@@ -11,7 +11,7 @@ namespace ramjet::access {
 
 struct FirstAccounts {
   Accounts accounts;
-  bool is_saved = true;
+  bool is_saved = false;
 };
 
 /// Those of the file, or while there is none, those that the configuration starts with. Fails if

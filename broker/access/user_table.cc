@@ -1,7 +1,10 @@
 #include "broker/access/user_table.h"
 
+#include <algorithm>
+
 #include "broker/role/refusal.h"
 #include "protocol/code_names.h"
+#include "protocol/proof.h"
 #include "protocol/text.h"
 #include "runtime/blocking.h"
 #include "runtime/log.h"
@@ -17,10 +20,15 @@ constexpr Duration replica_lifetime = 60s;
 }  // namespace
 
 Task<Result<void>> UserTable::start(FirstAccounts first) {
-  if (!first.is_saved && !options_.access.import.empty()) {
-    log::info("imported the users in {}, which is not read again", options_.access.import);
+  if (const std::string& file = options_.access.import; options_.access.enabled && !file.empty()) {
+    log::info("{} {}",
+              first.is_saved ? "the store has users already, so none are imported from"
+                             : "importing the users in",
+              file);
   }
-  if (!first.is_saved) co_return co_await become(std::move(first.accounts));
+  if (!first.is_saved && !first.accounts.empty())
+    co_return co_await become(std::move(first.accounts));
+  version_ = first.is_saved ? 1 : 0;
   accounts_ = std::make_shared<Accounts>(std::move(first.accounts));
   co_await doormen_.call_all(&Doorman::adopt, accounts_);
   co_return {};
@@ -36,8 +44,7 @@ Task<Result<void>> UserTable::change(protocol::RequestCode code,
     request.signer = request.on_behalf_of;
   }
   const bool is_by_super_user = is_super(request.signer);
-  Change change{code, std::move(request), is_by_super_user,
-                own_account(options_).value_or(Account()).name};
+  Change change{code, std::move(request), is_by_super_user, own_account(options_)};
   if (!standing_.is_master() && !follows_rocketmq_) {
     co_return co_await pass_to_master(std::move(change));
   }
@@ -69,33 +76,52 @@ Task<Result<void>> UserTable::become(Accounts accounts) {
 }
 
 Task<Result<void>> UserTable::tell_replicas() {
-  std::int32_t holders = 1;
-  Gate telling;
-  for (const auto& [replica, asked] : std::map(replicas_)) telling.spawn(tell(replica, &holders));
-  co_await telling.drain();
-
   const broker::ReplicationOptions& replication = options_.replication;
-  if (!replication.waits_for_replicas() || holders >= replication.min_in_sync) co_return {};
+  std::set<std::int64_t> holders{options_.id};
+  // Just after an election, the replicas have yet to connect.
+  for (const Instant deadline = now() + replica_timeout; now() < deadline;
+       co_await sleep_for(50ms)) {
+    Gate telling;
+    for (const auto& [connection, replica] : std::map(replicas_)) {
+      if (!holders.contains(replica.id))
+        telling.spawn(tell(connection, replica.id, deadline, &holders));
+    }
+    co_await telling.drain();
+    if (!replication.waits_for_replicas()) co_return {};
+
+    // An election compares logs, and would not notice that its winner lacks this.
+    const std::vector<std::int64_t> electable = co_await group_.electable();
+    if (std::ssize(holders) >= replication.min_in_sync &&
+        std::ranges::all_of(electable, [&](std::int64_t id) { return holders.contains(id); })) {
+      co_return {};
+    }
+  }
   co_return fail(protocol::ResponseCode::slave_not_available,
                  "the change is in effect, but on too few replicas to outlast this master; make it "
                  "again to be sure");
 }
 
-Task<void> UserTable::tell(protocol::ConnectionId replica, std::int32_t* confirmations) {
+Task<void> UserTable::tell(protocol::ConnectionId replica, std::int64_t id, Instant deadline,
+                           std::set<std::int64_t>* holders) {
   const auto reply =
-      co_await server_.exchange(replica, protocol::UsersChangedRequest{}, replica_timeout);
-  if (reply && reply->code() == protocol::ResponseCode::success) ++*confirmations;
+      co_await server_.exchange(replica, protocol::UsersChangedRequest{}, deadline - now());
+  if (reply && reply->code() == protocol::ResponseCode::success) holders->insert(id);
 }
 
 Task<Result<protocol::CopyUsersResponse>> UserTable::copy_for(protocol::ConnectionId replica,
-                                                              std::int64_t its_version) {
-  std::erase_if(replicas_, [](const auto& one) { return one.second < now() - replica_lifetime; });
-  replicas_[replica] = now();
+                                                              protocol::CopyUsersRequest request) {
+  std::erase_if(replicas_,
+                [](const auto& one) { return one.second.asked < now() - replica_lifetime; });
+  replicas_[replica] = {request.broker_id, now()};
   protocol::CopyUsersResponse copy{version_};
-  if (its_version != version_) {
-    copy.body = co_await run_blocking([accounts = accounts_] { return to_json(*accounts); });
-  }
+  if (version_ == 0 || version_ == request.version) co_return std::move(copy);
+  copy.body = co_await run_blocking([accounts = accounts_] { return to_json(*accounts); });
+  copy.proof = co_await run_blocking([&] { return proof_for(request.nonce, copy.body); });
   co_return std::move(copy);
+}
+
+std::string UserTable::proof_for(const std::string& nonce, const std::string& body) const {
+  return protocol::proof_of("users" + nonce + body, options_.security.credentials.secret);
 }
 
 Task<Result<void>> UserTable::pass_to_master(Change change) {
@@ -136,18 +162,26 @@ Task<Result<void>> UserTable::handle(const protocol::Caller& master,
 Task<Result<void>> UserTable::copy_from(protocol::Connection& master) {
   constexpr std::string_view context = "cannot copy the users";
   const Semaphore::Permit alone = co_await changing_.acquire();
-  const auto copy = co_await master.call(protocol::CopyUsersRequest{.version = masters_version_},
-                                         broker::Source::call_timeout);
+  const protocol::CopyUsersRequest request{
+      .broker_id = options_.id, .version = masters_version_, .nonce = protocol::new_nonce()};
+  const auto copy = co_await master.call(request, broker::Source::call_timeout);
   // A group turns access control on replicas first.
   if (!copy && copy.error().code == protocol::ResponseCode::request_code_not_supported)
     co_return {};
   if (!copy) co_return pass_on(copy, context);
   if (copy->body.empty()) co_return {};
 
-  auto accounts =
-      co_await run_blocking([&] { return protocol::parse_accounts(copy->body).and_then(tidied); });
+  auto accounts = co_await run_blocking([&]() -> Result<Accounts> {
+    if (protocol::is_same_secret(copy->proof, proof_for(request.nonce, copy->body))) {
+      return protocol::parse_accounts(copy->body).and_then(tidied);
+    }
+    return fail(std::errc::permission_denied,
+                "they are not from a broker that has this one's secret");
+  });
   if (!accounts) co_return pass_on(accounts, context);
-  if (*accounts != *accounts_) {
+  if (version_ == 0 || *accounts != *accounts_) {
+    log::info("taking the master's {} in place of the {} here",
+              protocol::counted(std::ssize(*accounts), "user"), accounts_->size());
     if (auto saved = co_await become(std::move(*accounts)); !saved) co_return saved;
   }
   masters_version_ = copy->version;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "broker/access/changes.h"
 #include "broker/access/doorman.h"
@@ -16,9 +17,18 @@ namespace ramjet::access {
 /// the catalog's core.
 class UserTable final : public broker::Copyable {
  public:
-  UserTable(const broker::Options& options, const broker::Standing& standing,
+  class Group {
+   public:
+    /// The ids of those that an election could make the master.
+    virtual Task<std::vector<std::int64_t>> electable() = 0;
+
+   protected:
+    ~Group() = default;
+  };
+
+  UserTable(const broker::Options& options, const broker::Standing& standing, Group& group,
             protocol::Server& server, PerCore<Doorman>& doormen)
-      : options_(options), standing_(standing), server_(server), doormen_(doormen) {}
+      : options_(options), standing_(standing), group_(group), server_(server), doormen_(doormen) {}
 
   Task<Result<void>> start(FirstAccounts first);
 
@@ -29,7 +39,7 @@ class UserTable final : public broker::Copyable {
   Task<Result<void>> change(protocol::RequestCode code, protocol::UserChangeRequest request);
 
   Task<Result<protocol::CopyUsersResponse>> copy_for(protocol::ConnectionId replica,
-                                                     std::int64_t its_version);
+                                                     protocol::CopyUsersRequest request);
 
   // On a replica.
 
@@ -39,23 +49,31 @@ class UserTable final : public broker::Copyable {
   Task<Result<void>> handle(const protocol::Caller& master, protocol::UsersChangedRequest request);
 
  private:
+  struct Replica {
+    std::int64_t id = 0;
+    Instant asked;
+  };
+
   Task<Result<void>> change_here(Change change);
   Task<Result<void>> become(Accounts accounts);
   Task<Result<void>> tell_replicas();
-  Task<void> tell(protocol::ConnectionId replica, std::int32_t* confirmations);
+  Task<void> tell(protocol::ConnectionId replica, std::int64_t id, Instant deadline,
+                  std::set<std::int64_t>* holders);
+  std::string proof_for(const std::string& nonce, const std::string& body) const;
   Task<Result<void>> pass_to_master(Change change);
   Task<Result<void>> copy_from(protocol::Connection& master);
 
   const broker::Options& options_;
   const broker::Standing& standing_;
+  Group& group_;
   protocol::Server& server_;
   PerCore<Doorman>& doormen_;
 
   SharedAccounts accounts_;
-  std::int64_t version_ = 1;
+  /// 0 while the store has never had any.
+  std::int64_t version_ = 0;
   Semaphore changing_{1};
-  /// When each last asked for a copy.
-  std::map<protocol::ConnectionId, Instant> replicas_;
+  std::map<protocol::ConnectionId, Replica> replicas_;
 
   /// Null unless it is open, and to a Ramjet.
   protocol::Connection* master_ = nullptr;

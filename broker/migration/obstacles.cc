@@ -43,7 +43,9 @@ constexpr Variant rocksdb_pop{
     "POP's unacknowledged messages in RocksDB",
     "stop the POP consumers, wait until all is acknowledged, and remove that directory"};
 constexpr Variant access_data{
-    "users or ACLs", "Ramjet has no access control; if that will do, move them out of the store"};
+    "users or ACLs",
+    "while RocketMQ runs, save them with `ramjet user export`, then set access.enabled and name "
+    "that file in access.import; or move them out of the store to do without"};
 constexpr Variant batch_queues{"batch queues", "drain and delete the topics that have them"};
 constexpr Variant compaction{"compacted topics",
                              "delete those topics, and remove compaction/compactionLog"};
@@ -146,11 +148,14 @@ class Survey {
 
   enum class Scope { all, variants };
 
-  Task<Result<Names>> run(Scope scope) {
+  /// `loses_users`: whether users that RocketMQ has there would be left behind.
+  Task<Result<Names>> run(Scope scope, bool loses_users) {
     const Names root = co_await list("");
     const bool ramjet_was_here = contains(root, "ramjet");
     if (contains(root, "checkpoint") || (!root.empty() && !ramjet_was_here)) {
-      for (const Sign& sign : signs) co_await check(sign);
+      for (const Sign& sign : signs) {
+        if (loses_users || &sign.variant != &access_data) co_await check(sign);
+      }
       co_await check_topics();
       co_await check_queue_names();
       co_await check_progress_files();
@@ -353,12 +358,13 @@ class Survey {
 
 Task<Result<std::vector<std::string>>> find_obstacles(Disk& disk, const Options& options) {
   Survey survey(disk, options.store);
-  co_return co_await survey.run(Survey::Scope::all);
+  const bool imports_users = options.access.enabled && !options.access.import.empty();
+  co_return co_await survey.run(Survey::Scope::all, !imports_users);
 }
 
 Task<Result<std::vector<std::string>>> find_variants(Disk& disk, std::string directory) {
   Survey survey(disk, {.dir = std::move(directory)});
-  co_return co_await survey.run(Survey::Scope::variants);
+  co_return co_await survey.run(Survey::Scope::variants, false);
 }
 
 }  // namespace ramjet::broker

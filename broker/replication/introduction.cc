@@ -1,35 +1,23 @@
 #include "broker/replication/introduction.h"
 
-#include <openssl/hmac.h>
-#include <openssl/rand.h>
-
 #include "protocol/greeting.h"
+#include "protocol/proof.h"
 #include "protocol/signature.h"
 #include "runtime/timer.h"
+#include "runtime/tls.h"
 
 namespace ramjet::broker {
 namespace {
 
 /// Neither protocol starts like it.
 constexpr std::string_view greeting = "\x81RAMJET\x01";
-constexpr std::size_t nonce_bytes = 32;
-constexpr std::size_t proof_bytes = 32;
 
-std::string new_nonce() {
-  std::string nonce(nonce_bytes, '\0');
-  RAMJET_ASSERT(RAND_bytes(reinterpret_cast<unsigned char*>(nonce.data()), nonce_bytes) == 1);
-  return nonce;
-}
+using protocol::new_nonce;
+using protocol::nonce_bytes;
+using protocol::proof_bytes;
 
-/// Not SHA-1, or a proof could be passed off as a request's signature.
 std::string proof_of(const std::string& side, const std::string& nonces, const Options& options) {
-  const std::string& secret = options.security.credentials.secret;
-  const std::string claim = side + nonces;
-  std::string proof(proof_bytes, '\0');
-  RAMJET_ASSERT(HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
-                     reinterpret_cast<const unsigned char*>(claim.data()), claim.size(),
-                     reinterpret_cast<unsigned char*>(proof.data()), nullptr) != nullptr);
-  return proof;
+  return protocol::proof_of(side + nonces, options.security.credentials.secret);
 }
 
 /// Sends `ours`, and yields the peer's next `count` bytes.
@@ -86,11 +74,23 @@ Task<Result<Socket>> dial_master(Endpoint master, Duration timeout, const Option
                  deadline.armed() ? proved.error().message : "it is silent");
 }
 
+Task<Result<Socket>> dial_rocketmq(Endpoint master, Duration timeout, const Options& options) {
+  auto socket = co_await Socket::connect(master, timeout);
+  const bool wants_tls = options.security.tls && options.security.tls->options().outgoing;
+  if (!socket || !(options.access.enabled || wants_tls)) co_return socket;
+  const ReplicationOptions& replication = options.replication;
+  if (replication.rocketmq_peers && is_in_any(replication.allow, socket->peer_address()))
+    co_return socket;
+  co_return fail(std::errc::permission_denied,
+                 "it says that it is RocketMQ, which has neither TLS nor a secret on this link; to "
+                 "follow it, set replication.rocketmq_peers and list it in replication.allow");
+}
+
 Task<Result<void>> greet_replica(Socket& socket, const Options& options) {
   auto first = co_await socket.peek(1);
   if (!first) co_return pass_on(first);
   const bool is_a_report = first->front() == 0;
-  if (is_a_report && options.replication.rocketmq_slaves) co_return {};
+  if (is_a_report && options.replication.rocketmq_peers) co_return {};
 
   const auto accepted = co_await protocol::accept_transport(socket, options.security);
   first = accepted ? co_await socket.peek(1) : pass_on(accepted);
@@ -99,7 +99,7 @@ Task<Result<void>> greet_replica(Socket& socket, const Options& options) {
   if (!options.access.enabled) co_return {};
   co_return fail(std::errc::permission_denied,
                  "it does not prove the secret: a Ramjet needs access.enabled, and RocketMQ needs "
-                 "replication.rocketmq_slaves here");
+                 "replication.rocketmq_peers here");
 }
 
 }  // namespace ramjet::broker

@@ -15,6 +15,9 @@ namespace ramjet::broker {
 /// Connects to a Ramjet's replication port. `timeout` is for each step.
 Task<Result<Socket>> dial_master(Endpoint master, Duration timeout, const Options& options);
 
+/// The same for a master that only says it is RocketMQ, and so fails unless the options trust it.
+Task<Result<Socket>> dial_rocketmq(Endpoint master, Duration timeout, const Options& options);
+
 /// Waits for as long as the peer likes. Fails with std::errc::connection_reset if that closes
 /// having said nothing.
 Task<Result<void>> greet_replica(Socket& socket, const Options& options);

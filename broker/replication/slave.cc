@@ -166,8 +166,9 @@ Task<Result<void>> Slave::follow(MasterAddress master) {
   if (!start) co_return pass_on(start);
   auto known = co_await read_from(*start);
   if (!known) co_return pass_on(known);
-  auto socket = facts->is_ramjet ? co_await dial_master(master.for_replicas, link_timeout, options_)
-                                 : co_await Socket::connect(master.for_replicas, link_timeout);
+  auto socket = facts->is_ramjet
+                    ? co_await dial_master(master.for_replicas, link_timeout, options_)
+                    : co_await dial_rocketmq(master.for_replicas, link_timeout, options_);
   if (!socket) co_return pass_on(socket);
   if (stopping_.requested()) co_return {};
 

@@ -121,8 +121,8 @@ Result<Resource> Resource::parse(std::string_view text) {
   std::string_view name = text.substr(std::min(colon + 1, text.size()));
   const bool is_prefix = name.ends_with('*');
   name.remove_suffix(is_prefix ? 1 : 0);
-  // A denial with a stray space or star would match nothing, and so deny nothing.
-  const auto is_stray = [](unsigned char c) { return c == '*' || c <= ' ' || c > '~'; };
+  // A denial with a stray space, star or comma would match nothing, and so deny nothing.
+  const auto is_stray = [](unsigned char c) { return c == '*' || c == ',' || c <= ' ' || c > '~'; };
   if (!kind || (name.empty() && !is_prefix) || std::ranges::any_of(name, is_stray)) {
     return fail(ResponseCode::invalid_parameter,
                 "{} is not a resource, such as Topic:orders, Group:billing*, Cluster:* or *",

@@ -80,20 +80,27 @@ using ListAclsRequest = UserQuery<RequestCode::auth_list_acl>;
 
 struct CopyUsersResponse {
   std::int64_t version = 0;
-  /// A list of accounts; empty if the replica has that version.
+  /// Over the request's nonce and the body, since answers are not signed.
+  std::string proof{};
+  /// A list of accounts; empty if the replica has that version, or the master has never had any.
   std::string body{};
 
   static constexpr auto fields() {
-    return std::tuple{defaulted("version", &CopyUsersResponse::version)};
+    using Self = CopyUsersResponse;
+    return std::tuple{defaulted("version", &Self::version), defaulted("proof", &Self::proof)};
   }
 };
 
 /// From a replica. The master then tells that connection of each change.
 struct CopyUsersRequest : BareRequest<RequestCode::copy_users, CopyUsersResponse> {
+  std::int64_t broker_id = 0;
   std::int64_t version = 0;
+  std::string nonce;
 
   static constexpr auto fields() {
-    return std::tuple{defaulted("version", &CopyUsersRequest::version)};
+    using Self = CopyUsersRequest;
+    return std::tuple{defaulted("brokerId", &Self::broker_id), defaulted("version", &Self::version),
+                      defaulted("nonce", &Self::nonce)};
   }
 };
 

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 #include <sys/socket.h>
 
-#include <csignal>
+#include <filesystem>
 
 #include "protocol/bodies/replication.h"
 #include "protocol/messages/replication.h"
@@ -81,13 +81,13 @@ TEST_CASE_FIXTURE(GuardedPair, "the replication port is for those that prove the
   master.process().wait_for_errors("it does not prove the secret");
 
   BlockingClient guesser(master.broker_port + 1);
-  guesser.send_bytes("\x81RAMJET\x01" + noise(64) + std::string(8, '\0'));
+  guesser.send_bytes("\x81RAMJET\x01" + noise(96) + std::string(8, '\0'));
   std::string answer(100, '\0');
   CHECK(recv(guesser.descriptor(), answer.data(), answer.size(), MSG_WAITALL) <= 32);
   master.stop();
 
   master.settings.insert(
-      {{"replication.rocketmq_slaves", "true"}, {"replication.allow", "127.0.0.1"}});
+      {{"replication.rocketmq_peers", "true"}, {"replication.allow", "127.0.0.1"}});
   master.start();
   CHECK(gives_its_log_away(master));
   master.stop();
@@ -105,6 +105,25 @@ TEST_CASE_FIXTURE(GuardedPair, "a slave follows no master that cannot prove the 
   write_text(master.directory / "secret", admin_login.secret + "\r\n");
   master.start();
   CHECK(eventually([&] { return standing_of(slave).is_healthy; }));
+  slave.stop();
+  master.stop();
+}
+
+TEST_CASE_FIXTURE(GuardedPair,
+                  "a master that has lost its users does not take the slave's with it") {
+  HeldPeer admin = signed_in(master.start(), admin_login);
+  set_user(admin, "ada", {"Allow Sub *"});
+  slave.start();
+  REQUIRE(eventually([&] { return knows(slave, "ada"); }));
+  master.stop();
+  std::filesystem::remove(master.directory / "data/ramjet/users.json");
+  master.settings["replication.role"] = "sync_master";
+  master.start();
+  // This changes nothing, and succeeds once the slave has asked for a copy.
+  REQUIRE(eventually([&] {
+    return master.as_admin().exchange(DeleteUserRequest{{.user = "bob"}}).code() == Code::success;
+  }));
+  CHECK(knows(slave, "ada"));
   slave.stop();
   master.stop();
 }

@@ -133,6 +133,8 @@ TEST_CASE_FIXTURE(Guarded, "no request is served without the right secret, on ei
 }
 
 TEST_CASE_FIXTURE(Guarded, "each request needs just the rights that are declared for it") {
+  admin.topic = "%RETRY%billing_orders";
+  admin.create_topic();
   HeldPeer ada = as("ada");
   for (const Case& request : broker_cases) {
     set_user(admin, "ada", allowing(request.rights));

@@ -30,6 +30,7 @@ TEST_CASE("a signature covers the values in the order of their keys, and the bod
   };
   CHECK(code_for("", "") == Code::success);
   CHECK(code_for("", "", "body") == Code::no_permission);
+  CHECK(code_for("", R"(,"topic":"orders")") == Code::success);
   CHECK(code_for("", R"(,"topic":"payroll")") == Code::no_permission);
 
   const std::string_view token = R"(,"SecurityToken":"t")";
@@ -128,8 +129,18 @@ TEST_CASE_FIXTURE(Guarded, "the right to consume covers POP's retries, and no ot
   CHECK(again.attempts_before == 1);
   ada.call(again.ack);
 
+  // Neither by another group's name, nor by making a group of the retry topic's.
+  HeldPeer cousin = with_rights("cousin", {"Allow Sub Group:billing*", "Allow Sub Topic:news"});
+  cousin.group = "billing2";
+  cousin.topic = "%RETRY%billing_orders";
+  CHECK(cousin.refuses(cousin.from(0), Code::no_permission, "Topic:orders"));
+  cousin.group = "billing_orders";
+  cousin.topic = "news";
+  CHECK(cousin.refuses(cousin.from(0), Code::no_permission, "Topic:orders"));
+
   admin.group = "billing_orders";
   admin.create_group();
+  CHECK(ada.refuses(popping(ada), Code::no_permission, "Group:billing_orders"));
   ada.topic = "%RETRY%billing_orders";
   CHECK(ada.refuses(ada.from(0), Code::no_permission, "Group:billing_orders"));
 
@@ -138,6 +149,21 @@ TEST_CASE_FIXTURE(Guarded, "the right to consume covers POP's retries, and no ot
   const std::string properties = properties_of({"ORIGIN_GROUP", "billing"});
   CHECK(eve.refuses(eve.message("a dead letter", 0, properties), Code::no_permission,
                     "Group:billing"));
+}
+
+TEST_CASE_FIXTURE(Guarded, "no pattern opens the topics that hold other topics' messages") {
+  HeldPeer ada = with_rights("ada", {"Allow All *", "Allow Sub Topic:" + discarded_half_topic});
+  for (const std::string& topic :
+       Strings{"SCHEDULE_TOPIC_XXXX", "rmq_sys_wheel_timer", half_topic}) {
+    ada.topic = topic;
+    CHECK(ada.refuses(ada.from(0), Code::no_permission, "by name"));
+    CHECK(ada.refuses(QueryMessageRequest{.topic = topic, .key = "k"}, Code::no_permission,
+                      "by name"));
+  }
+  ada.topic = discarded_half_topic;
+  CHECK(ada.exchange(ada.from(0)).code() != Code::no_permission);
+  CHECK(
+      ada.refuses(HeartbeatRequest{std::string(1_MiB + 1, ' ')}, Code::invalid_parameter, "1 MiB"));
 }
 
 TEST_CASE("without ACLs a user may do all but what is for super users") {

@@ -150,6 +150,7 @@ TEST_CASE_FIXTURE(Guarded,
   CHECK(is_bad(R"("resource":"orders")", "is not a resource"));
   CHECK(is_bad(R"("resource":"Topic:a*b")", "is not a resource"));
   CHECK(is_bad(R"("actions":["Publish"])", "Publish"));
+  CHECK(is_bad(R"("resource":"Topic:a,Topic:b")", "is not a resource"));
   CHECK(is_bad(R"("actions":[])", "no action"));
   CHECK(is_bad(R"("decision":"Maybe")", "Maybe"));
   CHECK(is_bad(R"("sourceIps":["10.0.0.*"])", "10.0.0.*"));
@@ -176,6 +177,10 @@ TEST_CASE("with access control off, nobody can plant a user") {
 TEST_CASE_FIXTURE(Guarded, "ramjet user takes a user through its life") {
   const Strings secret{"RAMJET_NEW_SECRET=hush-ada"};
   CHECK(contains(said(command({"user", "create", "ada"}), 2), "needs a secret"));
+  CHECK(contains(said(command({"user", "create", "ada"}, {"RAMJET_NEW_SECRET=\xff\xfe"}), 1),
+                 "UTF-8"));
+  said(command({"user", "allow", "ada", "Pub", "*", "--from", ""}), 2);
+  said(command({"user", "deny", "ada", "All", "Topic:%RETRY%billing"}), 2);
   CHECK(said(command({"user", "create", "ada"}, secret)) == "User ada created on broker-a\n");
   CHECK(!may_send(as("ada")));
   said(
@@ -238,8 +243,11 @@ TEST_CASE("aclEnable is enforced with the users of access.import, and stops star
   };
   CHECK(stops_with("there is no super user"));
   CHECK(!fs::exists(node.directory / "data"));
-  fs::create_directories(node.directory / "data/config/users");
-  CHECK(stops_with("ramjet user export"));
+  // A start with nobody to remember does not use up the import.
+  node.how.environment = {"RAMJET_SECRET=hush"};
+  node.start();
+  node.stop();
+  node.how.environment = {};
 
   node.settings["access.import"] = "plain_acl.yml";
   node.start();

@@ -120,6 +120,15 @@ ASYNC_TEST_CASE("each variant is named by its files, and all of them at once") {
   for (const auto& [path, name] : variants) CHECK(found == Contains(name.c_str()));
 }
 
+ASYNC_TEST_CASE("RocketMQ's users are no obstacle once they are imported and enforced") {
+  JavaStore store;
+  store.put("config/users/000009.sst", 1);
+  store.options.access.import = "users.json";
+  CHECK(co_await store.obstacles() == Contains("ramjet user export"));
+  store.options.access.enabled = true;
+  CHECK(co_await store.obstacles() == "");
+}
+
 ASYNC_TEST_CASE("a topic of a kind that Ramjet lacks is named before it has any message") {
   const JavaStore store;
   store.write("config/topics.json", topics_with(R"("queue.type":"BatchCQ","message.type":"LITE",)"

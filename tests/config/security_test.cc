@@ -73,10 +73,11 @@ tls.server.trustCertPath=/t)");
   CHECK(!test::contains(everything_said(read), "hush"));
 
   for (const std::string line :
-       {"aclEnable=true # on", "aclEnable=yes", "aclEnable\uff1dtrue", "authenticationWhitelist=10",
-        "authorizationProvider=com.example.Own", "authorizationMetadataProvider=com.example.Own",
-        "migrateAuthFromV1Enabled=true", "tls.server.authClient=true",
-        "tls.server.keyPassword=hush", "tls.protocols=TLSv1.3",
+       {"aclEnable=true # on", "aclEnable=yes", "aclEnabled=true", "authorizationEnable=true",
+        "tls.server.mode\uff1denforcing", "tls.server.mod=enforcing", "aclEnable\uff1dtrue",
+        "authenticationWhitelist=10", "authorizationProvider=com.example.Own",
+        "authorizationMetadataProvider=com.example.Own", "migrateAuthFromV1Enabled=true",
+        "tls.server.authClient=true", "tls.server.keyPassword=hush", "tls.protocols=TLSv1.3",
         R"(initAuthenticationUser={"password":"hush)",
         R"(innerClientAuthenticationCredentials={"secretKey":"hush"})"}) {
     CAPTURE(line);
@@ -91,7 +92,7 @@ TEST_CASE("settings that would leave a way round security stop start-up") {
   CHECK(stops_for(with("access.enabled = true\nbroker.listen = '0.0.0.0:10911'"),
                   "replication.allow"));
   CHECK(stops_for(broker_from("b.conf", "aclEnable=true"), "replication.allow"));
-  CHECK(stops_for(with("replication.rocketmq_slaves = true"), "replication.allow"));
+  CHECK(stops_for(with("replication.rocketmq_peers = true"), "replication.allow"));
   CHECK(stops_for(
       with("access.enabled = true\nbroker.id = 1\n[replication]\nrole = 'slave'\nmaster = 'm:1'"),
       "a replica needs the secret"));

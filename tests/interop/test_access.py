@@ -428,7 +428,7 @@ def test_users_and_acls_come_along_from_rocketmq(
             assert export.stat().st_mode & 0o777 == 0o600
             rocketmq.stop()
 
-        with pytest.raises(ServerError, match="cannot read RocketMQ's users"):
+        with pytest.raises(ServerError, match="ramjet user export"):
             ramjet.take_over(site, {})
         with ramjet.take_over(site, {"access.import": export}):
             await_route(site, shop.topic)
@@ -448,8 +448,8 @@ def test_a_rocketmq_slave_follows_only_where_it_is_let_in(ramjet: Ramjet, tmp_pa
             shop = Shop.open_at(master)
             master.administer(wire.send(shop.topic, 0, b"private"))
             stack.enter_context(RocketMQ().broker(slave))
-            eventually(broker.log.read_text, lambda log: "rocketmq_slaves" in log)
+            eventually(broker.log.read_text, lambda log: "rocketmq_peers" in log)
             assert shop.stored_count(slave) == 0
             broker.stop()
-        with listed.having({"replication.rocketmq_slaves": "true"}).broker(master):
+        with listed.having({"replication.rocketmq_peers": "true"}).broker(master):
             eventually(lambda: shop.stored_count(slave), lambda count: count == 1)
