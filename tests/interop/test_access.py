@@ -261,6 +261,8 @@ def test_a_required_certificate_admits_only_java_clients_that_have_one(
                 with pytest.raises(ClientError, match=NO_CONNECTION):
                     producer.send(shop.topic, samples(1))
         assert shop.stored_count(site) == len(JAVA)
+        mqadmin = Clients(certified.__getitem__, site, ADMIN).mqadmin
+        assert shop.sender.name in mqadmin(f"listUser -b {site.broker}")
 
 
 def test_mqadmin_manages_users(admin: Clients, shop: Shop) -> None:
