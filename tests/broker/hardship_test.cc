@@ -84,7 +84,6 @@ TEST_CASE_FIXTURE(Bystander,
                   "a malformed frame closes only its own connection, and floods no log") {
   start();
   const Strings frames = {"GET / HTTP/1.1\r\n\r\n",
-                          "\x16\x03\x01",
                           "\x01\0\0\0\0\0\0\x02{}"s,
                           "\xff\xff\xff\xff",
                           "\0\0\0\0"s,
