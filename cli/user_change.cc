@@ -35,15 +35,17 @@ class SetUser final : public UserJob {
     details_.name = user;
     const UserChangeRequest request{.user = user, .body = write_json(details_)};
     if (is_new_) {
-      if (details_.secret)
-        co_return co_await tell_masters(cluster, CreateUserRequest{request}, "created");
-      co_return fail(Exit::usage, "a user needs a secret: use --new-secret-file or {}",
-                     new_secret_variable);
+      if (!details_.secret) {
+        co_return fail(Exit::usage, "a user needs a secret: use --new-secret-file or {}",
+                       new_secret_variable);
+      }
+      if (auto known = co_await find_masters(cluster); !known) co_return known;
+      co_return co_await tell_masters(cluster, CreateUserRequest{request}, "created");
     }
     if (!details_.secret && !details_.is_super && !details_.is_enabled) {
       co_return fail(Exit::usage, "give a new secret, --type or --status");
     }
-    if (auto exists = co_await check_exists(cluster); !exists) co_return exists;
+    if (auto exists = co_await find_masters_and_user(cluster); !exists) co_return exists;
     co_return co_await tell_masters(cluster, UpdateUserRequest{request}, "updated");
   }
 
@@ -67,7 +69,7 @@ class DeleteUser final : public UserJob {
   bool is_sure = false;
 
   Task<Result<void>> run(Cluster& cluster) override {
-    auto done = co_await check_exists(cluster);
+    auto done = co_await find_masters_and_user(cluster);
     if (done) {
       done =
           confirm(is_sure, fmt::format("This deletes user {} and its rights. Its clients will be "

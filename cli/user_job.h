@@ -22,12 +22,10 @@ class UserJob : public ClusterJob {
   Flag user_argument();
 
  protected:
-  /// Has each master of the cluster make the change, and says so. `deed` is such as "created".
+  /// Has each master make the change, and says so. `deed` is such as "created".
   template <typename Request>
   Task<Result<void>> tell_masters(Cluster& cluster, Request request, std::string_view deed) const {
-    const auto masters = co_await find_brokers(cluster, cluster_name, Intent::change);
-    if (!masters) co_return pass_on(masters);
-    for (const Target& master : *masters) {
+    for (const Target& master : masters_) {
       const auto done = co_await cluster.call(master.address, request);
       if (!done) co_return pass_on(done);
       print_deed(options.json, "user", user, master.name, deed);
@@ -35,8 +33,14 @@ class UserJob : public ClusterJob {
     co_return Result<void>();
   }
 
-  /// Fails with Exit::not_found unless some broker has the user.
-  Task<Result<void>> check_exists(Cluster& cluster) const;
+  /// Await one of these two first.
+  Task<Result<void>> find_masters(Cluster& cluster);
+  /// Fails with no_such_user() unless one of them has the user.
+  Task<Result<void>> find_masters_and_user(Cluster& cluster);
+
+  Failure no_such_user() const;
+
+  std::vector<Target> masters_;
 };
 
 /// Of Ramjet or RocketMQ 5, in name order. Their secrets are empty unless a super user asks.

@@ -47,9 +47,7 @@ class ShowUsers final : public UserJob {
         if (user.empty() || account.name == user) add(broker.name, account);
       }
     }
-    if (!user.empty() && users_.size() == 1) {
-      co_return fail(Exit::not_found, "there is no user {}; see `ramjet user list`", user);
-    }
+    if (!user.empty() && users_.size() == 1) co_return no_such_user();
     if (options.json) co_return Result<void>();
     print_table(std::move(users_));
     if (!user.empty() && entries_.size() > 1) {

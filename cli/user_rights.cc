@@ -72,7 +72,7 @@ class SetRights final : public RightsJob {
       co_return fail(Exit::usage, "a retry topic counts as its group: name Group:{}",
                      resource.name.substr(retry_topic_prefix.size()));
     }
-    if (auto exists = co_await check_exists(cluster); !exists) co_return exists;
+    if (auto exists = co_await find_masters_and_user(cluster); !exists) co_return exists;
     Acl acl{user};
     entry_.policy = policy();
     for (const Resource& resource : resources_)
@@ -89,7 +89,7 @@ class SetRights final : public RightsJob {
 class RevokeRights final : public RightsJob {
  public:
   Task<Result<void>> run(Cluster& cluster) override {
-    auto done = co_await check_exists(cluster);
+    auto done = co_await find_masters_and_user(cluster);
     if (done) done = co_await check_entries_exist(cluster);
     for (const Resource& resource : resources_) {
       if (!done) break;
@@ -104,10 +104,8 @@ class RevokeRights final : public RightsJob {
  private:
   /// A slip of the pen must not pass for a right taken away.
   Task<Result<void>> check_entries_exist(Cluster& cluster) const {
-    const auto masters = co_await find_brokers(cluster, cluster_name, Intent::change);
-    if (!masters) co_return pass_on(masters);
     std::vector<Resource> unseen = resources_;
-    for (const Target& master : *masters) {
+    for (const Target& master : masters_) {
       const auto answer =
           co_await cluster.call(master.address, GetAclRequest{{.subject = subject_of(user)}});
       if (answer && answer->body.empty()) continue;

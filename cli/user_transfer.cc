@@ -19,22 +19,21 @@ class ExportUsers final : public UserJob {
   std::string only_broker;
 
   Task<Result<void>> run(Cluster& cluster) override {
-    auto masters = co_await find_brokers(cluster, cluster_name, Intent::change);
-    if (!masters) co_return pass_on(masters);
+    if (auto known = co_await find_masters(cluster); !known) co_return known;
     if (!only_broker.empty()) {
-      std::erase_if(*masters, [&](const Target& one) { return one.name != only_broker; });
+      std::erase_if(masters_, [&](const Target& one) { return one.name != only_broker; });
     }
-    if (masters->empty()) co_return fail(Exit::not_found, "there is no broker {}", only_broker);
+    if (masters_.empty()) co_return fail(Exit::not_found, "there is no broker {}", only_broker);
 
     access::Accounts all;
-    for (const Target& master : *masters) {
+    for (const Target& master : masters_) {
       const auto listed = co_await accounts_on(cluster, master.address);
       if (!listed) co_return pass_on(listed);
       auto accounts = access::tidied(*listed);
       if (!accounts) co_return pass_on(accounts, "cannot export, which takes a super user");
-      if (&master != &masters->front() && *accounts != all) {
+      if (&master != &masters_.front() && *accounts != all) {
         co_return fail(Exit::failure, "{} and {} have different users; choose with --broker",
-                       masters->front().name, master.name);
+                       masters_.front().name, master.name);
       }
       all = std::move(*accounts);
     }
@@ -57,11 +56,10 @@ class ImportUsers final : public UserJob {
     const auto import = access::read_import(path);
     if (!import) co_return pass_on_as(Exit::usage, import);
     for (const std::string& warning : import->warnings) log::warn("{}", warning);
-    const auto masters = co_await find_brokers(cluster, cluster_name, Intent::change);
-    if (!masters) co_return pass_on(masters);
+    if (auto known = co_await find_masters(cluster); !known) co_return known;
 
     const ImportUsersRequest request{{.body = to_json(import->accounts)}};
-    for (const Target& master : *masters) {
+    for (const Target& master : masters_) {
       const auto before = co_await accounts_on(cluster, master.address);
       const auto done = before ? co_await cluster.call(master.address, request) : pass_on(before);
       if (!done) co_return pass_on(done);

@@ -3,8 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
 #include <numeric>
 #include <utility>

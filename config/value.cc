@@ -58,11 +58,7 @@ Result<void> check_path(std::string_view text) {
     return fail(invalid, "{} has a control character", excerpt(text));
   }
   // Java reads such bytes as Latin-1, so they would name another directory than RocketMQ's.
-  for (std::string_view rest = text; !rest.empty();) {
-    if (protocol::take_utf8(rest) == protocol::replacement_character) {
-      return fail(invalid, "{} is not UTF-8", excerpt(text));
-    }
-  }
+  if (protocol::has_lost_characters(text)) return fail(invalid, "{} is not UTF-8", excerpt(text));
   return {};
 }
 

@@ -53,6 +53,13 @@ char32_t take_utf8(std::string_view& text) {
   return character;
 }
 
+bool has_lost_characters(std::string_view text) {
+  while (!text.empty()) {
+    if (take_utf8(text) == replacement_character) return true;
+  }
+  return false;
+}
+
 char* write_utf8(char* destination, char32_t character) {
   constexpr unsigned lead_marks[] = {0x00, 0xC0, 0xE0, 0xF0};
   int trailing = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;

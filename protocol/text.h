@@ -19,6 +19,9 @@ inline constexpr char32_t replacement_character = 0xFFFD;
 /// yields one replacement character, as it does in Java.
 char32_t take_utf8(std::string_view& text);
 
+/// Whether `text` is malformed, or holds the character that stands for what was.
+bool has_lost_characters(std::string_view text);
+
 /// Writes up to four bytes, and yields the position after them.
 char* write_utf8(char* destination, char32_t character);
 

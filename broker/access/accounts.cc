@@ -43,10 +43,8 @@ Result<void> tidy(Account& account) {
     return refuse(fmt::format("needs a secret of 1 to {} bytes", max_secret_bytes));
   }
   // JSON on the way here would have changed it.
-  for (std::string_view rest = account.secret; !rest.empty();) {
-    if (protocol::take_utf8(rest) == protocol::replacement_character) {
-      return refuse("needs a secret that is UTF-8 text");
-    }
+  if (protocol::has_lost_characters(account.secret)) {
+    return refuse("needs a secret that is UTF-8 text");
   }
   if (account.entries.size() > max_acl_entries) {
     return refuse(fmt::format("may have {} entries in its ACL at most", max_acl_entries));
@@ -75,6 +73,11 @@ Result<Accounts> tidied(std::vector<Account> accounts) {
 const Account* find_account(const Accounts& accounts, std::string_view name) {
   const auto found = std::ranges::lower_bound(accounts, name, std::less(), &Account::name);
   return found != accounts.end() && found->name == name ? &*found : nullptr;
+}
+
+const Account* find_account(const std::optional<Account>& own, const Accounts& stored,
+                            std::string_view name) {
+  return own && own->name == name ? &*own : find_account(stored, name);
 }
 
 bool has_right(const Account& account, const Need& need, const SocketAddress& client) {

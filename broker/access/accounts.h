@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,9 @@ Result<void> tidy(Account& account);
 Result<Accounts> tidied(std::vector<Account> accounts);
 
 const Account* find_account(const Accounts& accounts, std::string_view name);
+/// The configuration's user hides a stored one of its name.
+const Account* find_account(const std::optional<Account>& own, const Accounts& stored,
+                            std::string_view name);
 
 /// Of the entries that match, custom ones go before fallbacks; then the most specific decides, and
 /// among equals a denial. With none, it has no right.

@@ -79,8 +79,7 @@ class Editor {
     if (restates_own(user)) return {};
     const auto known = open(user.name);
     if (!known) return pass_on(known);
-    Account fresh{user.name, user.secret.value_or(""), user.is_super.value_or(false),
-                  user.is_enabled.value_or(true)};
+    Account fresh = Account::from(user);
     if (*known == nullptr) {
       accounts_.push_back(std::move(fresh));
       return {};

@@ -67,8 +67,9 @@ std::optional<Account> own_account(const broker::Options& options) {
   return Account{.name = user, .secret = secret, .is_super = true};
 }
 
-const Account* Doorman::find(std::string_view user) const {
-  return own_ && own_->name == user ? &*own_ : find_account(*accounts_, user);
+bool Doorman::is_super(std::string_view user) const {
+  const Account* account = find(user);
+  return account != nullptr && account->is_super;
 }
 
 Result<protocol::SharedClearance> Doorman::admit(const protocol::Frame& request,

@@ -20,8 +20,7 @@ class Doorman final : public protocol::Guard {
 
   void adopt(SharedAccounts accounts) { accounts_ = std::move(accounts); }
 
-  /// Null if there is none. It lasts until the next await.
-  const Account* find(std::string_view user) const;
+  bool is_super(std::string_view user) const;
 
   Result<protocol::SharedClearance> admit(const protocol::Frame& request,
                                           const SocketAddress& client) override;
@@ -30,6 +29,8 @@ class Doorman final : public protocol::Guard {
   std::optional<http::Response> turn_away(const http::Request& visitor) const;
 
  private:
+  const Account* find(std::string_view user) const { return find_account(own_, *accounts_, user); }
+
   const broker::Options& options_;
   broker::Catalog& catalog_;
   const std::optional<Account> own_;

@@ -38,9 +38,7 @@ class Directory {
   }
 
  private:
-  const Account* find(const std::string& user) const {
-    return own_ && own_->name == user ? &*own_ : find_account(stored_, user);
-  }
+  const Account* find(const std::string& user) const { return find_account(own_, stored_, user); }
 
   protocol::UserDetails details_of(const Account& account) const {
     protocol::UserDetails details = account.details();
@@ -104,10 +102,9 @@ Task<Result<protocol::CopyUsersResponse>> UserAdmin::handle(const protocol::Call
 
 Task<Result<protocol::BodyResponse>> UserAdmin::answer(RequestCode code,
                                                        protocol::UserQueryRequest request) {
-  const Account* asker = doormen_.local().find(request.signer);
   const SharedAccounts stored = table_.accounts();
   const std::optional<Account> own = own_account(options_);
-  const Directory directory(*stored, own, asker != nullptr && asker->is_super);
+  const Directory directory(*stored, own, doormen_.local().is_super(request.signer));
   auto body = co_await run_blocking([&] { return directory.answer(code, request); });
   if (!body) co_return pass_on(body);
   co_return protocol::BodyResponse{std::move(*body)};

@@ -36,14 +36,11 @@ Task<Result<void>> UserTable::start(FirstAccounts first) {
 
 Task<Result<void>> UserTable::change(protocol::RequestCode code,
                                      protocol::UserChangeRequest request) {
-  const auto is_super = [this](const std::string& user) {
-    const Account* account = doormen_.local().find(user);
-    return account != nullptr && account->is_super;
-  };
-  if (is_super(request.signer) && !request.on_behalf_of.empty()) {
+  const Doorman& doorman = doormen_.local();
+  if (doorman.is_super(request.signer) && !request.on_behalf_of.empty()) {
     request.signer = request.on_behalf_of;
   }
-  const bool is_by_super_user = is_super(request.signer);
+  const bool is_by_super_user = doorman.is_super(request.signer);
   Change change{code, std::move(request), is_by_super_user, own_account(options_)};
   if (!standing_.is_master() && !follows_rocketmq_) {
     co_return co_await pass_to_master(std::move(change));
@@ -115,9 +112,11 @@ Task<Result<protocol::CopyUsersResponse>> UserTable::copy_for(protocol::Connecti
   replicas_[replica] = {request.broker_id, now()};
   protocol::CopyUsersResponse copy{version_};
   if (version_ == 0 || version_ == request.version) co_return std::move(copy);
-  copy.body = co_await run_blocking([accounts = accounts_] { return to_json(*accounts); });
-  copy.proof = co_await run_blocking([&] { return proof_for(request.nonce, copy.body); });
-  co_return std::move(copy);
+  co_return co_await run_blocking([&, accounts = accounts_] {
+    copy.body = to_json(*accounts);
+    copy.proof = proof_for(request.nonce, copy.body);
+    return std::move(copy);
+  });
 }
 
 std::string UserTable::proof_for(const std::string& nonce, const std::string& body) const {

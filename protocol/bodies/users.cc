@@ -225,10 +225,7 @@ Result<std::vector<Account>> parse_accounts(std::string_view text) {
   if (!read) return pass_on(read);
 
   std::vector<Account> accounts;
-  for (const UserDetails& user : users) {
-    accounts.push_back({user.name, user.secret.value_or(""), user.is_super.value_or(false),
-                        user.is_enabled.value_or(true)});
-  }
+  std::ranges::transform(users, back_inserter(accounts), Account::from);
   std::ranges::sort(accounts, {}, &Account::name);
   for (Acl& acl : acls) {
     // One whose user has gone grants nothing.

@@ -92,6 +92,11 @@ struct Account {
   bool is_enabled = true;
   std::vector<AclEntry> entries{};
 
+  /// With RocketMQ's defaults for what is not told.
+  static Account from(const UserDetails& user) {
+    return {user.name, user.secret.value_or(""), user.is_super.value_or(false),
+            user.is_enabled.value_or(true)};
+  }
   UserDetails details() const { return {name, secret, is_super, is_enabled}; }
   bool operator==(const Account&) const = default;
 };

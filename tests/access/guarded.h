@@ -45,6 +45,5 @@ struct Guarded : GuardedNode {
 };
 
 void write_text(const std::string& path, const std::string& text);
-std::string text_of_file(const std::string& path);
 
 }  // namespace ramjet::test

@@ -8,6 +8,7 @@
 #include "tests/access/certificates.h"
 #include "tests/access/guarded.h"
 #include "tests/replication/etcd_server.h"
+#include "tests/replication/status.h"
 #include "tests/support/eventually.h"
 
 namespace ramjet::test {
@@ -15,17 +16,7 @@ namespace {
 
 using namespace protocol;
 
-/// Empty while its port is closed.
-ReplicationStatus standing_of(const Node& node) {
-  Descriptor socket = connect_to(node.broker_port);
-  if (!socket.valid()) return {};
-  BlockingClient client(std::move(socket));
-  client.credentials = admin_login;
-  client.start(GetReplicationStatusRequest{});
-  const auto reply = client.next_reply();
-  return reply ? parse_replication_status(reply->frame().body).value_or(ReplicationStatus{})
-               : ReplicationStatus{};
-}
+ReplicationStatus standing_of(const Node& node) { return status_if_open(node, admin_login); }
 
 bool knows(const GuardedNode& node, const std::string& user) {
   return node.as(user).exchange(GetMaxOffsetRequest{"orders"}).code() == Code::success;
@@ -144,10 +135,10 @@ TEST_CASE_FIXTURE(GuardedPair, "a sync master and its slave replicate with only 
 
   slave.start();
   CHECK(eventually([&] { return succeeds({"user", "create", "ada"}); }));
-  CHECK(contains(text_of_file(slave.directory / "data/ramjet/users.json"), "hush-ada"));
+  CHECK(contains(contents_of(slave.directory / "data/ramjet/users.json"), "hush-ada"));
   CHECK(succeeds({"topic", "create", "orders"}));
   CHECK(succeeds({"message", "send", "orders", "a copied message"}));
-  CHECK(contains(text_of_file(slave.directory / "data/commitlog/00000000000000000000"),
+  CHECK(contains(contents_of(slave.directory / "data/commitlog/00000000000000000000"),
                  "a copied message"));
   slave.stop();
   master.stop();

@@ -218,7 +218,7 @@ TEST_CASE("the command line and the broker verify a server's authority and its n
       {{"broker.nameservers", loopback(node.name_server_port)}, {"broker.name", "b"}});
   broker.start();
   broker.process().wait_for_errors("its certificate is not trusted");
-  write_text(theirs.file, text_of_file(theirs.file) + text_of_file(ours.file));
+  write_text(theirs.file, contents_of(theirs.file) + contents_of(ours.file));
   broker.process().wait_for_errors("registered with name server " +
                                    loopback(node.name_server_port) + " as");
   broker.stop();

@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(Guarded, "a change holds at once on open connections, and afte
   CHECK(is_private(file));
   for (const auto& entry : fs::recursive_directory_iterator(directory / "data")) {
     if (!entry.is_regular_file() || entry.file_size() > 8_MiB) continue;
-    const std::string bytes = text_of_file(entry.path());
+    const std::string bytes = contents_of(entry.path());
     CHECK_MESSAGE(contains(bytes, "hush-") == (entry.path() == file), entry.path());
     CHECK(!contains(bytes, admin_login.secret));
   }
@@ -259,7 +259,7 @@ TEST_CASE("aclEnable is enforced with the users of access.import, and stops star
   node.stop();
 
   const std::string file = node.directory / "data/ramjet/users.json";
-  fs::resize_file(file, text_of_file(file).find("-operator"));
+  fs::resize_file(file, contents_of(file).find("-operator"));
   CHECK(stops_with("users.json is damaged"));
   CHECK(!contains(node.process().errors(), "hush"));
 }

@@ -70,12 +70,6 @@ bool is_routed(const Node& name_server, const std::string& topic) {
   return !route_of(name_server, topic).brokers.empty();
 }
 
-std::string contents_of(const std::string& path) {
-  std::ostringstream contents;
-  contents << std::ifstream(path).rdbuf();
-  return contents.str();
-}
-
 TEST_CASE("a broker serves with any name server down, and registers with each as it comes back") {
   Node first({}, "nameserver");
   Node second({}, "nameserver");

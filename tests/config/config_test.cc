@@ -21,6 +21,7 @@ namespace ramjet::config {
 namespace {
 
 using test::contains;
+using test::contents_of;
 using Strings = std::vector<std::string>;
 
 /// Loads a file of this name and text. Messages come back without its directory.
@@ -62,10 +63,6 @@ std::string error_of(const Result<Configuration>& loaded) {
 /// Every value in effect, as text.
 std::string values_of(const Result<Configuration>& loaded) {
   return render_toml({.settings = valid(loaded).settings});
-}
-
-std::string contents_of(const std::string& path) {
-  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
 }
 
 TEST_CASE("a file sets the options, and --set wins over it") {

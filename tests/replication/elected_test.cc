@@ -14,6 +14,7 @@
 #include "tests/broker/ledger.h"
 #include "tests/broker/popping.h"
 #include "tests/replication/etcd_server.h"
+#include "tests/replication/status.h"
 #include "tests/support/eventually.h"
 
 // tests/election has the protocol's tests. These are of the broker that runs it.
@@ -23,11 +24,6 @@ namespace {
 
 using namespace protocol;
 namespace fs = std::filesystem;
-
-std::string contents_of(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 class Member : public Node {
  public:
@@ -42,16 +38,7 @@ class Member : public Node {
     settings["broker.id"] = std::to_string(broker_id);
   }
 
-  /// Empty while its port is closed, as when it starts over.
-  ReplicationStatus status() const {
-    Descriptor socket = connect_to(broker_port);
-    if (!socket.valid()) return {};
-    BlockingClient client(std::move(socket));
-    client.start(GetReplicationStatusRequest{});
-    const auto reply = client.next_reply();
-    return reply ? parse_replication_status(reply->frame().body).value_or(ReplicationStatus{})
-                 : ReplicationStatus{};
-  }
+  ReplicationStatus status() const { return status_if_open(*this); }
 
   bool complains_of(std::string_view trouble) const {
     return eventually([&] { return contains(status().trouble, trouble); });

@@ -1,9 +1,15 @@
 #include "tests/support/text.h"
 
 #include <cstring>
+#include <fstream>
 #include <random>
+#include <sstream>
 
 namespace ramjet::test {
+
+std::string contents_of(const std::string& path) {
+  return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
+}
 
 std::string noise(std::size_t size, std::uint64_t seed) {
   // Cheap to seed, unlike the Mersenne twister.

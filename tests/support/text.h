@@ -11,6 +11,9 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// Empty if the file cannot be read.
+std::string contents_of(const std::string& path);
+
 /// Bytes of every value, in which no misplaced piece goes unseen. One seed gives the same bytes.
 std::string noise(std::size_t size, std::uint64_t seed = 1);
 
