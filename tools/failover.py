@@ -6,33 +6,21 @@ import sys
 from collections.abc import Sequence
 
 from tools import failover_faults, failover_speed, peers
-from tools.contenders import LoadError, add_place_options, resolve_places
+from tools.contenders import LoadError
 from tools.namespaces import ISOLATED, enable_loopback
 from tools.output import markdown_table
-from tools.scale import attempt, rows_of
-from tools.scale_trials import NONE, Rig
+from tools.trials import NONE, Rig, attempt, parse_and_check, parser_for, rows_of
 
 TRIALS = [*failover_faults.TRIALS, *failover_speed.TRIALS]
 
 
 def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench failover", description=__doc__)
-    names = [trial.name for trial in TRIALS]
+    parser = parser_for(TRIALS, "./dev bench failover", __doc__)
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help=f"{', '.join(names)}; by default all")
     add("--small", action="store_true", help="a tenth of the rounds, the bytes and the warm-up")
     add("--repeats", type=int, default=3, metavar="N", help="of each rate (%(default)s)")
     add("--isolated", action="store_true", help=argparse.SUPPRESS)
-    add_place_options(parser)
-    options = parser.parse_args(arguments)
-
-    if unknown := [name for name in options.rows if name not in names]:
-        parser.error(f"there is no row {unknown[0]!r}; choose from {', '.join(names)}")
-    if options.repeats < 1:
-        parser.error("--repeats must be more than 0")
-    options.rows = options.rows or names
-    resolve_places(options)
-    return options
+    return parse_and_check(parser, TRIALS, arguments)
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -20,9 +20,9 @@ from tools.ledger import QUEUES, Ledger, queue_ends, read_all
 from tools.namespaces import Namespaces
 from tools.output import say
 from tools.process import ServerError, wait_until
-from tools.scale_trials import NONE, Rig, Trial, require
 from tools.servers import Ramjet, Site
 from tools.traffic import Event, Traffic
+from tools.trials import NONE, Rig, Trial, require
 from tools.workloads import Figure, Target, Values, under
 
 # Well past the default replication.failover_timeout.

@@ -15,8 +15,8 @@ from tools import peers, wire
 from tools.contenders import LoadError, Session, milliseconds
 from tools.group import Group
 from tools.process import Server, free_port, wait_until
-from tools.scale_trials import GB, NONE, TOPIC, Rig, Trial, acknowledged, fill, require
 from tools.servers import Implementation, Ramjet, RocketMQ, Site
+from tools.trials import GB, NONE, TOPIC, Rig, Trial, acknowledged, fill, require
 from tools.workloads import LEAD_IN_SECONDS, Figure, Target, Values, timed_load, under
 
 RATE_SECONDS = 5
