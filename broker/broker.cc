@@ -28,6 +28,7 @@
 #include "broker/schedule/scheduler.h"
 #include "broker/transaction/transactions.h"
 #include "protocol/server.h"
+#include "runtime/log.h"
 
 namespace ramjet::broker {
 namespace {
@@ -58,6 +59,7 @@ Task<Result<Ports>> bind_ports(const Options& options) {
   co_return Ports{std::move(server), std::move(*replicas)};
 }
 
+/// Tells a takeover which topics RocketMQ still has, so that no deleted one gets its queues back.
 Result<std::vector<std::string>> topic_names_in(std::string_view topics_json) {
   const auto table = protocol::parse_topic_table(topics_json);
   if (!table) return pass_on(table);
@@ -79,13 +81,14 @@ Task<Result<void>> check_for_obstacles(const Options& options) {
       options.store.dir);
 }
 
-/// For the saving of what the log holds too.
+/// A full disk need not fail a stop if all that went unsaved is in the log too.
 Result<void> unless_out_of_space(Result<void> saved) {
   if (saved || !is_out_of_space(saved.error())) return saved;
   log::warn("the next start will catch up from the log: {}", saved.error().message);
   return {};
 }
 
+/// Retention's way to the capabilities that have a stake in old records, which it may not include.
 class Dependants final : public Retention::Dependants {
  public:
   Dependants(Catalog& catalog, Scheduler& scheduler, Coordinator& coordinator, Queries& queries,
@@ -134,6 +137,7 @@ struct Broker::Parts final : Replication::Services, access::UserTable::Group {
         ports(std::move(its_ports)),
         store(std::move(its_store)) {}
 
+  void register_handlers(CoreId core);
   Task<Result<void>> start(access::FirstAccounts accounts);
   Task<Result<void>> stop();
 
@@ -219,39 +223,40 @@ struct Broker::Parts final : Replication::Services, access::UserTable::Group {
   Relays relays{options, catalog, members, *store, *server};
   RuntimeInfo runtime_info{options, gauges, rates};
   Upkeep upkeep{options, broker.tunable_, catalog, registration, retention};
-  Scraper scraper{options, catalog, members, producers, gauges, surveyor, rates};
-  Console console{options, identity.advertised, catalog, queries, gauges, surveyor, rates};
+  Scraper scraper{options, catalog, members, producers, coordinator, gauges, surveyor, rates};
+  Console console{options, identity.advertised, catalog, *store, queries, gauges, surveyor, rates};
   /// Each request from the HTTP port holds a unit, and a stop takes them all.
   Semaphore visits{INT32_MAX};
 };
 
-Task<Result<void>> Broker::Parts::start(access::FirstAccounts accounts) {
-  for (CoreId core = 0; core < core_count(); ++core) {
-    protocol::Router& router = server->router(core);
-    if (options.access.enabled) router.guard_with(doormen.of(core));
-    user_admin.register_with(router);
-    sends.of(core).register_with(router);
-    retries.register_with(router);
-    scheduler.register_with(router);
-    recalls.register_with(router);
-    transactions.register_with(router);
-    consumption.register_with(router, core);
-    pop_requests.of(core).register_with(router);
-    assignments.register_with(router);
-    queries.register_with(router);
-    replies.register_with(router, core);
-    spent_queues.register_with(router);
-    replication.register_with(router);
-    topic_admin.register_with(router);
-    group_admin.register_with(router);
-    runtime_info.register_with(router);
-    queue_admin.register_with(router);
-    progress_admin.register_with(router);
-    client_admin.register_with(router);
-    relays.register_with(router);
-    upkeep.register_with(router);
-  }
+void Broker::Parts::register_handlers(CoreId core) {
+  protocol::Router& router = server->router(core);
+  if (options.access.enabled) router.guard_with(doormen.of(core));
+  user_admin.register_with(router);
+  sends.of(core).register_with(router);
+  retries.register_with(router);
+  scheduler.register_with(router);
+  recalls.register_with(router);
+  transactions.register_with(router);
+  consumption.register_with(router, core);
+  pop_requests.of(core).register_with(router);
+  assignments.register_with(router);
+  queries.register_with(router);
+  replies.register_with(router, core);
+  spent_queues.register_with(router);
+  replication.register_with(router);
+  topic_admin.register_with(router);
+  group_admin.register_with(router);
+  runtime_info.register_with(router);
+  queue_admin.register_with(router);
+  progress_admin.register_with(router);
+  client_admin.register_with(router);
+  relays.register_with(router);
+  upkeep.register_with(router);
+}
 
+Task<Result<void>> Broker::Parts::start(access::FirstAccounts accounts) {
+  for (CoreId core = 0; core < core_count(); ++core) register_handlers(core);
   consumption.inspect_leases_with(leasing);
   const bool is_master = store->is_leading();
   Result<void> done = co_await users.start(std::move(accounts));
@@ -259,7 +264,7 @@ Task<Result<void>> Broker::Parts::start(access::FirstAccounts accounts) {
   if (done && is_master) done = co_await replication.start();
   if (done) done = co_await catalog.load();
   if (done) done = co_await consumption.start();
-  if (done) done = co_await queries.start();
+  if (done) co_await queries.start();
   if (done) done = co_await coordinator.start();
   if (done) done = co_await scheduler.start();
   if (done) co_await retention.start();
@@ -311,7 +316,7 @@ Task<Result<void>> Broker::Parts::stop() {
   note(co_await coordinator.stop());
   note(co_await consumption.stop());
   note(unless_out_of_space(co_await catalog.stop()));
-  note(co_await queries.stop());
+  co_await queries.stop();
   co_await replication.stop();
   note(co_await store->close());
   co_await await_all_posts();

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "broker/admin/desk.h"
+#include "broker/survey/gauges.h"
 #include "broker/survey/rates.h"
-#include "broker/survey/vitals.h"
 #include "protocol/messages/admin.h"
 #include "protocol/messages/runtime_info.h"
 

@@ -3,7 +3,7 @@
 #include "broker/console/groups.h"
 #include "broker/console/messages.h"
 #include "broker/console/topics.h"
-#include "broker/survey/vitals.h"
+#include "broker/survey/gauges.h"
 
 namespace ramjet::broker {
 
@@ -11,15 +11,15 @@ namespace ramjet::broker {
 /// core.
 class Console {
  public:
-  Console(const Options& options, const Endpoint& advertised, Catalog& catalog, Queries& queries,
-          const Gauges& gauges, Surveyor& surveyor, Rates& rates)
+  Console(const Options& options, const Endpoint& advertised, Catalog& catalog, store::Store& store,
+          Queries& queries, const Gauges& gauges, Surveyor& surveyor, Rates& rates)
       : options_(options),
         advertised_(advertised),
         gauges_(gauges),
         rates_(rates),
         topics_{options, catalog, surveyor, rates},
         groups_{catalog, surveyor, rates},
-        messages_(catalog, gauges.store, queries, surveyor) {}
+        messages_(catalog, store, queries, surveyor) {}
 
   Task<http::Response> answer(const http::Request& request);
 

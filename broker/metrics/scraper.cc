@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "broker/transaction/coordinator.h"
+#include "broker/metrics/families.h"
 #include "protocol/bodies/diagnosis.h"
 #include "runtime/blocking.h"
 #include "runtime/pacer.h"
@@ -16,6 +16,7 @@ constexpr Duration time_to_read_ages = 100ms;
 Snapshot::GroupFigures figures_of(const protocol::GroupReport& report) {
   Snapshot::GroupFigures figures{.name = report.name, .dead_letters = report.dead_letters};
   for (const protocol::QueueReport& queue : report.queues) {
+    // Each topic's queues come together, from 0 up.
     if (queue.queue.queue_id == 0) figures.backlogs.push_back({queue.queue.topic});
     Snapshot::Backlog& backlog = figures.backlogs.back();
     backlog.lag += queue.lag;
@@ -42,6 +43,7 @@ Task<void> Scraper::write_to(Exposition& out) {
   co_await add_groups(snapshot);
   add_clients(snapshot);
   co_await run_blocking([&] {
+    // The move has it freed off the core too.
     write_metrics(out, options_, Snapshot(std::move(snapshot)));
     return std::monostate();
   });
@@ -49,7 +51,7 @@ Task<void> Scraper::write_to(Exposition& out) {
 
 Task<void> Scraper::add_topics(Snapshot& snapshot) {
   const auto& topics = catalog_.tables().topics.entries;
-  const auto& verdicts = gauges_.coordinator.verdicts();
+  const auto& verdicts = coordinator_.verdicts();
   Pacer pacer;
   for (auto next = topics.begin(); next != topics.end();) {
     const Entry<protocol::TopicConfig> config = next++->second;

@@ -2,9 +2,11 @@
 
 #include "broker/members/producers.h"
 #include "broker/metrics/snapshot.h"
+#include "broker/survey/gauges.h"
 #include "broker/survey/rates.h"
 #include "broker/survey/surveyor.h"
-#include "broker/survey/vitals.h"
+#include "broker/transaction/coordinator.h"
+#include "runtime/exposition.h"
 
 namespace ramjet::broker {
 
@@ -12,11 +14,12 @@ namespace ramjet::broker {
 class Scraper {
  public:
   Scraper(const Options& options, Catalog& catalog, Members& members, Producers& producers,
-          const Gauges& gauges, Surveyor& surveyor, Rates& rates)
+          const Coordinator& coordinator, const Gauges& gauges, Surveyor& surveyor, Rates& rates)
       : options_(options),
         catalog_(catalog),
         members_(members),
         producers_(producers),
+        coordinator_(coordinator),
         gauges_(gauges),
         surveyor_(surveyor),
         rates_(rates) {}
@@ -32,6 +35,7 @@ class Scraper {
   Catalog& catalog_;
   Members& members_;
   Producers& producers_;
+  const Coordinator& coordinator_;
   const Gauges& gauges_;
   Surveyor& surveyor_;
   Rates& rates_;

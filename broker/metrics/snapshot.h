@@ -7,11 +7,9 @@
 #include <tuple>
 #include <vector>
 
-#include "broker/options.h"
 #include "broker/survey/vitals.h"
 #include "broker/traffic/meter.h"
 #include "protocol/bodies/clients.h"
-#include "runtime/exposition.h"
 
 namespace ramjet::broker {
 
@@ -52,8 +50,5 @@ struct Snapshot {
   std::map<std::tuple<std::string, protocol::ConsumeType, Software>, int> consumers;
   std::map<Software, int> producers;
 };
-
-/// RocketMQ's metrics, under its names and labels, and then Ramjet's own.
-void write_metrics(Exposition& out, const Options& options, const Snapshot& snapshot);
 
 }  // namespace ramjet::broker

@@ -50,14 +50,12 @@ void Queries::register_with(protocol::Router& router) {
   router.add<protocol::ViewMessageRequest>(*this);
 }
 
-Task<Result<void>> Queries::start() {
+Task<void> Queries::start() {
   if (options_.store.key_index) co_await index_.emplace(store_).start();
-  co_return {};
 }
 
-Task<Result<void>> Queries::stop() {
+Task<void> Queries::stop() {
   if (index_) co_await index_->stop();
-  co_return {};
 }
 
 void Queries::note_expiry() {
@@ -84,6 +82,13 @@ Task<void> Queries::handle(const Caller& caller, QueryMessageRequest request) {
   }
   const QueryMessageResponse response{findings->last_store_time_ms, findings->last_log_offset};
   caller.reply_with_body(response, {}, std::move(*records), std::move(reservation));
+}
+
+Task<void> Queries::handle(const Caller& caller, protocol::ViewMessageRequest request) {
+  auto found = co_await find_record(store_, catalog_.view(), &caller, request.log_offset);
+  if (!found) co_return refuse(caller, found.error());
+  caller.reply_with_body(protocol::Empty{}, {}, std::move(found->bytes),
+                         std::move(found->reservation));
 }
 
 Task<Result<std::vector<store::QueueEntry>>> Queries::find(QueryMessageRequest request) {
@@ -152,13 +157,6 @@ Task<Result<Buffer>> Queries::read_sound(std::vector<store::QueueEntry> entries)
     rest.remove_prefix(entry.size);
   }
   co_return std::move(records);
-}
-
-Task<void> Queries::handle(const Caller& caller, protocol::ViewMessageRequest request) {
-  auto found = co_await find_record(store_, catalog_.view(), &caller, request.log_offset);
-  if (!found) co_return refuse(caller, found.error());
-  caller.reply_with_body(protocol::Empty{}, {}, std::move(found->bytes),
-                         std::move(found->reservation));
 }
 
 }  // namespace ramjet::broker

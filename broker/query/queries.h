@@ -19,15 +19,15 @@ class Queries {
 
   void register_with(protocol::Router& router);
 
-  /// For the catalog's core. Await stop() at the end, even if start() failed or never ran.
-  Task<Result<void>> start();
-  Task<Result<void>> stop();
+  /// For the catalog's core. Await stop() at the end, even if start() never ran.
+  Task<void> start();
+  Task<void> stop();
   void note_expiry();
 
   Task<void> handle(const protocol::Caller& caller, protocol::QueryMessageRequest request);
   Task<void> handle(const protocol::Caller& caller, protocol::ViewMessageRequest request);
 
-  /// Those that the answer to the request would have.
+  /// The entries of the messages that the answer to the request would have.
   Task<Result<std::vector<store::QueueEntry>>> find(protocol::QueryMessageRequest request);
   /// Leaves out what expires meanwhile, and fails if any other record is damaged.
   Task<Result<Buffer>> read_sound(std::vector<store::QueueEntry> entries);

@@ -36,16 +36,19 @@ Task<void> Rates::refresh() {
   }
   for (const auto& [topic, groups] : sum.outflows) {
     auto& histories = outflows_[topic];
-    Flow all;
+    // Summed by growth, so that a group's deletion does not take from the topic's total.
+    Flow growth;
     for (const auto& [group, outflow] : groups) {
       auto& [pulled, sent_back] = histories[group];
       const Flow before = pulled.total();
       pulled.note(from, looked_, outflow.pulled);
       sent_back.note(from, looked_, {.messages = outflow.retries + outflow.dead_letters});
-      if (pulled.total().messages > before.messages) all += pulled.total() - before;
+      if (pulled.total().messages > before.messages) growth += pulled.total() - before;
     }
     History& of_all = histories[""].pulled;
-    of_all.note(from, looked_, all += of_all.total());
+    Flow total = of_all.total();
+    total += growth;
+    of_all.note(from, looked_, total);
     std::erase_if(histories, [&](const auto& one) {
       return !one.first.empty() && !groups.contains(one.first);
     });

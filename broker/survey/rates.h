@@ -65,6 +65,7 @@ class Rates {
   History empty_pulls_;
   History releases_;
   absl::flat_hash_map<store::TopicId, History> intakes_;
+  /// By topic, then group. The empty name has the sum of all groups' pulls.
   absl::flat_hash_map<store::TopicId, std::map<std::string, Reading, std::less<>>> outflows_;
 
   Semaphore looking_{1};

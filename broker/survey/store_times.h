@@ -31,6 +31,7 @@ class StoreTimes {
  private:
   using Known = absl::flat_hash_map<std::pair<store::QueueId, store::QueueOffset>, std::int64_t>;
 
+  /// When `recent` is full it replaces `earlier`, so what is not asked for again is forgotten.
   struct Memory {
     Known recent;
     Known earlier;

@@ -261,6 +261,7 @@ Task<void> Surveyor::find_times(Batch& batch, Purpose purpose, Instant deadline)
   co_await times_.find(queries, deadline);
   if (purpose == Purpose::progress) co_return;
 
+  // So far these are store times, and a diagnosis wants ages.
   const std::int64_t now_ms = wall_time_ms();
   for (const auto& [queue, id] : queues) {
     for (std::optional<std::int64_t>* time : {&queue->lag_ms, &queue->ready_ms}) {

@@ -1,4 +1,4 @@
-#include "broker/metrics/snapshot.h"
+#include "broker/metrics/families.h"
 
 #include <absl/strings/ascii.h>
 
