@@ -116,10 +116,12 @@ Task<void> Catalog::publish(std::vector<AnyChange> changes) {
   std::vector<std::string> deleted;
   std::vector<std::string> present;
   std::vector<Topic> topics;
-  const bool changes_reading = std::erase_if(changes, [](const AnyChange& change) {
-                                 return std::holds_alternative<ReadingChange>(change);
-                               }) > 0;
+  bool changes_reading = false;
   for (AnyChange& change : changes) {
+    if (std::holds_alternative<ReadingChange>(change)) {
+      changes_reading = true;
+      continue;
+    }
     if (auto* group = std::get_if<GroupChange>(&change)) {
       assumed_groups_.erase(group->name);
       groups.push_back(std::move(*group));
@@ -176,9 +178,10 @@ Task<void> Catalog::begin_log_patiently() {
   }
 }
 
+/// Writes a record that changes nothing.
 Task<Result<void>> Catalog::restate_a_group() {
   const Semaphore::Permit alone = co_await changing_.acquire();
-  if (!outcome_) co_return unconfirmed();
+  if (has_pending_change()) co_return unconfirmed();
   const auto& [name, group] = *tables_.groups.entries.begin();
   co_return co_await record({GroupChange{name, group}});
 }
@@ -254,15 +257,15 @@ Result<bool> Catalog::is_needed(const Table<Config>& table, const Change<Config>
 Task<Result<void>> Catalog::record(std::vector<AnyChange> changes,
                                    std::optional<store::TopicId> drops) {
   if (auto placed = co_await place_snapshots(); !placed) co_return placed;
-  outcome_.reset();
+  last_outcome_.reset();
   background_.spawn(append_and_publish(std::move(changes), drops));
   const ReplicationOptions& replication = options_.replication;
-  if (!outcome_ && replication.role == ReplicationRole::elected) {
+  if (has_pending_change() && replication.role == ReplicationRole::elected) {
     co_await recorded_.wait_until(now() + replication.failover_timeout);
-  } else if (!outcome_) {
+  } else if (has_pending_change()) {
     co_await recorded_.wait();
   }
-  co_return outcome_.value_or(unconfirmed());
+  co_return last_outcome_.value_or(unconfirmed());
 }
 
 Task<void> Catalog::append_and_publish(std::vector<AnyChange> changes,
@@ -274,14 +277,14 @@ Task<void> Catalog::append_and_publish(std::vector<AnyChange> changes,
     snapshots_.note_change();
     co_await publish(std::move(changes));
   }
-  outcome_ = offset.map([](store::QueueOffset) {});
+  last_outcome_ = offset.map([](store::QueueOffset) {});
   recorded_.notify_all();
 }
 
 Task<Result<void>> Catalog::change_topic(TopicChange change, Existing existing) {
   if (auto named = protocol::check_topic_name(change.name); !named) co_return named;
   const Semaphore::Permit alone = co_await changing_.acquire();
-  if (!outcome_) co_return unconfirmed();
+  if (has_pending_change()) co_return unconfirmed();
   const auto needed = is_needed(tables_.topics, change, existing);
   if (!needed || !*needed) co_return needed.map([](bool) {});
   if (is_replica_) co_return replica_takes_no("changes to topics");
@@ -300,7 +303,7 @@ Task<Result<void>> Catalog::change_topic(TopicChange change, Existing existing) 
 
 Task<Result<void>> Catalog::change_topics(std::span<protocol::TopicConfig> topics) {
   const Semaphore::Permit alone = co_await changing_.acquire();
-  if (!outcome_) co_return unconfirmed();
+  if (has_pending_change()) co_return unconfirmed();
   if (is_replica_) co_return replica_takes_no("changes to topics");
   std::vector<AnyChange> changes;
   for (protocol::TopicConfig& topic : topics) {
@@ -317,7 +320,7 @@ Task<Result<void>> Catalog::change_topics(std::span<protocol::TopicConfig> topic
 Task<Result<void>> Catalog::change_group(GroupChange change, Existing existing) {
   if (auto named = protocol::check_group_name(change.name); !named) co_return named;
   const Semaphore::Permit alone = co_await changing_.acquire();
-  if (!outcome_) co_return unconfirmed();
+  if (has_pending_change()) co_return unconfirmed();
   if (is_replica_ && existing == Existing::replace) co_return replica_takes_no("changes to groups");
   const auto needed = is_needed(tables_.groups, change, existing);
   if (!needed || !*needed) co_return needed.map([](bool) {});
@@ -327,7 +330,7 @@ Task<Result<void>> Catalog::change_group(GroupChange change, Existing existing) 
 
 Task<Result<void>> Catalog::change_reading(ReadingChange change) {
   const Semaphore::Permit alone = co_await changing_.acquire();
-  if (!outcome_) co_return unconfirmed();
+  if (has_pending_change()) co_return unconfirmed();
   if (view().may_read(change.group, change.topic) == change.is_allowed) co_return {};
   if (is_replica_) co_return replica_takes_no("changes to groups");
   if (!change.is_allowed) {

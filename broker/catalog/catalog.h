@@ -99,6 +99,8 @@ class Catalog final : public Copyable {
                             std::optional<store::TopicId> drops = std::nullopt);
   Task<void> append_and_publish(std::vector<AnyChange> changes,
                                 std::optional<store::TopicId> drops);
+  /// Whether a change still waits for the log. It may outlast its hold on `changing_`.
+  bool has_pending_change() const { return !last_outcome_.has_value(); }
 
   // In catalog_following.cc. All but the first two need `changing_`.
 
@@ -117,9 +119,8 @@ class Catalog final : public Copyable {
   Semaphore changing_{1};
   /// The snapshots have yet to get their true place in the journal, or to hold an adopted copy.
   bool is_unplaced_ = false;
-  /// Of the last change; nothing while it waits for the log. It may outlast its hold on
-  /// `changing_`.
-  std::optional<Result<void>> outcome_ = Result<void>();
+  /// Of the last change; nothing while that is pending.
+  std::optional<Result<void>> last_outcome_ = Result<void>();
   Condition recorded_;
   std::vector<Listener> change_listeners_;
   std::vector<Listener> deletion_listeners_;

@@ -95,6 +95,7 @@ Task<Result<void>> Catalog::become(Tables copy, std::optional<store::QueueOffset
   add_system_entries(copy);
   std::vector<AnyChange> changes = co_await run_blocking([&] {
     auto found = changes_between(tables_, copy);
+    // So that they are freed off the core.
     copy.topics = {};
     copy.groups = {};
     return found;

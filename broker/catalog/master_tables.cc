@@ -1,6 +1,7 @@
 #include "broker/catalog/master_tables.h"
 
 #include "broker/catalog/catalog.h"
+#include "broker/catalog/snapshots.h"
 #include "protocol/bodies/references.h"
 #include "protocol/messages/catalog.h"
 #include "runtime/blocking.h"

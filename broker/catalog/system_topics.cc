@@ -13,7 +13,7 @@ namespace permission = protocol::permission;
 constexpr std::int32_t read_write = permission::read | permission::write;
 constexpr std::int32_t inheritable = read_write | permission::inherit;
 
-constexpr std::array<std::string_view, 8> internal_topics{
+constexpr auto internal_topics = std::to_array<std::string_view>({
     store::level_topic,
     store::half_topic,
     store::op_topic,
@@ -22,7 +22,7 @@ constexpr std::array<std::string_view, 8> internal_topics{
     store::discarded_half_topic,
     "SELF_TEST_TOPIC",
     "OFFSET_MOVED_EVENT",
-};
+});
 
 }  // namespace
 

@@ -50,8 +50,11 @@ void CatalogView::remove_topics(const std::vector<std::string>& names) {
 void CatalogView::apply_to_groups(const std::vector<GroupChange>& changes) {
   for (const auto& [name, entry] : changes) {
     groups_.erase(std::string_view(name));
-    if (entry == nullptr) forbidden_.erase(name);
-    if (entry != nullptr) groups_.emplace(std::string_view(entry->name), entry);
+    if (entry != nullptr) {
+      groups_.emplace(std::string_view(entry->name), entry);
+    } else {
+      forbidden_.erase(name);
+    }
   }
 }
 
