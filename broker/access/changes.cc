@@ -4,6 +4,7 @@
 #include <set>
 
 #include "protocol/names.h"
+#include "runtime/assert.h"
 
 namespace ramjet::access {
 namespace {
@@ -71,8 +72,8 @@ class Editor {
 
   Result<Account*> open_existing(const std::string& name) {
     auto account = open(name);
-    if (account == nullptr) return fail(ResponseCode::no_permission, "there is no user {}", name);
-    return account;
+    if (!account || *account != nullptr) return account;
+    return fail(ResponseCode::no_permission, "there is no user {}", name);
   }
 
   Result<void> create_user(const protocol::UserDetails& user) {

@@ -25,6 +25,7 @@ struct Lack {
 
   const Account& account;
   const SocketAddress& client;
+  /// A Demand calls it through a const reference.
   mutable std::string text{};
 };
 

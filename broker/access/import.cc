@@ -18,6 +18,9 @@ using protocol::Policy;
 using protocol::Resource;
 using protocol::ResourceKind;
 
+/// An entry takes about 50 bytes as JSON, so more than this could not be saved.
+constexpr std::size_t max_entries_in_all = max_accounts_bytes / 50;
+
 /// Like yaml-cpp, it throws for what it cannot use.
 class PlainAclReader {
  public:
@@ -81,7 +84,7 @@ class PlainAclReader {
     if (const auto sound = tidy(account); !sound) reject(node, sound.error().message);
     // Aliases can repeat one list for every account.
     entries_ += account.entries.size();
-    if (entries_ > max_accounts_bytes / 50) reject(node, "there are too many permissions in all");
+    if (entries_ > max_entries_in_all) reject(node, "there are too many permissions in all");
 
     if (!text_in(node, "whiteRemoteAddress").empty()) {
       made_.warnings.push_back(

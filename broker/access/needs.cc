@@ -37,7 +37,7 @@ class Declarer {
       case send_message: case send_reply_message:
         return to_send(field("topic"), "properties");
       case send_message_v2: case send_batch_message: case send_reply_message_v2:
-        return to_send(field("b"), "i");
+        return to_send(field("b"), "i");  // The short header's names for the same two.
       case recall_message: return on_topic(pub, field("topic"));
       case end_transaction: return on_records(pub);
 
@@ -55,7 +55,7 @@ class Declarer {
       case query_message: case search_offset_by_timestamp: case get_max_offset: case get_min_offset:
       case get_earliest_msg_store_time:
         return on_topic(sub | get, field("topic"));
-      case unregister_client: return on_any_group(sub, field("consumerGroup"));
+      case unregister_client: return on_group_if_named(sub, field("consumerGroup"));
 
       case heart_beat: return in_body(parse_heartbeat);
       case lock_batch_mq: case unlock_batch_mq: return in_body(parse_queue_locks);
@@ -77,12 +77,12 @@ class Declarer {
       case polling_info: return on_both(get, field("consumerGroup"), field("topic"));
       case query_correction_offset: return on_both(get, field("compareGroup"), field("topic"));
       case query_consume_queue:
-        on_any_group(get, field("consumerGroup"));
+        on_group_if_named(get, field("consumerGroup"));
         return on_topic(get, field("topic"));
       case get_consume_stats:
         on_group(get, field("consumerGroup"));
-        on_any_topics(get, field("topic"));
-        return on_any_topics(get, field("topicList"));
+        on_listed_topics(get, field("topic"));
+        return on_listed_topics(get, field("topicList"));
       case get_group_reports:
         return field("group").empty() ? on_cluster(get) : on_group(get, field("group"));
 
@@ -164,7 +164,8 @@ class Declarer {
     if (!topic.starts_with(retry_topic_prefix)) return on_topic(pub, topic);
     const std::string_view origin = Properties(field(properties_key)).find(property::origin_group);
     const bool is_popped = !origin.empty() && topic.starts_with(pop_retry_topic(origin, ""));
-    is_popped ? on_both(sub, origin, topic) : on_topic(sub, topic);
+    if (is_popped) on_group(sub, origin);
+    on_topic(sub, topic);
   }
 
   std::string_view field(std::string_view key) const { return request_.header.find(key); }
@@ -181,10 +182,10 @@ class Declarer {
     on_group(actions, group);
     on_topic(actions, topic);
   }
-  void on_any_group(Actions actions, std::string_view name) {
+  void on_group_if_named(Actions actions, std::string_view name) {
     if (!name.empty()) on_group(actions, name);
   }
-  void on_any_topics(Actions actions, std::string_view list) {
+  void on_listed_topics(Actions actions, std::string_view list) {
     for (const auto name :
          absl::StrSplit(absl::string_view(list.data(), list.size()), ';', absl::SkipEmpty())) {
       on_topic(actions, {name.data(), name.size()});

@@ -36,9 +36,10 @@ Task<Result<FirstAccounts>> find_first_accounts(const broker::Options& options) 
   if (!options.access.enabled) co_return FirstAccounts();
   const auto text = co_await read_state_file(host_disk(), users_path(options));
   if (!text) co_return pass_on(text);
-  auto accounts = *text ? protocol::parse_accounts(**text).and_then(tidied)
-                        : co_await accounts_to_start_with(options);
-  if (!accounts && *text) {
+  const bool is_saved = text->has_value();
+  auto accounts = is_saved ? protocol::parse_accounts(**text).and_then(tidied)
+                           : co_await accounts_to_start_with(options);
+  if (!accounts && is_saved) {
     co_return pass_on(accounts,
                       users_path(options) + " is damaged; restore it, from a replica if need be");
   }
@@ -51,7 +52,7 @@ Task<Result<FirstAccounts>> find_first_accounts(const broker::Options& options) 
                    "access control is on, and there is no super user: give access.user a secret in "
                    "access.secret_file or RAMJET_SECRET, or name a plain_acl.yml in access.import");
   }
-  co_return FirstAccounts{std::move(*accounts), text->has_value()};
+  co_return FirstAccounts{std::move(*accounts), is_saved};
 }
 
 Task<Result<void>> save_accounts(const broker::Options& options, const Accounts& accounts) {

@@ -106,7 +106,7 @@ Task<void> GroupAdmin::handle(const protocol::Caller& caller,
 }
 
 Task<Result<protocol::AllGroupsResponse>> GroupAdmin::list(protocol::GetAllGroupsRequest request) {
-  const auto place = place_for(catalog_.tables(), request);
+  const auto place = journal_place_for(catalog_.tables(), request);
   if (!place) co_return pass_on(place);
   auto page = page_of(catalog_.tables().groups, request);
   protocol::GroupTable table{.version = catalog_.tables().groups.version,

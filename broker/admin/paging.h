@@ -40,7 +40,8 @@ Page<Config> page_after(const Table<Config>& table, const std::string& name) {
 
 /// The place in the journal that goes with a page, if the request is a replica's.
 template <typename Request>
-Result<std::optional<store::QueueOffset>> place_for(const Tables& tables, const Request& request) {
+Result<std::optional<store::QueueOffset>> journal_place_for(const Tables& tables,
+                                                            const Request& request) {
   if (!request.is_copy.value_or(false)) return std::nullopt;
   if (tables.coverage != Coverage::gapped) return tables.journal_end;
   return fail(protocol::ResponseCode::service_not_available,

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "broker/role/refusal.h"
-#include "protocol/text.h"
 
 namespace ramjet::broker {
 
@@ -106,7 +105,7 @@ Answer QueueAdmin::answer(protocol::GetCorrectionRequest request) {
   for (const auto& [group, topics] : co_await surveyor_.with_offsets({.topic = request.topic})) {
     if (ignored.contains(group)) continue;
     for (const Place& place : co_await surveyor_.places_in(request.topic, group)) {
-      if (place.offset < place.range.min) continue;
+      if (!place.offset || *place.offset < place.range.min) continue;
       store::QueueOffset& offset = slowest.try_emplace(place.queue.index, INT64_MAX).first->second;
       offset = std::min(offset, *place.offset);
     }

@@ -4,6 +4,11 @@
 #include "protocol/text.h"
 
 namespace ramjet::broker {
+namespace {
+
+constexpr Duration relay_timeout = 10s;
+
+}  // namespace
 
 void Relays::register_with(protocol::Router& router) {
   router.add<protocol::GetRunningInfoRequest>(*this);
@@ -43,7 +48,7 @@ Task<Result<protocol::BodyResponse>> Relays::relay(Request request) {
                    client, protocol::excerpt(request.group));
   }
 
-  const auto reply = co_await server_.exchange(newest->second, std::move(request), 10s);
+  const auto reply = co_await server_.exchange(newest->second, std::move(request), relay_timeout);
   if (!reply) {
     co_return fail(reply.error().code == std::errc::timed_out
                        ? protocol::ResponseCode::consume_message_timeout

@@ -85,7 +85,7 @@ Task<Result<void>> TopicAdmin::handle(protocol::DeleteTopicRequest request) {
   co_return done;
 }
 
-/// Or a later topic of that name would deliver them.
+/// If they stayed, a later topic of the same name would deliver them.
 Task<Result<void>> TopicAdmin::delete_pop_retries(std::string topic) {
   for (const auto& reader : co_await offsets_.readers({.topic = topic})) {
     const std::string name = protocol::pop_retry_topic(reader.group, topic);
@@ -120,7 +120,7 @@ Task<void> TopicAdmin::handle(const protocol::Caller& caller,
 }
 
 Task<Result<protocol::AllTopicsResponse>> TopicAdmin::list(protocol::GetAllTopicsRequest request) {
-  const auto place = place_for(catalog_.tables(), request);
+  const auto place = journal_place_for(catalog_.tables(), request);
   if (!place) co_return pass_on(place);
   auto page = page_of(catalog_.tables().topics, request);
   const protocol::TopicTable table{.version = catalog_.tables().topics.version,

@@ -11,7 +11,7 @@ namespace ramjet::broker::api {
 Result<std::int64_t> number_in(const http::Request& request, const std::string& name) {
   const std::string text = request.parameter(name);
   const auto number = protocol::parse_integer<std::int64_t>(text.empty() ? "0" : text);
-  if (number >= 0) return *number;
+  if (number && *number >= 0) return *number;
   return fail(protocol::ResponseCode::invalid_parameter, "{} must be a number from 0 up, not {}",
               name, protocol::excerpt(text));
 }

@@ -28,6 +28,9 @@ Reply reply_with(WriteMembers write_members) {
 /// The page asks again soon, and gets the ages that this leaves unread.
 inline Instant time_to_reply() { return now() + 200ms; }
 
+/// The rates on the page are over this long.
+inline constexpr Duration rate_window = 10s;
+
 /// From 0 up; 0 if it is absent.
 Result<std::int64_t> number_in(const http::Request& request, const std::string& name);
 

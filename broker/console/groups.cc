@@ -51,7 +51,8 @@ Reply Groups::list(const http::Request& request) const {
     std::size_t wanted = 0;
     std::erase_if(rest, [&](const auto& one) {
       if (!listing->wants(one.first, protocol::is_builtin_group(one.first))) return true;
-      return wanted++ / Listing::page_size != listing->page && !by_lag;
+      const bool is_on_page = wanted++ / Listing::page_size == listing->page;
+      return !is_on_page && !by_lag;
     });
     return wanted;
   });
@@ -67,8 +68,9 @@ Reply Groups::list(const http::Request& request) const {
     });
     for (const protocol::GroupReport& report : reports) {
       for (const protocol::QueueReport& queue : report.queues) {
-        if (queue.queue.queue_id != 0) continue;
-        row->out_per_second += rates.per_second(rates.out_of(queue.queue.topic, report.name), 10s);
+        if (queue.queue.queue_id != 0) continue;  // Once for each topic.
+        row->out_per_second +=
+            rates.per_second(rates.out_of(queue.queue.topic, report.name), rate_window);
         if (pacer.is_due()) co_await next_turn();
       }
       ++row;

@@ -18,10 +18,10 @@ struct TopicRow {
 };
 
 TopicRow row_of(Entry<protocol::TopicConfig> config, const SystemTopics& system, Rates& rates) {
-  constexpr Duration window = 10s;
   const std::string& name = config->name;
   return {config, system.has(name) || name.starts_with(protocol::retry_topic_prefix),
-          rates.per_second(rates.into(name), window), rates.per_second(rates.out_of(name), window)};
+          rates.per_second(rates.into(name), rate_window),
+          rates.per_second(rates.out_of(name), rate_window)};
 }
 
 void write_row(protocol::JsonWriter& json, const TopicRow& row) {
@@ -37,13 +37,14 @@ void write_row(protocol::JsonWriter& json, const TopicRow& row) {
 }
 
 Task<void> count_messages(Surveyor& surveyor, std::span<TopicRow> rows) {
-  for (; !rows.empty(); rows = rows.subspan(std::min<std::size_t>(rows.size(), 512))) {
+  constexpr std::size_t topics_at_once = 512;
+  while (!rows.empty()) {
+    const auto some = rows.first(std::min(rows.size(), topics_at_once));
     std::vector<std::string> names;
-    for (const TopicRow& row : rows.first(std::min<std::size_t>(rows.size(), 512))) {
-      names.push_back(row.config->name);
-    }
+    for (const TopicRow& row : some) names.push_back(row.name());
     const auto counts = co_await surveyor.count_messages(names);
-    for (std::size_t i = 0; i < counts.size(); ++i) rows[i].messages = counts[i];
+    for (std::size_t i = 0; i < counts.size(); ++i) some[i].messages = counts[i];
+    rows = rows.subspan(some.size());
   }
 }
 
