@@ -34,7 +34,7 @@ enum class Operation : std::uint8_t {
   ends_with,
   both,
   either,
-  /// Both leave the top as it is.
+  /// The jumps leave the top as it is.
   jump_if_false,
   jump_if_true,
 };

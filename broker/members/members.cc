@@ -48,7 +48,7 @@ Task<void> Members::beat(protocol::ConnectionId connection, std::string group, M
 
 Task<void> Members::leave(protocol::ConnectionId connection, std::string group) {
   const Key key{connection, std::move(group)};
-  if (leases_.erase(key) > 0) co_await publish(key, nullptr, true);
+  if (leases_.erase(key) > 0) co_await publish(key, nullptr, /*rebalance=*/true);
 }
 
 void Members::leave_all(protocol::ConnectionId connection) {

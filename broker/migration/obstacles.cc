@@ -141,12 +141,12 @@ std::string first_of(const Names& names) {
 
 /// Paths are from the store's root. One that is missing counts as empty, since RocketMQ may remove
 /// it at any moment. Any other failure is kept for the end, so that the checks need not look.
-class Survey {
+class Inspection {
  public:
-  Survey(Disk& disk, const store::Options& options)
-      : disk_(disk), layout_(options.dir, options.segment_size, options.queue_file_size) {}
-
   enum class Scope { all, variants };
+
+  Inspection(Disk& disk, const store::Options& options)
+      : disk_(disk), layout_(options.dir, options.segment_size, options.queue_file_size) {}
 
   /// `loses_users`: whether users that RocketMQ has there would be left behind.
   Task<Result<Names>> run(Scope scope, bool loses_users) {
@@ -357,14 +357,14 @@ class Survey {
 }  // namespace
 
 Task<Result<std::vector<std::string>>> find_obstacles(Disk& disk, const Options& options) {
-  Survey survey(disk, options.store);
+  Inspection inspection(disk, options.store);
   const bool imports_users = options.access.enabled && !options.access.import.empty();
-  co_return co_await survey.run(Survey::Scope::all, !imports_users);
+  co_return co_await inspection.run(Inspection::Scope::all, /*loses_users=*/!imports_users);
 }
 
 Task<Result<std::vector<std::string>>> find_variants(Disk& disk, std::string directory) {
-  Survey survey(disk, {.dir = std::move(directory)});
-  co_return co_await survey.run(Survey::Scope::variants, false);
+  Inspection inspection(disk, {.dir = std::move(directory)});
+  co_return co_await inspection.run(Inspection::Scope::variants, /*loses_users=*/false);
 }
 
 }  // namespace ramjet::broker

@@ -152,6 +152,7 @@ Task<Result<void>> ConsumerOffsets::save_rewind() {
   co_return co_await save_both_copies();
 }
 
+/// The second save turns the first into the backup, which a start may fall back to.
 Task<Result<void>> ConsumerOffsets::save_both_copies() {
   auto saved = co_await save_now();
   if (saved) saved = co_await save_now();

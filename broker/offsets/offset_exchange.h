@@ -22,7 +22,7 @@ struct OffsetCopy {
 Task<Result<OffsetCopy>> ask_for_offsets(protocol::Connection& broker, std::int64_t since,
                                          Instant deadline);
 
-/// Yields the offsets of those that the name servers know and that answer in time.
+/// Yields the offsets of the slaves that the name servers know and that answer in time.
 Task<std::vector<OffsetCopy>> ask_slaves_for_offsets(const Options& options, Endpoint advertised);
 
 /// Joins the parts that different cores hold of one group's offsets in one topic.

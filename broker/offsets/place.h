@@ -35,6 +35,7 @@ struct Place {
   std::optional<Leases> leases{};
 };
 
+/// Fills in `Place::leases`, for those that may not include pop/.
 class LeaseInspector {
  public:
   /// On the queue's core.

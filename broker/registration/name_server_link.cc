@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocol/bodies/registration.h"
+#include "protocol/client.h"
 #include "protocol/messages/nameserver.h"
 #include "protocol/record.h"
 #include "runtime/blocking.h"
@@ -196,7 +197,7 @@ std::string NameServerLink::encode(const Topics& topics) const {
     table.topics.push_back(*topic);
     table.topics.back().permission &= ~withheld;
   }
-  return protocol::encode_registration(table, false);
+  return protocol::encode_registration(table, /*compressed=*/false);
 }
 
 }  // namespace ramjet::broker

@@ -9,7 +9,7 @@
 #include "broker/options.h"
 #include "broker/role/master_address.h"
 #include "protocol/bodies/routes.h"
-#include "protocol/client.h"
+#include "protocol/connection.h"
 #include "runtime/condition.h"
 
 namespace ramjet::broker {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 
-#include <algorithm>
 #include "broker/catalog/catalog.h"
 #include "broker/registration/name_server_link.h"
 #include "runtime/gate.h"

@@ -11,11 +11,12 @@ void History::note(Instant from, Instant to, const Flow& total) {
   if (total.messages < total_.messages) *this = {};
   steps_.push_back({from, to, total - std::exchange(total_, total)});
 
+  constexpr Duration longest_memory = 49h;
   // A step may span an eighth of its age.
   constexpr int precision = 8;
   std::size_t kept = 0;
   for (const Step& step : steps_) {
-    if (to - step.to > 49h) continue;
+    if (to - step.to > longest_memory) continue;
     if (kept > 0 && (step.to - steps_[kept - 1].from) * precision <= to - step.to) {
       steps_[kept - 1].to = step.to;
       steps_[kept - 1].growth += step.growth;
