@@ -1,36 +1,12 @@
 #pragma once
 
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "broker/filter/filter.h"
+#include "broker/pop/ask.h"
 #include "broker/pop/lease.h"
-#include "broker/pop/lobby.h"
 
 namespace ramjet::broker::pop {
-
-/// What a consumer asks for.
-struct Ask {
-  static constexpr std::int32_t most_messages = 32;
-
-  /// A look leases nothing, and moves no offset.
-  Lobby::Errand errand = Lobby::Errand::take;
-  std::string group;
-  std::string topic;
-  /// Negative for all.
-  std::int32_t queue_index = -1;
-  std::int32_t max_messages = 1;
-  std::int64_t invisible_ms = 0;
-  /// Where a new group begins, unless the queue is young.
-  bool starts_at_end = false;
-  Filter filter;
-  bool is_ordered = false;
-  std::string attempt_id;
-
-  /// If there is nothing, it waits until then.
-  Instant deadline;
-  Patron patron;
-};
 
 /// What a consumer gets.
 struct Haul {
@@ -45,7 +21,7 @@ struct Haul {
 
   /// Whether to answer now. What lies beyond a look's filter's reach may be wanted.
   bool satisfies(const Ask& ask) const {
-    return !entries.empty() || (ask.errand == Lobby::Errand::look && rest > 0);
+    return !entries.empty() || (ask.errand == Errand::look && rest > 0);
   }
 
   /// Of the topic that was asked for.

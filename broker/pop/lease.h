@@ -2,11 +2,11 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "broker/offsets/consumer_offsets.h"
 #include "store/ids.h"
 

@@ -8,7 +8,6 @@
 #include "protocol/bodies/json_reader.h"
 #include "protocol/bodies/json_writer.h"
 #include "protocol/properties.h"
-#include "runtime/log.h"
 #include "store/holding.h"
 
 namespace ramjet::broker::pop {
@@ -109,7 +108,7 @@ Result<Checkpoint> parse_checkpoint(const protocol::RecordView& record) {
   });
 }
 
-void LeaseLog::Entry::add_checkpoint(const Key& key, const Lease& lease) {
+void LeaseLog::Batch::add_checkpoint(const Key& key, const Lease& lease) {
   const std::string body = protocol::write_object([&](JsonWriter& json) {
     write_place(json, key, lease);
     write_extent(json, lease);
@@ -120,7 +119,7 @@ void LeaseLog::Entry::add_checkpoint(const Key& key, const Lease& lease) {
   add_timer(lease, checkpoint_tag, body, lease.expiry_ms() - checkpoint_lead_ms);
 }
 
-void LeaseLog::Entry::add_acknowledgement(const Key& key, const Lease& lease) {
+void LeaseLog::Batch::add_acknowledgement(const Key& key, const Lease& lease) {
   const bool is_one = lease.offsets.size() == 1;
   const std::string body = protocol::write_object([&](JsonWriter& json) {
     write_place(json, key, lease);
@@ -131,7 +130,7 @@ void LeaseLog::Entry::add_acknowledgement(const Key& key, const Lease& lease) {
   add_timer(lease, is_one ? "ack" : "bAck", body, lease.expiry_ms());
 }
 
-void LeaseLog::Entry::add(const Note& note) {
+void LeaseLog::Batch::add(const Note& note) {
   Lease lease = note.lease;
   if (note.kind == Note::Kind::round) lease.pop_ms = note.round.pop_ms;
   const std::string body = protocol::write_object([&](JsonWriter& json) {
@@ -155,7 +154,7 @@ void LeaseLog::Entry::add(const Note& note) {
   batch_.add(log_.record_in(notes_topic, body), 0);
 }
 
-void LeaseLog::Entry::add_timer(const Lease& lease, std::string_view tag, const std::string& body,
+void LeaseLog::Batch::add_timer(const Lease& lease, std::string_view tag, const std::string& body,
                                 std::int64_t due_ms) {
   Draft timer(log_.record_in(log_.revive_topic_, body), {}, "");
   // A time that is past would take the slot of one to come, in a RocketMQ slave's wheel.
@@ -169,7 +168,7 @@ void LeaseLog::Entry::add_timer(const Lease& lease, std::string_view tag, const 
   timer.add_to(batch_);
 }
 
-Task<Result<void>> LeaseLog::Entry::write() {
+Task<Result<void>> LeaseLog::Batch::write() {
   if (batch_.runs().empty()) co_return {};
   co_await log_.store_.append(batch_);
   for (const store::AppendBatch::Run& run : batch_.runs()) {

@@ -53,9 +53,9 @@ struct Note {
 class LeaseLog {
  public:
   /// Records that go into the log together.
-  class Entry {
+  class Batch {
    public:
-    explicit Entry(const LeaseLog& log) : log_(log) { batch_.may_be_dismissed = true; }
+    explicit Batch(const LeaseLog& log) : log_(log) { batch_.may_be_dismissed = true; }
 
     void add_checkpoint(const Key& key, const Lease& lease);
     void add_acknowledgement(const Key& key, const Lease& lease);

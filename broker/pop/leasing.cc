@@ -11,6 +11,8 @@ namespace {
 
 using protocol::ResponseCode;
 
+constexpr std::size_t max_attempt_id_bytes = 256;
+
 /// RocketMQ's. Retries that always came last could starve behind a backlog.
 constexpr unsigned percent_with_retries_first = 20;
 
@@ -91,7 +93,7 @@ Task<Result<std::size_t>> Leasing::count_waiters(Ask ask) {
   if (!topic) co_return pass_on(topic);
   const Audience audience{(*topic)->id, ask.group, ask.queue_index};
   co_return co_await lobbies_.call(Lobby::home_of(audience.topic), &Lobby::count, audience,
-                                   Lobby::Errand::take);
+                                   Errand::take);
 }
 
 Result<void> Leasing::locate(Key& key) {
@@ -109,15 +111,14 @@ Result<void> Leasing::locate(Key& key) {
 
 Task<Result<Lease>> Leasing::change(const Key& key, const Lease& lease, std::int64_t invisible_ms,
                                     bool suspends) {
-  const auto fit = check_invisible_time(invisible_ms).and_then([&] { return log_.check_usable(); });
-  if (!fit) co_return pass_on(fit);
+  if (const auto fit = check_may_lease_for(invisible_ms); !fit) co_return pass_on(fit);
   co_return co_await lessors_.call(owner_of(key.queue), &Lessor::change, &key, &lease, invisible_ms,
                                    suspends);
 }
 
-Result<void> Leasing::check_invisible_time(std::int64_t invisible_ms) const {
+Result<void> Leasing::check_may_lease_for(std::int64_t invisible_ms) const {
   const std::int64_t longest_ms = options_.max_timer_delay / 1ms;
-  if (invisible_ms >= 0 && invisible_ms <= longest_ms) return {};
+  if (invisible_ms >= 0 && invisible_ms <= longest_ms) return log_.check_usable();
   return fail(ResponseCode::invalid_parameter,
               "invisibleTime must be from 0 to {} ms (broker.max_timer_delay), not {}", longest_ms,
               invisible_ms);
@@ -133,12 +134,11 @@ Result<const Topic*> Leasing::check(const Ask& ask) {
     return fail(ResponseCode::invalid_parameter, "maxMsgNums must be from 1 to {}, not {}",
                 Ask::most_messages, ask.max_messages);
   }
-  if (constexpr std::size_t most = 256; ask.attempt_id.size() > most) {
-    return fail(ResponseCode::invalid_parameter, "attemptId may take {} bytes at most", most);
+  if (ask.attempt_id.size() > max_attempt_id_bytes) {
+    return fail(ResponseCode::invalid_parameter, "attemptId may take {} bytes at most",
+                max_attempt_id_bytes);
   }
-  const auto fit =
-      check_invisible_time(ask.invisible_ms).and_then([&] { return log_.check_usable(); });
-  if (!fit) return pass_on(fit);
+  if (const auto fit = check_may_lease_for(ask.invisible_ms); !fit) return pass_on(fit);
 
   const Topic* topic = catalog.find_topic(ask.topic);
   if (topic == nullptr) return no_such_topic(ask.topic);

@@ -42,7 +42,7 @@ class Leasing final : public LeaseInspector {
   void inspect(Place& place) override { lessors_.local().inspect(place); }
 
  private:
-  Result<void> check_invisible_time(std::int64_t invisible_ms) const;
+  Result<void> check_may_lease_for(std::int64_t invisible_ms) const;
   Result<const Topic*> check(const Ask& ask);
   std::vector<Lessor::Stop> plan(const Ask& ask, const Topic& topic,
                                  const std::string& retry_topic);

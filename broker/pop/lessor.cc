@@ -2,11 +2,16 @@
 
 #include "broker/pop/lessor.h"
 
-#include <algorithm>
-
-#include "protocol/names.h"
-
 namespace ramjet::broker::pop {
+namespace {
+
+/// Just past the last message that it names, or its lease's start if it names none.
+store::QueueOffset offset_after(const Note& note) {
+  if (!note.round.turns.empty()) return note.round.turns.back().offset + 1;
+  return note.lease.offsets.empty() ? note.lease.start : note.lease.offsets.back() + 1;
+}
+
+}  // namespace
 
 Lessor::Tenant::Tenant(Lessor& lessor, Key its_key, store::QueueOffset start)
     : key(std::move(its_key)),
@@ -41,8 +46,6 @@ Lessor::Lessor(const Options& options, CatalogView& catalog, store::Store& store
   });
 }
 
-Lessor::~Lessor() = default;
-
 void Lessor::inspect(Place& place) {
   if (tenants_.empty()) return;
   const Held tenant = find(place.queue, std::string(place.group));
@@ -59,10 +62,7 @@ Task<void> Lessor::restore(const Note* note, std::int64_t offsets_ms) {
   const Key key{note->key.group, note->key.topic, {topic->id, note->key.queue.index}};
   // The note may be about an earlier topic of that name, or about messages that a power cut took.
   const auto first_later = co_await queues_.first_offset_from(key.queue, note->log_offset);
-  const auto& turns = note->round.turns;
-  const store::QueueOffset end = !turns.empty()                ? turns.back().offset + 1
-                                 : note->lease.offsets.empty() ? note->lease.start
-                                                               : note->lease.offsets.back() + 1;
+  const store::QueueOffset end = offset_after(*note);
   if (!first_later || end > *first_later) co_return;
 
   std::optional<store::QueueOffset> stored = offsets_.find_here(key.queue, key.group);
@@ -107,8 +107,9 @@ Task<void> Lessor::stop() {
   Result<void> moved;
   for (const Held& tenant : all) {
     while (moved && is_current(tenant) && tenant->tenancy.next_due_ms(0) < INT64_MAX) {
-      auto [expired, old] = tenant->tenancy.take_due(INT64_MAX / 2, 0);
-      moved = co_await move_to_log(tenant, std::move(expired));
+      // By a time so far ahead, all have expired.
+      std::vector<Lease> leases = tenant->tenancy.take_due(INT64_MAX / 2, 0).expired;
+      moved = co_await move_to_log(tenant, std::move(leases));
     }
     if (moved && is_current(tenant) && !tenant->tenancy.round().turns.empty()) {
       moved = co_await note_round(*tenant);
@@ -149,6 +150,10 @@ bool Lessor::is_current(const Held& tenant) {
   return false;
 }
 
+bool Lessor::is_at_limit(const Tenant& tenant) const {
+  return std::cmp_greater_equal(tenant.tenancy.size(), options_.max_leases);
+}
+
 void Lessor::store_floor(Tenant& tenant) {
   const store::QueueOffset floor = tenant.tenancy.floor();
   if (std::exchange(tenant.stored, floor) != floor) offsets_.store_here(tenant.key, floor);
@@ -164,9 +169,9 @@ void Lessor::rewind(const Key& key) {
 /// Consumers are served on a full disk, so a failure is only logged.
 Task<void> Lessor::write_note(Note note) {
   if (note.kind == Note::Kind::rewound && !co_await log_.has_notes()) co_return;
-  LeaseLog::Entry entry(log_);
-  entry.add(note);
-  if (const auto written = co_await entry.write(); !written) {
+  LeaseLog::Batch batch(log_);
+  batch.add(note);
+  if (const auto written = co_await batch.write(); !written) {
     warnings_.warn("cannot note where group {} is: {}", note.key.group, written.error().message);
   }
 }
@@ -174,9 +179,9 @@ Task<void> Lessor::write_note(Note note) {
 Task<Result<void>> Lessor::note_round(Tenant& tenant) {
   const Round& round = tenant.tenancy.round();
   tenant.round_noted_ms = round.turns.empty() ? std::nullopt : std::optional(wall_time_ms());
-  LeaseLog::Entry entry(log_);
-  entry.add({Note::Kind::round, tenant.key, {.start = tenant.tenancy.floor()}, round});
-  co_return co_await entry.write();
+  LeaseLog::Batch batch(log_);
+  batch.add({Note::Kind::round, tenant.key, {.start = tenant.tenancy.floor()}, round});
+  co_return co_await batch.write();
 }
 
 }  // namespace ramjet::broker::pop

@@ -9,6 +9,7 @@
 #include "broker/offsets/young_queues.h"
 #include "broker/pop/haul.h"
 #include "broker/pop/lease_log.h"
+#include "broker/pop/lobby.h"
 #include "broker/pop/picker.h"
 #include "broker/pop/redelivery.h"
 #include "broker/pop/tenancy.h"
@@ -31,7 +32,6 @@ class Lessor {
          ConsumerOffsets& offsets, const LeaseLog& log, Redelivery& redelivery, Lobby& lobby,
          CoreId core);
   Lessor(const Lessor&) = delete;
-  ~Lessor();
 
   /// Adds to the haul, and has arrivals announced in the queues that it leaves empty.
   Task<void> gather(const Ask* ask, std::span<const Stop> stops, Haul* haul);
@@ -58,6 +58,7 @@ class Lessor {
   Held admit(Key key, store::QueueOffset start);
   void evict(const Tenant& tenant);
   bool is_current(const Held& tenant);
+  bool is_at_limit(const Tenant& tenant) const;
   void store_floor(Tenant& tenant);
   void rewind(const Key& key);
   Task<void> write_note(Note note);
@@ -67,8 +68,8 @@ class Lessor {
   Task<Result<void>> look_in(const Ask& ask, const Stop& stop, Haul& haul);
   Task<Result<void>> take_from(const Ask& ask, const Stop& stop, Haul& haul);
   Task<Held> tenant_for(const Ask& ask, const Stop& stop, Haul& haul);
-  Picker::Order order_for(const Ask& ask, const Stop& stop, store::QueueOffset start,
-                          const Haul& haul) const;
+  Picker::Criteria criteria_for(const Ask& ask, const Stop& stop, store::QueueOffset start,
+                                const Haul& haul) const;
   void add_to(Haul& haul, const Ask& ask, const Stop& stop, Haul::Share share, Picking picking);
 
   // In lessor_settling.cc.
@@ -79,7 +80,7 @@ class Lessor {
                                       bool suspends);
   void schedule(Tenant& tenant);
   Task<void> sweep(Held tenant);
-  Task<Result<void>> settle_due(Held tenant, std::int64_t now_ms, std::int64_t longest_ms);
+  Task<Result<void>> settle_due(Held tenant, std::int64_t now_ms, std::int64_t log_after_ms);
   Task<Result<void>> move_to_log(Held tenant, std::vector<Lease> leases);
 
   const Options& options_;
@@ -118,6 +119,7 @@ struct Lessor::Tenant {
 
   /// When the round was last noted in the log, if it has been.
   std::optional<std::int64_t> round_noted_ms;
+  /// For the next sweep, and when that is by the wall clock.
   Timer timer;
   std::int64_t timer_ms = INT64_MAX;
   bool is_being_swept = false;

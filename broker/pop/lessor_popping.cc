@@ -19,8 +19,8 @@ Task<void> Lessor::gather(const Ask* ask, std::span<const Stop> stops, Haul* hau
   for (const Stop& stop : stops) {
     if (haul->is_full) haul->is_thorough = false;
     if (haul->is_full && !haul->is_first) break;
-    const auto done = co_await (ask->errand == Lobby::Errand::take ? take_from(*ask, stop, *haul)
-                                                                   : look_in(*ask, stop, *haul));
+    const auto done = co_await (ask->errand == Errand::take ? take_from(*ask, stop, *haul)
+                                                            : look_in(*ask, stop, *haul));
     if (!done) {
       warnings_.warn("cannot read queue {} of topic {}: {}", stop.queue.index, *stop.topic,
                      done.error().message);
@@ -39,7 +39,7 @@ Task<Result<void>> Lessor::look_in(const Ask& ask, const Stop& stop, Haul& haul)
   const store::QueueRange range = queues_.range(stop.queue);
   if (!start || std::max(*start, range.min) >= range.max) co_return {};
 
-  auto picking = co_await picker_.pick(order_for(ask, stop, std::max(*start, range.min), haul));
+  auto picking = co_await picker_.pick(criteria_for(ask, stop, std::max(*start, range.min), haul));
   if (!picking) co_return pass_on(picking);
   haul.rest += std::max<QueueOffset>(0, range.max - picking->next);
   add_to(haul, ask, stop, {.lease = {.start = *start}}, std::move(*picking));
@@ -58,15 +58,15 @@ Task<Result<void>> Lessor::take_from(const Ask& ask, const Stop& stop, Haul& hau
   Tenancy& tenancy = tenant->tenancy;
   const auto wanted = tenancy.start_for(ask.is_ordered, ask.attempt_id, haul.pop_ms);
   // The end of the round or of a lease is announced.
-  if (!wanted || std::cmp_greater_equal(tenancy.size(), options_.max_leases)) co_return {};
+  if (!wanted || is_at_limit(*tenant)) co_return {};
 
   store::QueueRange range = queues_.range(stop.queue);
   Picking picking{.next = std::clamp(*wanted, range.min, range.max)};
   if (picking.next < range.max) {
-    Picker::Order order = order_for(ask, stop, picking.next, haul);
-    order.tenancy = &tenancy;
-    order.max_messages = std::min(order.max_messages, options_.max_leases - tenancy.size());
-    auto picked = co_await picker_.pick(order);
+    Picker::Criteria criteria = criteria_for(ask, stop, picking.next, haul);
+    criteria.tenancy = &tenancy;
+    criteria.max_messages = std::min(criteria.max_messages, options_.max_leases - tenancy.size());
+    auto picked = co_await picker_.pick(criteria);
     if (!picked) co_return pass_on(picked);
     picking = std::move(*picked);
   }
@@ -128,8 +128,8 @@ Task<Lessor::Held> Lessor::tenant_for(const Ask& ask, const Stop& stop, Haul& ha
   co_return admit(key, *stored);
 }
 
-Picker::Order Lessor::order_for(const Ask& ask, const Stop& stop, QueueOffset start,
-                                const Haul& haul) const {
+Picker::Criteria Lessor::criteria_for(const Ask& ask, const Stop& stop, QueueOffset start,
+                                      const Haul& haul) const {
   return {.queue = stop.queue,
           .start = start,
           // A retry has passed the group's filter once.

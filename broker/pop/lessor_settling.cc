@@ -31,8 +31,8 @@ std::int64_t end_of(const Round& round) {
 }  // namespace
 
 Task<Result<void>> Lessor::acknowledge(const Key* key, const Lease* lease) {
-  if (queues_.is_behind() && !check_range(*key, *lease, 1)) co_await queues_.catch_up();
-  if (auto in_range = check_range(*key, *lease, 1); !in_range) co_return in_range;
+  if (queues_.is_behind() && !check_range(*key, *lease, /*slack=*/1)) co_await queues_.catch_up();
+  if (auto in_range = check_range(*key, *lease, /*slack=*/1); !in_range) co_return in_range;
   const Held tenant = find(key->queue, key->group);
   if (lease->is_ordered()) co_return co_await acknowledge_in_order(tenant, *lease);
 
@@ -40,7 +40,7 @@ Task<Result<void>> Lessor::acknowledge(const Key* key, const Lease* lease) {
   if (tenant == nullptr) {
     logged = lease->offsets;
   } else {
-    const bool was_at_limit = std::cmp_greater_equal(tenant->tenancy.size(), options_.max_leases);
+    const bool was_at_limit = is_at_limit(*tenant);
     for (const store::QueueOffset offset : lease->offsets) {
       if (tenant->tenancy.release(offset, lease->pop_ms) != Found::in_memory)
         logged.push_back(offset);
@@ -52,17 +52,18 @@ Task<Result<void>> Lessor::acknowledge(const Key* key, const Lease* lease) {
 
   Lease acknowledged = *lease;
   acknowledged.offsets = std::move(logged);
-  LeaseLog::Entry entry(log_);
-  entry.add_acknowledgement(*key, acknowledged);
+  LeaseLog::Batch batch(log_);
+  batch.add_acknowledgement(*key, acknowledged);
   acknowledged.start = acknowledged.offsets.front();
-  entry.add({Note::Kind::released, *key, acknowledged});
-  co_return co_await entry.write();
+  batch.add({Note::Kind::released, *key, acknowledged});
+  co_return co_await batch.write();
 }
 
 Task<Result<Lease>> Lessor::change(const Key* key, const Lease* lease, std::int64_t invisible_ms,
                                    bool suspends) {
   co_await queues_.catch_up();
-  if (const auto in_range = check_range(*key, *lease, 0); !in_range) co_return pass_on(in_range);
+  if (const auto in_range = check_range(*key, *lease, /*slack=*/0); !in_range)
+    co_return pass_on(in_range);
   const Held tenant = find(key->queue, key->group);
   if (lease->is_ordered())
     co_return co_await change_in_order(tenant, *lease, invisible_ms, suspends);
@@ -77,11 +78,11 @@ Task<Result<Lease>> Lessor::change(const Key* key, const Lease* lease, std::int6
 
   const Found found =
       tenant != nullptr ? tenant->tenancy.reserve(offset, lease->pop_ms) : Found::nothing;
-  LeaseLog::Entry entry(log_);
-  entry.add_checkpoint(*key, successor);
-  if (found != Found::nothing) entry.add({Note::Kind::logged, *key, successor});
-  if (found != Found::in_memory && may_be_logged(*lease)) entry.add_acknowledgement(*key, *lease);
-  const auto written = co_await entry.write();
+  LeaseLog::Batch batch(log_);
+  batch.add_checkpoint(*key, successor);
+  if (found != Found::nothing) batch.add({Note::Kind::logged, *key, successor});
+  if (found != Found::in_memory && may_be_logged(*lease)) batch.add_acknowledgement(*key, *lease);
+  const auto written = co_await batch.write();
 
   if (found != Found::nothing && is_current(tenant)) {
     if (written) tenant->tenancy.move(lease->pop_ms, successor);
@@ -147,11 +148,11 @@ Task<Result<Lease>> Lessor::change_in_order(Held tenant, const Lease& lease,
 /// Has it swept no later than it needs to be.
 void Lessor::schedule(Tenant& tenant) {
   if (tenant.is_being_swept || is_stopping_) return;
-  const std::int64_t longest_ms = options_.lease_log_after / 1ms;
-  std::int64_t due_ms = tenant.tenancy.next_due_ms(longest_ms);
+  const std::int64_t log_after_ms = options_.lease_log_after / 1ms;
+  std::int64_t due_ms = tenant.tenancy.next_due_ms(log_after_ms);
   if (const Round& round = tenant.tenancy.round(); !round.turns.empty()) {
     due_ms = std::min(
-        {due_ms, end_of(round), tenant.round_noted_ms.value_or(round.pop_ms) + longest_ms});
+        {due_ms, end_of(round), tenant.round_noted_ms.value_or(round.pop_ms) + log_after_ms});
   }
   if (due_ms >= tenant.timer_ms && tenant.timer.armed()) return;
 
@@ -166,15 +167,15 @@ Task<void> Lessor::sweep(Held tenant) {
   tenant->is_being_swept = true;
   // Its timer is running, and must outlast this call.
   co_await next_turn();
-  const std::int64_t longest_ms = options_.lease_log_after / 1ms;
-  const bool was_at_limit = std::cmp_greater_equal(tenant->tenancy.size(), options_.max_leases);
+  const std::int64_t log_after_ms = options_.lease_log_after / 1ms;
+  const bool was_at_limit = is_at_limit(*tenant);
   Result<void> settled;
   for (bool has_more = true; has_more && settled && !is_stopping_;) {
     const Semaphore::Permit turn = co_await sweeps_.acquire();
     if (!is_current(tenant)) co_return;
     const std::int64_t now_ms = wall_time_ms();
-    settled = co_await settle_due(tenant, now_ms, longest_ms);
-    has_more = tenant->tenancy.next_due_ms(longest_ms) < now_ms;
+    settled = co_await settle_due(tenant, now_ms, log_after_ms);
+    has_more = tenant->tenancy.next_due_ms(log_after_ms) < now_ms;
     if (has_more) co_await next_turn();
   }
 
@@ -182,7 +183,7 @@ Task<void> Lessor::sweep(Held tenant) {
   const Round& round = tenant->tenancy.round();
   const bool has_round_ended = !round.turns.empty() && end_of(round) <= now_ms;
   if (settled && is_current(tenant) && !round.turns.empty() && !has_round_ended &&
-      tenant->round_noted_ms.value_or(round.pop_ms) + longest_ms <= now_ms) {
+      tenant->round_noted_ms.value_or(round.pop_ms) + log_after_ms <= now_ms) {
     settled = co_await note_round(*tenant);
   }
   if (!is_current(tenant) || is_stopping_) co_return;
@@ -199,15 +200,16 @@ Task<void> Lessor::sweep(Held tenant) {
   schedule(*tenant);
   if (has_round_ended && end_of(round) <= now_ms) {
     // It stays, for its counts, until a pop comes.
-    tenant->timer_ms = std::min(tenant->tenancy.next_due_ms(longest_ms), now_ms + idle_time / 1ms);
+    tenant->timer_ms =
+        std::min(tenant->tenancy.next_due_ms(log_after_ms), now_ms + idle_time / 1ms);
   }
   tenant->timer_ms =
       std::max(tenant->timer_ms, now_ms + (settled ? sweep_pause_ms : pause_after_failure_ms));
   tenant->timer.arm_in((tenant->timer_ms - now_ms) * 1ms);
 }
 
-Task<Result<void>> Lessor::settle_due(Held tenant, std::int64_t now_ms, std::int64_t longest_ms) {
-  auto [expired, old] = tenant->tenancy.take_due(now_ms, longest_ms);
+Task<Result<void>> Lessor::settle_due(Held tenant, std::int64_t now_ms, std::int64_t log_after_ms) {
+  auto [expired, old] = tenant->tenancy.take_due(now_ms, log_after_ms);
   std::vector<Expiry> expiries;
   expiries.reserve(expired.size());
   for (const Lease& lease : expired) expiries.push_back({tenant->key, lease});
@@ -223,7 +225,7 @@ Task<Result<void>> Lessor::settle_due(Held tenant, std::int64_t now_ms, std::int
 }
 
 Task<Result<void>> Lessor::move_to_log(Held tenant, std::vector<Lease> leases) {
-  LeaseLog::Entry entry(log_);
+  LeaseLog::Batch batch(log_);
   for (Lease& lease : leases) {
     // An acknowledgement since they were reserved would be in the log ahead of its checkpoint.
     Offsets still_held;
@@ -232,10 +234,10 @@ Task<Result<void>> Lessor::move_to_log(Held tenant, std::vector<Lease> leases) {
     });
     lease.offsets = std::move(still_held);
     if (lease.offsets.empty() || !is_current(tenant)) continue;
-    entry.add_checkpoint(tenant->key, lease);
-    entry.add({Note::Kind::logged, tenant->key, lease});
+    batch.add_checkpoint(tenant->key, lease);
+    batch.add({Note::Kind::logged, tenant->key, lease});
   }
-  const auto written = co_await entry.write();
+  const auto written = co_await batch.write();
   if (!is_current(tenant)) co_return written;
   for (const Lease& lease : leases) {
     written ? tenant->tenancy.move(lease.pop_ms, lease) : tenant->tenancy.keep(lease);

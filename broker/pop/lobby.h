@@ -3,19 +3,17 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
-#include <vector>
 
 #include "broker/catalog/view.h"
+#include "broker/pop/ask.h"
 #include "runtime/condition.h"
 #include "runtime/cross_core.h"
 #include "store/queue_shard.h"
 
 namespace ramjet::broker::pop {
-
-/// Names a client's connection.
-using Patron = std::pair<CoreId, std::uint64_t>;
 
 /// A group that may be waiting for a topic, and one of the queues that it would get messages from.
 struct Audience {
@@ -32,9 +30,6 @@ class Lobby {
   /// RocketMQ's limits: for a group in a queue, or in all of a topic's; and for all groups.
   static constexpr std::size_t max_in_room = 1024;
   static constexpr std::size_t max_in_all = 100'000;
-
-  /// Those that take what they find, and those that only want to be told of it.
-  enum class Errand : std::uint8_t { take, look };
 
   /// Lives in the frame of a request, from before it first looks for messages. So none can come
   /// unnoticed between a look and the wait.

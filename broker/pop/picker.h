@@ -1,6 +1,9 @@
 #pragma once
 
-#include "broker/pop/haul.h"
+#include <span>
+#include <vector>
+
+#include "broker/filter/filter.h"
 #include "broker/pop/tenancy.h"
 #include "store/log_reader.h"
 #include "store/queue_shard.h"
@@ -17,12 +20,12 @@ struct Picking {
 /// Chooses the messages that a pop wants from a queue, on that queue's core.
 class Picker {
  public:
-  struct Order {
+  struct Criteria {
     store::QueueId queue;
     store::QueueOffset start = 0;
     /// Null lets all pass.
     const Filter* filter = nullptr;
-    /// May be null.
+    /// If given, the messages whose leases it knows to be in the log are passed over.
     const Tenancy* tenancy = nullptr;
     std::size_t max_messages = 1;
     std::size_t max_bytes = 0;
@@ -33,7 +36,7 @@ class Picker {
   Picker(store::QueueShard& queues, store::LogReader& log) : queues_(queues), log_(log) {}
 
   /// Looks at 800 entries at most.
-  Task<Result<Picking>> pick(Order order);
+  Task<Result<Picking>> pick(Criteria criteria);
 
  private:
   Task<Result<std::vector<bool>>> sift(const sql::Program& filter,
@@ -41,6 +44,7 @@ class Picker {
 
   store::QueueShard& queues_;
   store::LogReader& log_;
+  /// Bounds the bytes of the records that are read for filters.
   Semaphore sifting_{8_MiB};
 };
 

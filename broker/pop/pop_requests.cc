@@ -11,7 +11,7 @@
 namespace ramjet::broker {
 namespace {
 
-using Errand = pop::Lobby::Errand;
+using pop::Errand;
 using protocol::Caller;
 using protocol::ResponseCode;
 

@@ -39,7 +39,7 @@ class PopRequests {
   };
 
   Result<pop::Ask> ask_from(const protocol::Caller& caller, protocol::PopRequest request,
-                            pop::Lobby::Errand errand);
+                            pop::Errand errand);
   Task<Result<pop::Haul>> pop(const protocol::Caller& caller, const pop::Ask& ask);
   Task<void> send(const protocol::Caller& caller, const pop::Ask& ask, const pop::Haul& haul);
   Result<void> check_and_relabel(Buffer& records, const pop::Ask& ask, const pop::Haul& haul);

@@ -1,8 +1,10 @@
 #include "broker/pop/redelivery.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "broker/append/draft.h"
+#include "broker/append/held_records.h"
 #include "broker/append/outcome.h"
 #include "protocol/names.h"
 #include "protocol/properties.h"

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
-#include "broker/append/held_records.h"
 #include "broker/catalog/catalog.h"
 #include "broker/pop/lease.h"
 #include "broker/pop/lobby.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/append/held_records.h"
 #include "protocol/names.h"
 
 namespace ramjet::broker::pop {
@@ -9,6 +10,9 @@ namespace {
 
 /// RocketMQ's acknowledgements are due at the expiry itself, and wait for the end of their second.
 constexpr std::int64_t rocketmqs_grace_ms = 2000;
+
+constexpr std::size_t leases_per_redelivery = 64;
+constexpr std::int64_t redelivery_retry_ms = 1000;
 
 }  // namespace
 
@@ -22,15 +26,15 @@ Task<void> Reviver::start() {
     topics.push_back(*catalog_.view().find_topic(next->first));
   }
   for (const Topic& topic : topics) {
-    const std::size_t first = sources_.size();
+    const std::size_t first = queues_.size();
     for (std::int32_t index = 0; index < revive_queues; ++index) {
       const Key key{std::string(protocol::revive_group), topic.config->name, {topic.id, index}};
-      Source& source = sources_.emplace_back(Source{key, {key.queue}});
-      source.stored = (co_await offsets_.find(key)).value_or(-1);
-      co_await source.cursor.seek(store_, source.stored + 1);
+      ReviveQueue& queue = queues_.emplace_back(ReviveQueue{key, {key.queue}});
+      queue.stored = (co_await offsets_.find(key)).value_or(-1);
+      co_await queue.cursor.seek(store_, queue.stored + 1);
     }
     co_await store_.watch(topic.id, [this, first](std::int32_t index) {
-      if (index < revive_queues) sources_[first + index].cursor.may_have_more = true;
+      if (index < revive_queues) queues_[first + index].cursor.may_have_more = true;
       arrived_.notify_all();
     });
   }
@@ -49,8 +53,9 @@ Task<void> Reviver::run() {
       warnings_.warn("unacknowledged messages have to wait: {}", stepped.error().message);
       co_await stopping_.sleep_for(100ms);
     }
-    if (stopping_.requested() ||
-        std::ranges::any_of(sources_, [](const Source& one) { return one.cursor.may_have_more; })) {
+    if (stopping_.requested() || std::ranges::any_of(queues_, [](const ReviveQueue& one) {
+          return one.cursor.may_have_more;
+        })) {
       co_await next_turn();
     } else if (by_time_.empty()) {
       co_await arrived_.wait();
@@ -65,46 +70,46 @@ Task<void> Reviver::run() {
 /// The horizon is read first, so every acknowledgement due before it is among what is read next.
 Task<Result<void>> Reviver::step() {
   const std::int64_t horizon_ms = horizon_();
-  const bool has_work = !by_time_.empty() && by_time_.begin()->first.first <= horizon_ms;
-  for (Source& source : sources_) {
-    if (!source.cursor.may_have_more && !has_work) continue;
-    if (auto read = co_await read_to_end(source); !read) co_return read;
+  const bool has_work = has_due_by(horizon_ms);
+  for (ReviveQueue& queue : queues_) {
+    if (!queue.cursor.may_have_more && !has_work) continue;
+    if (auto read = co_await read_to_end(queue); !read) co_return read;
   }
   const auto revived = has_work ? co_await revive_until(horizon_ms) : Result<void>();
-  for (Source& source : sources_) {
+  for (ReviveQueue& queue : queues_) {
     const store::QueueOffset done =
-        (source.open.empty() ? source.cursor.next : *source.open.begin()) - 1;
-    if (std::exchange(source.stored, done) != done) offsets_.commit(source.key, done);
+        (queue.open.empty() ? queue.cursor.next : *queue.open.begin()) - 1;
+    if (std::exchange(queue.stored, done) != done) offsets_.commit(queue.key, done);
   }
   co_return revived;
 }
 
-Task<Result<void>> Reviver::read_to_end(Source& source) {
-  const store::QueueRange range = co_await store_.range_of(source.cursor.queue);
-  source.cursor.next = std::max(source.cursor.next, range.min);
+Task<Result<void>> Reviver::read_to_end(ReviveQueue& queue) {
+  const store::QueueRange range = co_await store_.range_of(queue.cursor.queue);
+  queue.cursor.next = std::max(queue.cursor.next, range.min);
   do {
-    const auto entries = co_await source.cursor.read(store_);
+    const auto entries = co_await queue.cursor.read(store_);
     if (!entries) co_return pass_on(entries);
     for (std::span<const QueueCursor::Entry> rest = *entries; !rest.empty(); co_await next_turn()) {
       HeldRecords step;
       const auto taken = step.fill_from(rest);
       if (auto read = co_await step.read(store_); !read) {
-        co_await source.cursor.seek(store_, taken.front().queue_offset);
+        co_await queue.cursor.seek(store_, taken.front().queue_offset);
         co_return read;
       }
       for (std::size_t i = 0; i < taken.size(); ++i) {
         if (auto checkpoint = step.records()[i].and_then(parse_checkpoint)) {
-          take_in(std::move(*checkpoint), source, taken[i].queue_offset);
+          take_in(std::move(*checkpoint), queue, taken[i].queue_offset);
         } else {
           log::error("passed over a record of POP's leases: {}", checkpoint.error().message);
         }
       }
     }
-  } while (source.cursor.next < range.max && source.cursor.may_have_more && !stopping_.requested());
+  } while (queue.cursor.next < range.max && queue.cursor.may_have_more && !stopping_.requested());
   co_return {};
 }
 
-void Reviver::take_in(Checkpoint checkpoint, Source& source, store::QueueOffset at) {
+void Reviver::take_in(Checkpoint checkpoint, ReviveQueue& queue, store::QueueOffset at) {
   auto& [key, lease, is_acknowledgement] = checkpoint;
   const Name name{key.group, key.topic, key.queue.index, lease.pop_ms};
   std::ranges::sort(lease.offsets);
@@ -125,17 +130,17 @@ void Reviver::take_in(Checkpoint checkpoint, Source& source, store::QueueOffset 
                                   ? wall_time_ms() + 2 * rocketmqs_grace_ms
                                   : lease.expiry_ms() + (is_inherited ? rocketmqs_grace_ms : 1);
   const auto added =
-      pendings_.emplace(name, Pending{{key, lease}, due_ms, &source, at, is_acknowledgement});
+      pendings_.emplace(name, Pending{{key, lease}, due_ms, &queue, at, is_acknowledgement});
   by_time_.emplace(std::pair(due_ms, &added->second), added);
-  source.open.insert(at);
+  queue.open.insert(at);
 }
 
 Task<Result<void>> Reviver::revive_until(std::int64_t time_ms) {
   Result<void> outcome;
-  while (!by_time_.empty() && by_time_.begin()->first.first <= time_ms && !stopping_.requested()) {
+  while (has_due_by(time_ms) && !stopping_.requested()) {
     std::vector<Pendings::iterator> due;
     std::vector<Expiry> expiries;
-    while (!by_time_.empty() && by_time_.begin()->first.first <= time_ms && due.size() < 64) {
+    while (has_due_by(time_ms) && due.size() < leases_per_redelivery) {
       due.push_back(by_time_.begin()->second);
       expiries.push_back(due.back()->second.expiry);
       if (due.back()->second.is_acknowledgement) expiries.back().lease.offsets.clear();
@@ -150,11 +155,15 @@ Task<Result<void>> Reviver::revive_until(std::int64_t time_ms) {
         continue;
       }
       // Later, so that it holds up no other.
-      pending.due_ms = std::max(time_ms, wall_time_ms()) + 1000;
+      pending.due_ms = std::max(time_ms, wall_time_ms()) + redelivery_retry_ms;
       by_time_.emplace(std::pair(pending.due_ms, &pending), due[i]);
     }
   }
   co_return outcome;
+}
+
+bool Reviver::has_due_by(std::int64_t time_ms) const {
+  return !by_time_.empty() && by_time_.begin()->first.first <= time_ms;
 }
 
 void Reviver::unschedule(Pendings::iterator pending) {
@@ -163,7 +172,7 @@ void Reviver::unschedule(Pendings::iterator pending) {
 
 void Reviver::close(Pendings::iterator pending) {
   unschedule(pending);
-  pending->second.source->open.erase(pending->second.at);
+  pending->second.queue->open.erase(pending->second.at);
   pendings_.erase(pending);
 }
 

@@ -33,7 +33,7 @@ class Reviver {
   Task<void> stop();
 
  private:
-  struct Source {
+  struct ReviveQueue {
     Key key;
     QueueCursor cursor;
     /// Of its checkpoints that are pending.
@@ -48,9 +48,9 @@ class Reviver {
   struct Pending {
     Expiry expiry;
     std::int64_t due_ms = 0;
-    Source* source = nullptr;
+    ReviveQueue* queue = nullptr;
     store::QueueOffset at = 0;
-    /// One of Ramjet's can come before a checkpoint of RocketMQ's, and then waits for that.
+    /// Ramjet's acknowledgement can come before RocketMQ's checkpoint, and then waits for it.
     bool is_acknowledgement = false;
   };
 
@@ -58,9 +58,10 @@ class Reviver {
 
   Task<void> run();
   Task<Result<void>> step();
-  Task<Result<void>> read_to_end(Source& source);
-  void take_in(Checkpoint checkpoint, Source& source, store::QueueOffset at);
+  Task<Result<void>> read_to_end(ReviveQueue& queue);
+  void take_in(Checkpoint checkpoint, ReviveQueue& queue, store::QueueOffset at);
   Task<Result<void>> revive_until(std::int64_t time_ms);
+  bool has_due_by(std::int64_t time_ms) const;
   void unschedule(Pendings::iterator pending);
   void close(Pendings::iterator pending);
 
@@ -71,7 +72,7 @@ class Reviver {
   const Horizon horizon_;
 
   std::int64_t started_ms_ = 0;
-  std::deque<Source> sources_;
+  std::deque<ReviveQueue> queues_;
   Pendings pendings_;
   std::map<std::pair<std::int64_t, const Pending*>, Pendings::iterator> by_time_;
   log::Throttle warnings_;

@@ -83,7 +83,7 @@ void Tenancy::resume(Round round) {
   if (!first_open_turn()) round_ = {};
 }
 
-Tenancy::Due Tenancy::take_due(std::int64_t now_ms, std::int64_t longest_ms) {
+Tenancy::Due Tenancy::take_due(std::int64_t now_ms, std::int64_t log_after_ms) {
   constexpr int most_messages = 512;
   forget_expired(now_ms);
   Due due;
@@ -92,7 +92,7 @@ Tenancy::Due Tenancy::take_due(std::int64_t now_ms, std::int64_t longest_ms) {
   for (auto& [offset, hold] : held_) {
     if (hold.is_reserved) continue;
     const bool has_expired = hold.expiry_ms <= now_ms;
-    if (taken < most_messages && (has_expired || hold.pop_ms + longest_ms <= now_ms)) {
+    if (taken < most_messages && (has_expired || hold.pop_ms + log_after_ms <= now_ms)) {
       std::vector<Lease>& leases = has_expired ? due.expired : due.old;
       const Lease own =
           Lease::from(offset - hold.distance, hold.pop_ms, hold.expiry_ms - hold.pop_ms);
@@ -108,7 +108,7 @@ Tenancy::Due Tenancy::take_due(std::int64_t now_ms, std::int64_t longest_ms) {
     first_pop_ms_ = std::min(first_pop_ms_, hold.pop_ms);
     first_expiry_ms_ = std::min(first_expiry_ms_, hold.expiry_ms);
     // The rest were popped later, so they cannot be due sooner.
-    if (hold.pop_ms + shortest_ms_ > now_ms || next_due_ms(longest_ms) <= now_ms) {
+    if (hold.pop_ms + shortest_ms_ > now_ms || next_due_ms(log_after_ms) <= now_ms) {
       first_expiry_ms_ = std::min(first_expiry_ms_, std::max(now_ms, hold.pop_ms + shortest_ms_));
       break;
     }
@@ -116,9 +116,9 @@ Tenancy::Due Tenancy::take_due(std::int64_t now_ms, std::int64_t longest_ms) {
   return due;
 }
 
-std::int64_t Tenancy::next_due_ms(std::int64_t longest_ms) const {
+std::int64_t Tenancy::next_due_ms(std::int64_t log_after_ms) const {
   if (held_.empty() || first_pop_ms_ == INT64_MAX) return INT64_MAX;
-  return std::min(first_expiry_ms_, first_pop_ms_ + longest_ms);
+  return std::min(first_expiry_ms_, first_pop_ms_ + log_after_ms);
 }
 
 void Tenancy::drop(const Lease& lease) {

@@ -62,14 +62,14 @@ class Tenancy {
 
   struct Due {
     std::vector<Lease> expired;
-    /// Those that have been in memory for `longest_ms`, and will last a while yet.
+    /// Those that have been in memory for `log_after_ms`, and will last a while yet.
     std::vector<Lease> old;
   };
 
   /// Reserves what it yields: a few hundred messages at most.
-  Due take_due(std::int64_t now_ms, std::int64_t longest_ms);
+  Due take_due(std::int64_t now_ms, std::int64_t log_after_ms);
   /// Nothing is due before this, as of the last take_due() and the grants since.
-  std::int64_t next_due_ms(std::int64_t longest_ms) const;
+  std::int64_t next_due_ms(std::int64_t log_after_ms) const;
 
   // What becomes of reserved leases.
   void drop(const Lease& lease);
@@ -101,11 +101,11 @@ class Tenancy {
   store::QueueOffset next_;
   /// In the order of their pops, too.
   Holds held_;
-  /// No hold is shorter than the first, and none has an earlier expiry or pop time than the others.
+  // Lower bounds on the holds' lengths, expiries and pop times, which spare take_due() a full scan.
   std::int64_t shortest_ms_ = INT64_MAX;
   std::int64_t first_expiry_ms_ = INT64_MAX;
   std::int64_t first_pop_ms_ = INT64_MAX;
-  /// Kept only to be counted.
+  /// The log sees to these. They are kept to be counted, and for is_logged().
   Holds logged_;
   std::int64_t first_logged_expiry_ms_ = INT64_MAX;
   Round round_;
