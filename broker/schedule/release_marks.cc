@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/append/progress.h"
+#include "protocol/byte_reader.h"
 #include "runtime/log.h"
 #include "runtime/state_file.h"
 #include "store/checkpoint.h"

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "broker/append/queue_cursor.h"
+#include "broker/schedule/alarm.h"
 #include "broker/schedule/rocketmq_schedule.h"
-#include "broker/schedule/timer_index.h"
 #include "runtime/semaphore.h"
 #include "store/options.h"
 

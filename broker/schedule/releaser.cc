@@ -7,8 +7,16 @@
 #include "store/holding.h"
 
 namespace ramjet::broker {
+namespace {
 
 namespace property = protocol::property;
+
+/// What a recall and its timer have in common, besides the due time.
+std::string recall_name(std::string_view topic, std::string_view unique_key) {
+  return fmt::format("{} {}", topic, unique_key);
+}
+
+}  // namespace
 
 Task<Result<void>> Releaser::settle(std::vector<Alarm>& alarms, Purpose purpose) {
   if (alarms.empty()) co_return {};
@@ -26,32 +34,31 @@ Task<Result<void>> Releaser::settle(std::vector<Alarm>& alarms, Purpose purpose)
   batch_.clear();
   batch_.is_essential = purpose != Purpose::release;
   auto record = step.records().begin();
-  const auto settle_with = [&](const Alarm& alarm, Draft draft) {
-    // A hand-back need not know the broker's address, which is part of a message's id.
-    if (purpose == Purpose::hand_back) draft.record.store_host = host_of((*record)->store_host);
-    draft.record.prepared_transaction_offset = settling(alarm.log_offset);
-    batch_.begin_run(draft.queue());
-    draft.add_to(batch_);
-    copied.push_back(alarm);
-  };
   for (const Alarm& alarm : std::exchange(alarms, {})) {
-    const Result<protocol::RecordView>& held = *record;
+    const Result<protocol::RecordView>& held = *record++;
+    const auto settle_with = [&](Draft draft) {
+      // A hand-back need not know the broker's address, which is part of a message's id.
+      if (purpose == Purpose::hand_back) draft.record.store_host = host_of(held->store_host);
+      draft.record.prepared_transaction_offset = settling(alarm.log_offset);
+      batch_.begin_run(draft.queue());
+      draft.add_to(batch_);
+      copied.push_back(alarm);
+    };
     const std::int64_t due_ms = store::due_ms_of(alarm.key);
     if (!held) {
       log::error("{}, and cannot be delivered", held.error().message);
     } else if (heeds_recalls && alarm.is_recall()) {
       note_recall(*held, due_ms);
     } else if (heeds_recalls && is_recalled(*held, due_ms)) {
-      settle_with(alarm, dropped());
+      settle_with(dropped());
     } else if (const std::int64_t true_ms = true_due_ms(*held, due_ms);
                heeds_recalls && true_ms <= now_ms) {
-      settle_with(alarm, released(*held, now_ms));
+      settle_with(released(*held, now_ms));
     } else if (purpose == Purpose::release) {
       alarms.push_back({store::timer_key(true_ms), alarm.log_offset, alarm.size});
     } else {
-      settle_with(alarm, carried(*held, due_ms));
+      settle_with(carried(*held, due_ms));
     }
-    ++record;
   }
   if (!copied.empty()) co_await store_.append(batch_);
 
@@ -80,17 +87,17 @@ void Releaser::note_recall(const protocol::RecordView& recall, std::int64_t due_
   const protocol::Properties properties(recall.properties);
   const std::string_view topic = properties.find(property::real_topic);
   const std::string_view key = properties.find(property::recalled_key);
-  recalled_.emplace(due_ms, fmt::format("{} {}", topic, key));
+  recalled_.emplace(due_ms, recall_name(topic, key));
   // Some releases of RocketMQ write "TOPIC+UNIQ_KEY".
   if (key.starts_with(fmt::format("{}+", topic)))
-    recalled_.emplace(due_ms, fmt::format("{} {}", topic, key.substr(topic.size() + 1)));
+    recalled_.emplace(due_ms, recall_name(topic, key.substr(topic.size() + 1)));
 }
 
 bool Releaser::is_recalled(const protocol::RecordView& held, std::int64_t due_ms) const {
   if (recalled_.empty()) return false;
   const protocol::Properties properties(held.properties);
-  const std::string key = fmt::format("{} {}", properties.find(property::real_topic),
-                                      properties.find(property::unique_key));
+  const std::string key =
+      recall_name(properties.find(property::real_topic), properties.find(property::unique_key));
   return recalled_.contains({due_ms, key}) || recalled_.contains({slot_of(due_ms), key});
 }
 

@@ -5,6 +5,7 @@
 #include "broker/catalog/catalog.h"
 #include "protocol/bodies/json_writer.h"
 #include "protocol/router.h"
+#include "store/holding.h"
 
 namespace ramjet::broker {
 

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <optional>
-#include <span>
 
 #include "broker/append/queue_cursor.h"
 #include "broker/options.h"

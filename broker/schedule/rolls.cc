@@ -53,17 +53,19 @@ Task<Result<void>> read_each(store::Store& store, Entries entries, Visit visit) 
 }
 
 /// An entry that cannot be read counts as stored before.
+Task<bool> is_stored_after(store::Store& store, store::QueueId queue, store::QueueOffset offset,
+                           std::int64_t time_ms) {
+  const auto entry = co_await store.entries_of(queue, offset, 1);
+  if (!entry || entry->empty() || entry->front().is_void()) co_return false;
+  const auto stored_ms = co_await store.reader(this_core()).store_time_of(entry->front());
+  co_return stored_ms.value_or(0) - wheel_lag_ms > time_ms;
+}
+
 Task<store::QueueOffset> first_stored_after(store::Store& store, store::QueueId queue,
                                             store::QueueRange range, std::int64_t time_ms) {
   while (range.min < range.max) {
     const store::QueueOffset middle = range.min + (range.max - range.min) / 2;
-    const auto entry = co_await store.entries_of(queue, middle, 1);
-    const bool is_after =
-        entry && !entry->empty() && !entry->front().is_void() &&
-        (co_await store.reader(this_core()).store_time_of(entry->front())).value_or(0) -
-                wheel_lag_ms >
-            time_ms;
-    if (is_after) {
+    if (co_await is_stored_after(store, queue, middle, time_ms)) {
       range.max = middle;
     } else {
       range.min = middle + 1;

@@ -7,28 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "broker/schedule/alarm.h"
 #include "protocol/byte_reader.h"
 #include "runtime/buffer.h"
 #include "runtime/clock.h"
 #include "runtime/disk.h"
-#include "store/holding.h"
 #include "store/ids.h"
 
 namespace ramjet::broker {
-
-/// A held message, or a recall. They are released in this order.
-struct Alarm {
-  /// See store::timer_key().
-  std::int64_t key = 0;
-  store::LogOffset log_offset = 0;
-  std::int32_t size = 0;
-  /// Its delay level, or 0 for a timer or a recall.
-  std::uint8_t level = 0;
-
-  bool is_recall() const { return key == store::timer_key(store::due_ms_of(key), true); }
-
-  auto operator<=>(const Alarm&) const = default;
-};
 
 /// A priority queue of alarms that lives mostly on disk. The newest are in a heap. When that is
 /// full it becomes a run: a sorted file that never changes, and is read a block at a time. So an

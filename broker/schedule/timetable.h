@@ -42,6 +42,8 @@ class Timetable {
     return std::max<std::int64_t>(0, index_.size() - std::ssize(settled_));
   }
 
+  Reporter& reporter() { return reporter_; }
+
   // While another broker releases them. These are in timetable_following.cc, and append nothing.
 
   /// Takes in what the log has held and settled since.
@@ -74,8 +76,6 @@ class Timetable {
     TimerIndex::FileChanges files;
   };
 
-  Reporter& reporter() { return reporter_; }
-
   std::uint64_t changes() const { return progress_.changes(); }
   bool is_saved() const { return progress_.is_saved(); }
   Task<Result<Sealed>> seal();
@@ -83,30 +83,35 @@ class Timetable {
 
  private:
   using Offsets = std::vector<store::LogOffset>;
-  using Filter = std::function<bool(const QueueCursor::Entry&)>;
+  using EntryTest = std::function<bool(const QueueCursor::Entry&)>;
 
   QueueCursor& timers() { return sources_.front(); }
   QueueCursor& level(std::int32_t number) { return sources_.at(number); }
 
+  // In timetable_state.cc.
   Task<Result<void>> restore(std::string_view saved);
   std::uint32_t hash_of_levels() const;
   Task<Result<void>> rebuild();
   Task<Result<Offsets>> seek_to_rocketmqs_places();
   Task<Result<Offsets>> settled_since(store::LogOffset place);
-  Failure lose_index(const Error& cause);
 
+  // In timetable.cc.
+  Failure lose_index(const Error& cause);
+  void recheck_sources();
   Task<Result<void>> follow_all();
-  Task<Result<void>> follow(QueueCursor& source, Filter is_pending = {});
+  Task<Result<void>> follow_to_ends();
+  Task<Result<void>> follow(QueueCursor& source, EntryTest is_pending = {});
   Alarm alarm_of(const QueueCursor& source, const store::QueueEntry& entry) const;
   std::int64_t level_key(std::int32_t index, std::int64_t due_ms) const;
   Task<Result<std::vector<Alarm>>> take(std::int64_t max_key);
   bool is_settled(const Alarm& alarm) const;
   void show_outlook(std::int64_t time_ms);
 
-  Task<Result<void>> follow_to_ends();
+  // In timetable_following.cc.
   Task<Result<void>> sweep();
   Task<Result<void>> raise_floor(store::LogOffset limit);
 
+  // In timetable_hand_back.cc.
   Task<Result<DelayOffsets>> leave_levels_in_place(Handed& handed);
 
   const Options& options_;

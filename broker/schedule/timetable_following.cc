@@ -95,7 +95,7 @@ Task<Result<void>> Timetable::forget_below(store::LogOffset start) {
 Task<Result<void>> Timetable::lead() {
   if (is_leading_) co_return {};
   RAMJET_ASSERT(store_.is_leading());
-  for (QueueCursor& source : sources_) source.may_have_more = true;
+  recheck_sources();
   auto done = co_await keep_up();
   is_leading_ = done.has_value();
   co_return done;

@@ -1,3 +1,5 @@
+// What `ramjet store hand-back` does with the delayed and timed messages.
+
 #include <algorithm>
 
 #include "broker/schedule/timetable.h"
