@@ -4,7 +4,6 @@
 
 #include "protocol/messages/offsets.h"
 #include "protocol/properties.h"
-#include "protocol/text.h"
 #include "runtime/log.h"
 
 namespace ramjet::broker {
@@ -17,20 +16,10 @@ using Answer = OpenHalves::Answer;
 constexpr Duration save_delay = 5s;
 constexpr Duration retry_delay = 1s;
 
-/// Between the steps of a round, so that checks do not swamp the producers.
-constexpr Duration check_pause = 100ms;
 /// A promoted RocketMQ slave asks again about the commits whose op records it lacks.
 constexpr Duration ops_delay = 100ms;
 /// Between a replica's steps, so that each takes in a good deal.
 constexpr Duration following_pause = 50ms;
-
-thread_local log::Throttle warnings;
-
-/// Store times stay ahead of a clock that has been set back, and then say nothing of age.
-bool is_too_young(const protocol::RecordView& half, Duration timeout) {
-  const Duration age = age_of(half);
-  return age >= 0ms && age < immunity_of(half).value_or(timeout);
-}
 
 Failure not_open(store::LogOffset offset) {
   return fail(ResponseCode::system_error,
@@ -46,13 +35,11 @@ Coordinator::Coordinator(const Options& options, protocol::Host store_host, Cata
                          PerCore<HalfQuota>& quotas)
     : LazySaver(save_delay),
       options_(options),
-      store_host_(store_host),
       catalog_(catalog),
       store_(store),
-      producers_(producers),
-      server_(server),
       quotas_(quotas),
       halves_(store, catalog.view(), store_host),
+      checker_(options, store_host, catalog.view(), halves_, producers, server),
       is_master_(store.is_leading()) {
   catalog.on_topic_deleted([this](const std::string& topic) { verdicts_.erase(topic); });
 }
@@ -166,11 +153,12 @@ Task<void> Coordinator::run() {
 }
 
 Task<void> Coordinator::wait_for_work() {
+  const std::optional<Instant> next_check = checker_.next_step();
   if (!endings_.empty() || may_have_news_ || stopping_.requested()) {
     co_await end_of_turn();
-  } else if (next_check_ || next_ops_) {
+  } else if (next_check || next_ops_) {
     co_await has_work_.wait_until(
-        std::min(next_check_.value_or(Instant::max()), next_ops_.value_or(Instant::max())));
+        std::min(next_check.value_or(Instant::max()), next_ops_.value_or(Instant::max())));
   } else {
     co_await has_work_.wait();
   }
@@ -200,9 +188,10 @@ Task<Result<void>> Coordinator::work(std::size_t answers) {
   if (done) done = co_await halves_.follow();
   if (!done) co_return done;
   if (answers > 0) co_await settle_endings(answers);
-  if (next_check_ && now() >= *next_check_) done = co_await check_some();
-  if (!next_check_ && !halves_.table().empty())
-    next_check_ = now() + options_.transaction_check_interval;
+  if (const auto due = checker_.next_step(); due && now() >= *due) {
+    done = co_await checker_.check_some();
+  }
+  checker_.plan_round();
 
   if (next_ops_ && now() >= *next_ops_) {
     const auto stored = co_await halves_.store_owed_ops();
@@ -292,65 +281,6 @@ Result<void> Coordinator::admit(const protocol::EndTransactionRequest& request,
         "the transaction is past its immunity time, and only the answer to a check can end it");
   }
   return {};
-}
-
-/// One step of a round, which goes through the open halves in log order.
-Task<Result<void>> Coordinator::check_some() {
-  const auto halves = co_await halves_.read_some(check_cursor_);
-  const bool ends_round = check_cursor_ == INT64_MAX;
-  if (ends_round) check_cursor_ = 0;
-  next_check_ = ends_round ? std::nullopt : std::optional(now() + check_pause);
-  if (!halves) co_return pass_on(halves);
-
-  for (const Result<protocol::RecordView>& half : halves->records()) {
-    if (!half) {
-      warnings.warn("{}", half.error().message);
-      continue;
-    }
-    const std::int32_t checks = halves_.table().at(half->log_offset).checks;
-    if (checks == 0 && is_too_young(*half, options_.transaction_timeout)) continue;
-    if (checks < options_.transaction_check_limit) {
-      ask_producer(*half, halves_.count_check(half->log_offset));
-    } else {
-      warnings.warn("moving the half message at log offset {} to {}: {} checks brought no answer",
-                    half->log_offset, store::discarded_half_topic, checks);
-      halves_.decide(*half, Answer::set_aside);
-    }
-  }
-  // One that fails stays open for the next round.
-  co_await halves_.store_decisions();
-  co_return {};
-}
-
-void Coordinator::ask_producer(const protocol::RecordView& half, std::int32_t checks) {
-  const protocol::Properties properties(half.properties);
-  const std::string_view group = properties.find(property::producer_group);
-  const auto connection = producers_.next_in_group(group, half);
-  if (!connection) {
-    return warnings.warn("cannot check a transaction: no producer of group {} is online",
-                         protocol::excerpt(group));
-  }
-
-  Draft message = Draft::copy_of(half, store_host_);
-  message.record.topic = properties.find(property::real_topic);
-  message.return_to_its_topic(catalog_.view(), half);
-  message.annotate(property::transaction_checks, checks);
-  Buffer record = message.encode();
-  protocol::stamp(record.data(), half.queue_offset, half.log_offset, half.store_time_ms);
-
-  const std::string unique_key(properties.find(property::unique_key));
-  server_.post(*connection,
-               [request = protocol::CheckTransactionRequest{
-                    .queue_offset = half.queue_offset,
-                    .log_offset = half.log_offset,
-                    .message_id = unique_key,
-                    .transaction_id = unique_key,
-                    .offset_message_id = protocol::offset_message_id(store_host_, half.log_offset),
-                    .topic = std::string(message.record.topic),
-                    .broker_name = options_.name,
-                    .body = std::string(record.view())}](protocol::Connection& producer) {
-                 producer.send_one_way(request);
-               });
 }
 
 }  // namespace ramjet::broker

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
+#include <string>
 
 #include "broker/append/half_quota.h"
 #include "broker/catalog/catalog.h"
 #include "broker/members/producers.h"
 #include "broker/role/copyable.h"
+#include "broker/transaction/checker.h"
 #include "broker/transaction/open_halves.h"
 #include "protocol/messages/transaction.h"
 #include "protocol/server.h"
@@ -14,7 +17,7 @@
 
 namespace ramjet::broker {
 
-/// Ends transactions, and asks producers about those that stay open. All answers pass through it
+/// Ends transactions, and has those that stay open checked. All answers pass through it
 /// in batches, one batch at a time, so the first final answer wins. On a replica it only keeps
 /// track of them. It is for the catalog's core.
 class Coordinator final : public Copyable, private LazySaver {
@@ -79,17 +82,12 @@ class Coordinator final : public Copyable, private LazySaver {
   Result<void> admit(const protocol::EndTransactionRequest& request,
                      const protocol::RecordView& half);
 
-  Task<Result<void>> check_some();
-  void ask_producer(const protocol::RecordView& half, std::int32_t checks);
-
   const Options& options_;
-  const protocol::Host store_host_;
   Catalog& catalog_;
   store::Store& store_;
-  Producers& producers_;
-  protocol::Server& server_;
   PerCore<HalfQuota>& quotas_;
   OpenHalves halves_;
+  Checker checker_;
   bool is_master_;
   /// The master's place in the halves, by RocketMQ's reckoning.
   store::QueueOffset fetched_ = 0;
@@ -99,9 +97,6 @@ class Coordinator final : public Copyable, private LazySaver {
   bool may_have_news_ = true;
   bool is_quota_exhausted_ = false;
 
-  /// When to go on with the round of checks, and from which half. Nothing while none is open.
-  std::optional<Instant> next_check_;
-  store::LogOffset check_cursor_ = 0;
   /// When to store the op records that are owed, if any are.
   std::optional<Instant> next_ops_;
 

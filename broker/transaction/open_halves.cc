@@ -3,21 +3,16 @@
 #include <algorithm>
 
 #include "broker/append/outcome.h"
-#include "protocol/byte_reader.h"
 #include "protocol/properties.h"
 #include "protocol/text.h"
-#include "runtime/log.h"
 
 namespace ramjet::broker {
 namespace {
 
 namespace property = protocol::property;
 
-constexpr std::size_t offsets_per_op_record = 400;
 /// Or abandoned transactions could stay open for ever.
 constexpr Duration longest_immunity = 72h;
-
-thread_local log::Throttle half_warnings;
 
 }  // namespace
 
@@ -95,6 +90,38 @@ Task<Result<void>> OpenHalves::load() {
     if (auto gone = co_await progress_.discard("it is ahead of the log"); !gone) co_return gone;
   }
   co_return co_await start_afresh();
+}
+
+Task<Progress::Sealed> OpenHalves::seal() {
+  if (is_leading_) {
+    std::ignore = co_await store_owed_ops();
+    // Its own records tell it nothing new.
+    ops_.next = (co_await store_.range_of(ops_.queue)).max;
+    if (!table_.empty()) unread_ = table_.rbegin()->first + 1;
+  }
+  erase_if(renewed_, [this](const auto& renewal) { return !table_.contains(renewal.second); });
+  Buffer state;
+  state.append_big_endian(followed_.next);
+  state.append_big_endian(ops_.next);
+  state.append_big_endian(unread_);
+  state.append_big_endian<std::uint8_t>(may_have_twins_ ? 1 : 0);
+  state.append_big_endian<std::int64_t>(std::ssize(owed_ops_));
+  for (const store::QueueOffset offset : owed_ops_) state.append_big_endian(offset);
+  state.append_big_endian<std::int64_t>(std::ssize(resumed_));
+  for (const store::LogOffset offset : resumed_) state.append_big_endian(offset);
+  state.append_big_endian<std::int64_t>(std::ssize(renewed_));
+  for (const auto& [unique_key, log_offset] : renewed_) {
+    state.append_big_endian(static_cast<std::int32_t>(unique_key.size()));
+    state.append(unique_key);
+    state.append_big_endian(log_offset);
+  }
+  for (const auto& [log_offset, half] : table_) {
+    state.append_big_endian(log_offset);
+    state.append_big_endian(half.queue_offset);
+    state.append_big_endian(half.size);
+    state.append_big_endian(half.checks);
+  }
+  co_return progress_.seal(state);
 }
 
 void OpenHalves::restore(protocol::ByteReader& state) {
@@ -210,16 +237,15 @@ std::int32_t OpenHalves::count_check(store::LogOffset half) {
 
 void OpenHalves::decide(const protocol::RecordView& half, Answer answer) {
   const Half open = table_.extract(half.log_offset).mapped();
-  const std::string queue_offset = answer == Answer::set_aside || answer == Answer::carry
-                                       ? ""
-                                       : fmt::format("{},", open.queue_offset);
+  // Out here, since a rollback's draft borrows it.
+  std::string op_body;
   Draft draft = Draft::copy_of(half, store_host_);
   if (open.checks > 0) draft.annotate(property::transaction_checks, open.checks);
   std::string unique_key;
 
   if (answer == Answer::commit && !draft.return_to_its_topic(catalog_, half)) {
-    half_warnings.warn("dropped a committed message for topic {}, which has been deleted",
-                       draft.find(property::real_topic));
+    warnings_.warn("dropped a committed message for topic {}, which has been deleted",
+                   draft.find(property::real_topic));
     answer = Answer::rollback;
   }
   if (answer == Answer::commit) {
@@ -238,7 +264,8 @@ void OpenHalves::decide(const protocol::RecordView& half, Answer answer) {
     }
     draft.move_to(store::half_topic, followed_.queue);
   } else {
-    draft = op_record(queue_offset);
+    op_body = fmt::format("{},", open.queue_offset);
+    draft = op_record(op_body);
   }
   draft.record.prepared_transaction_offset = settling(half.log_offset);
   batch_.begin_run(draft.queue());
@@ -297,6 +324,7 @@ Task<Result<bool>> OpenHalves::carry_some_below(store::LogOffset start) {
       decide(*half, Answer::carry);
     } else {
       log::error("{}, and its transaction cannot be committed", half.error().message);
+      // Those before it have left the table, so it is the first.
       close(table_.begin()->first);
       progress_.note_change();
     }
@@ -308,69 +336,6 @@ Task<Result<bool>> OpenHalves::carry_some_below(store::LogOffset start) {
     if (!outcome) co_return pass_on(outcome);
   }
   co_return next >= start;
-}
-
-Task<Progress::Sealed> OpenHalves::seal() {
-  if (is_leading_) {
-    std::ignore = co_await store_owed_ops();
-    // Its own records tell it nothing new.
-    ops_.next = (co_await store_.range_of(ops_.queue)).max;
-    if (!table_.empty()) unread_ = table_.rbegin()->first + 1;
-  }
-  erase_if(renewed_, [this](const auto& renewal) { return !table_.contains(renewal.second); });
-  Buffer state;
-  state.append_big_endian(followed_.next);
-  state.append_big_endian(ops_.next);
-  state.append_big_endian(unread_);
-  state.append_big_endian<std::uint8_t>(may_have_twins_ ? 1 : 0);
-  state.append_big_endian<std::int64_t>(std::ssize(owed_ops_));
-  for (const store::QueueOffset offset : owed_ops_) state.append_big_endian(offset);
-  state.append_big_endian<std::int64_t>(std::ssize(resumed_));
-  for (const store::LogOffset offset : resumed_) state.append_big_endian(offset);
-  state.append_big_endian<std::int64_t>(std::ssize(renewed_));
-  for (const auto& [unique_key, log_offset] : renewed_) {
-    state.append_big_endian(static_cast<std::int32_t>(unique_key.size()));
-    state.append(unique_key);
-    state.append_big_endian(log_offset);
-  }
-  for (const auto& [log_offset, half] : table_) {
-    state.append_big_endian(log_offset);
-    state.append_big_endian(half.queue_offset);
-    state.append_big_endian(half.size);
-    state.append_big_endian(half.checks);
-  }
-  co_return progress_.seal(state);
-}
-
-Draft OpenHalves::op_record(std::string_view queue_offsets) const {
-  Draft op({.topic = store::op_topic,
-            .born_time_ms = wall_time_ms(),
-            .born_host = store_host_,
-            .store_host = store_host_,
-            .body = queue_offsets},
-           queue_of(store::op_topic).topic, "");
-  op.set(property::tags, "d");
-  return op;
-}
-
-Task<Result<void>> OpenHalves::store_owed_ops() {
-  if (owed_ops_.empty()) co_return {};
-  store::AppendBatch batch;
-  std::string body;
-  std::size_t count = 0;
-  for (const store::QueueOffset offset : owed_ops_) {
-    body.append(std::to_string(offset)).push_back(',');
-    if (++count % offsets_per_op_record != 0 && count < owed_ops_.size()) continue;
-    batch.begin_run(queue_of(store::op_topic));
-    op_record(body).add_to(batch);
-    body.clear();
-  }
-  co_await store_.append(batch);
-  for (const store::AppendBatch::Run& run : batch.runs()) {
-    if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch, run);
-  }
-  owed_ops_.clear();
-  co_return {};
 }
 
 }  // namespace ramjet::broker

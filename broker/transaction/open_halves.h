@@ -14,6 +14,7 @@
 #include "broker/append/progress.h"
 #include "broker/catalog/view.h"
 #include "protocol/byte_reader.h"
+#include "runtime/log.h"
 
 namespace ramjet::broker {
 
@@ -80,7 +81,8 @@ class OpenHalves {
   /// Stores those records, and yields an outcome for each. A half whose record fails is open again.
   Task<std::vector<Result<void>>> store_decisions();
 
-  /// Stores the op records that RocketMQ needs for those. If that fails they are still owed.
+  /// Stores the op records that RocketMQ needs for closed halves. If that fails they are still
+  /// owed.
   Task<Result<void>> store_owed_ops();
   bool owes_ops() const { return !owed_ops_.empty(); }
 
@@ -109,6 +111,7 @@ class OpenHalves {
     std::string unique_key;
   };
 
+  static constexpr std::size_t offsets_per_op_record = 400;
   /// RocketMQ gives it to a half that it stores again during its immunity time.
   static constexpr std::string_view rocketmq_origin_property = "TRAN_PREPARED_QUEUE_OFFSET";
 
@@ -120,8 +123,9 @@ class OpenHalves {
   Task<Result<void>> apply_decisions(store::LogOffset below);
   bool close(store::LogOffset half);
 
-  // These, close_before() and hand_back() are in rocketmq_halves.cc.
+  // These, close_before(), store_owed_ops() and hand_back() are in rocketmq_halves.cc.
   Task<Result<void>> start_afresh();
+  Draft op_record(std::string_view queue_offsets) const;
   Task<Result<void>> apply_ops(store::LogOffset below);
   void apply_op(store::QueueOffset half);
   Task<Result<void>> note_renewals(store::LogOffset start);
@@ -129,7 +133,6 @@ class OpenHalves {
   store::QueueId queue_of(std::string_view topic) const {
     return {catalog_.find_topic(topic)->id, 0};
   }
-  Draft op_record(std::string_view queue_offsets) const;
 
   store::Store& store_;
   const CatalogView& catalog_;
@@ -157,6 +160,7 @@ class OpenHalves {
   std::vector<Decided> decided_;
   /// RocketMQ knows that a half is closed only by an op record, so these queue offsets need one.
   absl::btree_set<store::QueueOffset> owed_ops_;
+  log::Throttle warnings_;
 };
 
 }  // namespace ramjet::broker

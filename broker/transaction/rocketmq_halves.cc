@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "broker/append/outcome.h"
 #include "broker/catalog/config_file.h"
 #include "broker/transaction/open_halves.h"
 #include "protocol/bodies/catalog.h"
@@ -52,6 +53,37 @@ Task<Result<void>> OpenHalves::start_afresh() {
   if (done) done = co_await ops_.seek_in_log(store_, oldest);
   if (done) progress_.note_change();
   co_return done;
+}
+
+Draft OpenHalves::op_record(std::string_view queue_offsets) const {
+  Draft op({.topic = store::op_topic,
+            .born_time_ms = wall_time_ms(),
+            .born_host = store_host_,
+            .store_host = store_host_,
+            .body = queue_offsets},
+           queue_of(store::op_topic).topic, "");
+  op.set(property::tags, "d");
+  return op;
+}
+
+Task<Result<void>> OpenHalves::store_owed_ops() {
+  if (owed_ops_.empty()) co_return {};
+  store::AppendBatch batch;
+  std::string body;
+  std::size_t count = 0;
+  for (const store::QueueOffset offset : owed_ops_) {
+    body.append(std::to_string(offset)).push_back(',');
+    if (++count % offsets_per_op_record != 0 && count < owed_ops_.size()) continue;
+    batch.begin_run(queue_of(store::op_topic));
+    op_record(body).add_to(batch);
+    body.clear();
+  }
+  co_await store_.append(batch);
+  for (const store::AppendBatch::Run& run : batch.runs()) {
+    if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch, run);
+  }
+  owed_ops_.clear();
+  co_return {};
 }
 
 Task<Result<void>> OpenHalves::apply_ops(store::LogOffset below) {
