@@ -35,7 +35,7 @@ Task<bool> Copier::await_round(Instant deadline) {
   while (master_ && term == term_ && last_adopted_ < round) {
     if (!co_await changed_.wait_until(deadline)) break;
   }
-  co_return term == term_&& last_adopted_ >= round;
+  co_return (term == term_ && last_adopted_ >= round);
 }
 
 Task<void> Copier::end() {

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <string>
+#include <vector>
 
 #include "broker/options.h"
 #include "broker/replication/part.h"

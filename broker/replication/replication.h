@@ -35,7 +35,7 @@ class Replication final : private Stage {
 
   void register_with(protocol::Router& router);
 
-  // Part says what these do. The last two may be awaited without the first.
+  // Part says what these do. retire() and stop() may be awaited even if start() never was.
 
   Task<Result<void>> start();
   Task<void> retire();

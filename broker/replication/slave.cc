@@ -23,11 +23,11 @@ constexpr std::size_t input_bytes = 1_MiB;
 /// report for an acknowledgement.
 constexpr auto stranded = std::errc::state_not_recoverable;
 
-Failure is_stranded(std::string_view cause) {
+Failure stranded_by(std::string_view cause) {
   return fail(stranded,
               "{}. This slave has stopped following. To follow that master, stop the slave, move "
-              "its store aside and start it again; keep that "
-              "store if it may have messages that the master lacks",
+              "its store aside and start it again; keep that store if it may have messages that "
+              "the master lacks",
               cause);
 }
 
@@ -92,7 +92,7 @@ class Slave::Link {
         known_.view().substr(std::min<std::size_t>(next_ - start_, known_.size()), piece.size());
     if (!piece.starts_with(expected)) {
       const auto same = std::ranges::mismatch(piece, expected).in1 - piece.begin();
-      return is_stranded(
+      return stranded_by(
           fmt::format("its log and the log here have diverged, by offset {}", next_ + same));
     }
     if (piece.size() > expected.size()) pieces.push_back(piece.substr(expected.size()));
@@ -159,7 +159,7 @@ Task<Result<MasterAddress>> Slave::find_master() {
 
 /// Succeeds only when it is time to stop.
 Task<Result<void>> Slave::follow(MasterAddress master) {
-  const auto facts = co_await ask(master.for_clients);
+  const auto facts = co_await fetch_facts(master.for_clients);
   if (!facts) co_return pass_on(facts, "its client port, " + master.for_clients.text());
   if (auto finished = co_await log_.finish_taking(); !finished) co_return finished;
   const auto start = co_await choose_start(*facts);
@@ -196,7 +196,7 @@ Task<Result<Buffer>> Slave::read_from(LogOffset start) {
   co_return std::move(all);
 }
 
-Task<Result<MasterFacts>> Slave::ask(Endpoint master) {
+Task<Result<MasterFacts>> Slave::fetch_facts(Endpoint master) {
   const auto client =
       co_await protocol::Client::connect(std::move(master), link_timeout, options_.security);
   if (!client) co_return pass_on(client);
@@ -217,12 +217,12 @@ Task<Result<LogOffset>> Slave::choose_start(MasterFacts master) {
   }
   const LogOffset end = log_.end();
   if (end < master.log_start) {
-    co_return is_stranded(
+    co_return stranded_by(
         fmt::format("the log here ends at offset {}, and the master's has expired up to {}", end,
                     master.log_start));
   }
   if (end > master.log_end) {
-    co_return is_stranded(fmt::format(
+    co_return stranded_by(fmt::format(
         "the logs have diverged: the one here ends at offset {}, and the master's at {}", end,
         master.log_end));
   }
@@ -241,7 +241,7 @@ Task<Result<void>> Slave::copy(Link& link, const MasterAddress& master) {
     if (auto unframed = link.unframe(*bytes, pieces); !unframed) co_return unframed;
     // RocketMQ answers with heartbeats when what comes next has expired.
     if (link.is_idle) {
-      const auto facts = co_await ask(master.for_clients);
+      const auto facts = co_await fetch_facts(master.for_clients);
       if (stopping_.requested()) co_return {};
       if (facts && link.next() < facts->log_start) {
         co_return fail(std::errc::result_out_of_range, "offset {} has expired there", link.next());

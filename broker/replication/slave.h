@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <functional>
 
 #include "broker/options.h"
 #include "broker/replication/master_facts.h"
@@ -32,7 +32,7 @@ class Slave final : public Part {
   Task<Result<MasterAddress>> find_master();
   Task<Result<void>> follow(MasterAddress master);
   Task<Result<Buffer>> read_from(store::LogOffset start);
-  Task<Result<MasterFacts>> ask(Endpoint master);
+  Task<Result<MasterFacts>> fetch_facts(Endpoint master);
   Task<Result<store::LogOffset>> choose_start(MasterFacts master);
   Task<Result<void>> copy(Link& link, const MasterAddress& master);
   Task<void> keep_reporting(Link* link);
@@ -45,7 +45,7 @@ class Slave final : public Part {
   std::function<void()> interrupt_;
   bool is_following_ = false;
   Endpoint followed_;
-  /// Why it is not.
+  /// Why it is not following.
   Error trouble_;
   Cancellation stopping_;
   Gate running_;

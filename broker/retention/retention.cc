@@ -150,7 +150,7 @@ Task<LogOffset> Retention::first_unexpired(LogOffset limit) {
 
 Task<Result<void>> Retention::carry_out(const Cut& cut) {
   const std::int64_t segments = (cut.start - store_.log_start()) / store_.layout().segment_size();
-  if (auto released = co_await release(cut.start); !released) co_return released;
+  if (auto asked = co_await ask_to_let_go(cut.start); !asked) co_return asked;
 
   Losses losses(store_);
   if (cut.excess) {
@@ -166,7 +166,7 @@ Task<Result<void>> Retention::carry_out(const Cut& cut) {
   co_return done;
 }
 
-Task<Result<void>> Retention::release(LogOffset start) {
+Task<Result<void>> Retention::ask_to_let_go(LogOffset start) {
   const LogOffset end = store_.confirmed_end();
   auto done = co_await dependants_.let_go_below(start);
   if (!done && is_out_of_space(done.error())) {

@@ -64,7 +64,7 @@ class Retention {
   Task<Result<std::optional<Cut>>> plan(bool at_any_hour);
   Task<store::LogOffset> first_unexpired(store::LogOffset limit);
   Task<Result<void>> carry_out(const Cut& cut);
-  Task<Result<void>> release(store::LogOffset start);
+  Task<Result<void>> ask_to_let_go(store::LogOffset start);
   Task<void> wait_for_freed_space(const Usage& before);
 
   Task<void> wait_for_growth(store::LogOffset end, Duration longest);

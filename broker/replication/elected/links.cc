@@ -124,7 +124,7 @@ Task<void> Links::serve(Socket socket) {
   link.deadline.arm_in(hello_timeout);
   const auto ended = co_await converse(link, masters_buffer_bytes);
   if (!ended && ended.error().code != std::errc::connection_reset) {
-    strangers_.warn("dropped {} from the replication port: {}", peer, ended.error().message);
+    warnings_.warn("dropped {} from the replication port: {}", peer, ended.error().message);
   }
   remove(link);
 }
@@ -195,7 +195,7 @@ Task<Result<void>> Links::send_next(Link& link) {
   for (LogOffset next = parcel.start; next < parcel.end && !link.is_over;) {
     auto read = co_await log_.read(next, parcel.end - next);
     if (!read) {
-      strangers_.warn("cannot ship the log to a replica: {}", read.error().message);
+      warnings_.warn("cannot ship the log to a replica: {}", read.error().message);
       co_return pass_on(read);
     }
     next += static_cast<LogOffset>(read->size());

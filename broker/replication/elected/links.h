@@ -69,7 +69,7 @@ class Links {
   std::uint64_t last_id_ = 0;
   bool is_stopping_ = false;
   std::string dial_failure_;
-  log::Throttle strangers_;
+  log::Throttle warnings_;
   Condition removed_;
   Gate dialled_;
 };

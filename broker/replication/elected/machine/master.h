@@ -48,7 +48,7 @@ class Master {
     int ticks = 0;
   };
 
-  // The links.
+  // The links, in master_links.cc.
   Peer* peer_on(LinkId link);
   Peer& peer_in(const Seat& seat);
   void greet(LinkId link, const Hello& hello);
@@ -58,7 +58,7 @@ class Master {
   void unlink(Peer& peer);
   void ship(Peer& peer);
 
-  // The set.
+  // The in-sync set, in master_set.cc.
   bool is_fit(const Peer& peer) const;
   bool is_short_handed() const;
   bool is_stalled() const;

@@ -43,7 +43,7 @@ struct Peer {
   bool is_linked() const { return link.id != LinkId::none; }
   bool is_awaited() const { return is_member || is_proposed || is_joining; }
   bool is_missing() const { return has_hung_up || late_ticks > removal_ticks; }
-  bool keeps_pace() const { return is_linked() && late_ticks <= 2; }
+  bool keeps_pace() const { return is_linked() && late_ticks <= pace_ticks; }
 };
 
 }  // namespace ramjet::election

@@ -37,6 +37,13 @@ void Replica::on_reading(bool is_answer) {
   if (link_.last_round == Copy::done) link_.last_round = Copy::none;
 }
 
+/// Null if etcd has none, or only one of an epoch that this member may not follow.
+const Record* Replica::current_record() const {
+  const Record* record = context_.record();
+  if (record == nullptr) return nullptr;
+  return context_.rules.may_follow(record->epoch, context_.dossier.history) ? record : nullptr;
+}
+
 void Replica::notice_epoch() {
   const Record* record = context_.record();
   if (record == nullptr || record->epoch == noticed_) return;
@@ -98,9 +105,8 @@ void Replica::refuse_wish(const std::string& reason) {
 }
 
 std::string Replica::what_can_be_lost() const {
-  const Record* record = context_.record();
   std::string cause = "etcd has no record of the group that is as new as this store";
-  if (record != nullptr && context_.rules.may_follow(record->epoch, context_.dossier.history)) {
+  if (const Record* record = current_record()) {
     cause = record->seats(context_.seat)
                 ? "its log may have lost its end, as in a reboot with unsynced data"
                 : fmt::format("its store is not in the in-sync set ({}) of epoch {}", record->ids(),
@@ -119,12 +125,12 @@ std::string Replica::trouble() const {
   if (!obstacle_.empty()) return obstacle_;
   if (!context_.known || silent_ticks_ <= failover_ticks) return {};
 
-  const Record* record = context_.record();
   const History& history = context_.dossier.history;
-  if (record == nullptr && history.entries.empty()) {
+  if (context_.record() == nullptr && history.entries.empty()) {
     return "the group has no record in etcd yet: start member 1, which creates it";
   }
-  if (record == nullptr || !context_.rules.may_follow(record->epoch, history)) {
+  const Record* record = current_record();
+  if (record == nullptr) {
     return fmt::format(
         "this store has seen epoch {}, and the group's record in etcd is missing or older: check "
         "the etcd settings, or choose a master with `ramjet cluster promote`",

@@ -57,7 +57,7 @@ class Replica {
     Copy last_round = Copy::none;
   };
 
-  // The link.
+  // The link, in replica_link.cc.
   void dial();
   bool accept(const Welcome& welcome);
   bool accept(const Refusal& refusal);
@@ -69,6 +69,7 @@ class Replica {
   void stay_out(const std::string& reason);
 
   // The record.
+  const Record* current_record() const;
   void notice_epoch();
   bool may_stand() const;
   bool is_time_to_stand() const;

@@ -7,10 +7,8 @@
 namespace ramjet::election {
 
 void Replica::dial() {
-  const Record* record = context_.record();
-  const bool is_current =
-      record != nullptr && context_.rules.may_follow(record->epoch, context_.dossier.history);
-  const Address& address = is_current ? record->master().address : context_.dossier.master;
+  const Record* record = current_record();
+  const Address& address = record != nullptr ? record->master().address : context_.dossier.master;
   if (shunned_ || address.host.empty() || address == context_.seat.address) return;
 
   const Settings& settings = context_.settings;

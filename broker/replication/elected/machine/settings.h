@@ -18,6 +18,8 @@ inline constexpr int failover_ticks = 10;
 /// A replica that lags for more is removed from the set. It is the shorter, so that when two cannot
 /// hear each other, the master stays.
 inline constexpr int removal_ticks = 5;
+/// A replica that lags for no more keeps pace, as it must to join the set.
+inline constexpr int pace_ticks = 2;
 
 struct Settings {
   std::string group;
