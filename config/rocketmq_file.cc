@@ -1,18 +1,16 @@
 #include "config/rocketmq_file.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 
+#include "config/guards.h"
 #include "config/java_properties.h"
 #include "config/rocketmq_security.h"
 #include "config/spelling.h"
 #include "config/translation.h"
-#include "protocol/bodies/catalog.h"
 #include "protocol/text.h"
 #include "runtime/printable.h"
 
@@ -20,70 +18,6 @@ namespace ramjet::config {
 namespace {
 
 using protocol::excerpt;
-
-constexpr std::string_view no_rocksdb = "cannot open RocksDB stores";
-constexpr std::string_view one_index_size =
-    "has one size of index file; remove this key before RocketMQ gets the store back";
-constexpr std::string_view no_java = "has RocketMQ's own way built in, and loads no Java class";
-constexpr std::string_view one_certificate = "shows its server's certificate to other servers too";
-constexpr std::string_view no_encrypted_keys = "reads only keys that are not encrypted";
-constexpr std::string_view openssl_chooses = "takes TLS 1.2 and later, as OpenSSL is configured";
-constexpr auto warn = Guard::Verdict::warn;
-
-constexpr Guard all_guards[] = {
-    {"authenticationWhitelist", "", "checks every request"},
-    {"authorizationWhitelist", "", "checks every request"},
-    {"authenticationProvider", "", no_java},
-    {"authorizationProvider", "", no_java},
-    {"authenticationMetadataProvider",
-     "org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider",
-     no_java},
-    {"authorizationMetadataProvider",
-     "org.apache.rocketmq.auth.authorization.provider.LocalAuthorizationMetadataProvider", no_java},
-    {"authenticationStrategy", "", no_java},
-    {"authorizationStrategy", "", no_java},
-    {"migrateAuthFromV1Enabled", "false", "imports the plain_acl.yml that access.import names"},
-    {"tls.config.file", "", "reads the TLS keys from this file alone"},
-    {"tls.test.mode.enable", "false",
-     "verifies its peers, and signs its own certificate if it has none"},
-    {"tls.client.authServer", "true", "always verifies servers"},
-    {"tls.client.certPath", "", one_certificate},
-    {"tls.client.keyPath", "", one_certificate},
-    {"tls.client.keyPassword", "", no_encrypted_keys},
-    {"tls.server.keyPassword", "", no_encrypted_keys},
-    {"tls.protocols", "", openssl_chooses},
-    {"tls.ciphers", "", openssl_chooses},
-    {"enableControllerMode", "false", "elects masters through etcd, and not a controller"},
-    {"duplicationEnable", "false", "leaves replication to no plug-in"},
-    {"enableDLegerCommitLog", "false", "cannot open DLedger stores"},
-    {"storeType", "default", no_rocksdb},
-    {"rocksdbCQDoubleWriteEnable", "false", no_rocksdb},
-    {"configManagerVersion", "v1", no_rocksdb},
-    {"timerRocksDBEnable", "false", no_rocksdb},
-    {"transRocksDBEnable", "false", no_rocksdb},
-    {"indexRocksDBEnable", "false", no_rocksdb},
-    {"popConsumerKVServiceEnable", "false", no_rocksdb},
-    {"enableRetryTopicV2", "false", "reads POP's retries only from %RETRY%GROUP_TOPIC"},
-    {"reviveQueueNum", "8", "reads POP's leases from eight queues"},
-    {"messageStorePlugIn", "", "has no tiered store or other plug-in"},
-    {"enableLmq", "false", "has no light message queues"},
-    {"enableMultiDispatch", "false", "has no light message queues"},
-    {"readOnlyCommitLogStorePaths", "", "keeps the CommitLog in one directory"},
-    {"forceVerifyPropCRC", "false",
-     "adds no checksum to properties, so RocketMQ would cut its messages off after a hand-back"},
-
-    {"enableSlaveActingMaster", "false", "never lets a slave act as the master", warn},
-    {"enableAutoInSyncReplicas", "false", "always waits for inSyncReplicas brokers", warn},
-    {"enabledAppendPropCRC", "false", "adds no checksum to properties", warn},
-    {"enableConsumeQueueExt", "false", "filters without consumequeue_ext/", warn},
-    {"maxHashSlotNum", "5000000", one_index_size, warn},
-    {"maxIndexNum", "20000000", one_index_size, warn},
-    {"indexFileWriteEnable", "true", "indexes messages unless messageIndexEnable is false", warn},
-    {"timerWheelEnable", "true",
-     "accepts timed messages; remove this key before RocketMQ gets the store back", warn},
-    {"timerStopEnqueue", "false", "delivers every timed message when it is due", warn},
-    {"timerStopDequeue", "false", "delivers every timed message when it is due", warn},
-};
 
 constexpr std::string_view commit_log_key = "storePathCommitLog";
 constexpr std::string_view exporter_type_key = "metricsExporterType";
@@ -178,22 +112,12 @@ class Reader {
       commit_log_ = &line;
       return {};
     }
-    static const auto guards_by_letters = [] {
-      std::map<std::string, const Guard*> all;
-      for (const Guard& guard : all_guards) all[letters_of(guard.name)] = &guard;
-      return all;
-    }();
-    const auto guard = guards_by_letters.find(letters);
-    return guard == guards_by_letters.end() ? ignore(line) : judge(line, *guard->second);
+    const Guard* const guard = find_guard(letters);
+    return guard == nullptr ? ignore(line) : judge(line, *guard);
   }
 
   Result<void> judge(const JavaProperty& line, const Guard& guard) {
-    if (absl::EqualsIgnoreCase(line.value, std::string(guard.harmless))) return {};
-    // Naming RocketMQ's own class is as good as naming none.
-    if (guard.lack == no_java && guard.harmless.empty() &&
-        line.value.starts_with("org.apache.rocketmq.auth.")) {
-      return {};
-    }
+    if (guard.accepts(line.value)) return {};
     if (guard.verdict == Guard::Verdict::stop) return refuse(line, guard.lack);
     draft_.ignore(line.name, fmt::format("{}: {} is not in effect: Ramjet {}", origin_of(line),
                                          guard.name, guard.lack));
@@ -282,8 +206,6 @@ class Reader {
 };
 
 }  // namespace
-
-std::span<const Guard> guards() { return all_guards; }
 
 Result<void> read_rocketmq_file(Draft& draft, const std::string& path, std::string_view text) {
   auto lines = parse_java_properties(text, path);

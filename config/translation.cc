@@ -3,11 +3,11 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include <absl/strings/str_split.h>
 #include "config/quantity.h"
 #include "protocol/bodies/catalog.h"
 
