@@ -82,9 +82,10 @@ void write_entry(JsonWriter& json, const AclEntry& entry) {
 
 /// A complaint about the syntax would quote the text.
 Result<void> read_secret_json(std::string_view subject, std::string_view text,
+                              std::size_t max_values,
                               absl::FunctionRef<void(const JsonValue&)> read) {
   bool is_an_object = false;
-  auto outcome = read_json(subject, text, any_number_of_values, [&](const JsonValue& root) {
+  auto outcome = read_json(subject, text, max_values, [&](const JsonValue& root) {
     is_an_object = true;
     read(root);
   });
@@ -198,9 +199,8 @@ static void read_value(const JsonValue& json, UserDetails& user) {
 
 Result<UserDetails> parse_user(std::string_view text) {
   UserDetails user;
-  return read_secret_json("user", text, [&](const JsonValue& json) { json.read(user); }).map([&] {
-    return user;
-  });
+  const auto read = [&](const JsonValue& json) { json.read(user); };
+  return read_secret_json("user", text, max_json_values, read).map([&] { return user; });
 }
 
 void write_value(JsonWriter& json, const UserDetails& user) {
@@ -215,13 +215,14 @@ void write_value(JsonWriter& json, const UserDetails& user) {
 Result<std::vector<Account>> parse_accounts(std::string_view text) {
   std::vector<UserDetails> users;
   std::vector<Acl> acls;
-  const auto read = read_secret_json("list of users", text, [&](const JsonValue& json) {
-    std::int32_t format = 0;
-    json["format"].required().read(format);
-    if (format != accounts_format) json["format"].reject("is that of a later Ramjet");
-    json["users"].required().read(users);
-    json["acls"].read(acls);
-  });
+  const auto read =
+      read_secret_json("list of users", text, any_number_of_values, [&](const JsonValue& json) {
+        std::int32_t format = 0;
+        json["format"].required().read(format);
+        if (format != accounts_format) json["format"].reject("is that of a later Ramjet");
+        json["users"].required().read(users);
+        json["acls"].read(acls);
+      });
   if (!read) return pass_on(read);
 
   std::vector<Account> accounts;
