@@ -86,18 +86,10 @@ void write_value(JsonWriter& json, const ByName<Entries>& table) {
   });
 }
 
-auto reading_from(const JsonValue& json) {
-  return [&json](std::string_view key, auto&& member) { read_member(json[key], member); };
-}
-
-auto writing_to(JsonWriter& json) {
-  return [&json](std::string_view key, const auto& member) { json.member(key, member); };
-}
-
 // For a struct with other_members. `visit_all` calls one of the functions above on it.
 
 void read_whole(const JsonValue& json, OtherMembers& others, auto visit_all) {
-  visit_all(reading_from(json));
+  visit_all([&](std::string_view key, auto&& member) { read_member(json[key], member); });
   for (const JsonValue& member : json.members()) {
     bool modelled = false;
     visit_all([&](std::string_view key, const auto&) { modelled |= key == member.key(); });

@@ -88,10 +88,10 @@ static void read_value(const JsonValue& json, ConsumerData& consumer) {
 
 static void write_value(JsonWriter& json, const ConsumerData& consumer) {
   json.object([&] {
-    json.member("consumeFromWhere", consume_from_names[static_cast<int>(consumer.consume_from)]);
-    json.member("consumeType", consume_type_names[static_cast<int>(consumer.consume_type)]);
+    json.member("consumeFromWhere", name_of(consumer.consume_from));
+    json.member("consumeType", name_of(consumer.consume_type));
     json.member("groupName", consumer.group);
-    json.member("messageModel", message_model_names[static_cast<int>(consumer.message_model)]);
+    json.member("messageModel", name_of(consumer.message_model));
     json.member("subscriptionDataSet", consumer.subscriptions);
     json.member("unitMode", consumer.unit_mode);
   });
@@ -174,6 +174,15 @@ void write_value(JsonWriter& json, const MessageQueue& queue) {
     json.member("queueId", queue.queue_id);
     json.member("topic", queue.topic);
   });
+}
+
+void read_by_queue(const JsonValue& table,
+                   absl::FunctionRef<void(const MessageQueue&, const JsonValue&)> read) {
+  for (const JsonValue& member : table.members()) {
+    const auto queue = parse_json<MessageQueue>("queue", member.key());
+    if (!queue) return member.reject("is not a queue");
+    read(*queue, member);
+  }
 }
 
 static void read_value(const JsonValue& json, QueueLocks& locks) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -100,6 +102,10 @@ struct MessageQueue {
 
 void read_value(const JsonValue& json, MessageQueue& queue);
 void write_value(JsonWriter& json, const MessageQueue& queue);
+
+/// Calls `read` with each key of `table`, which fastjson has written as an object, and its value.
+void read_by_queue(const JsonValue& table,
+                   absl::FunctionRef<void(const MessageQueue&, const JsonValue&)> read);
 
 /// The queues to lock, or to unlock.
 struct QueueLocks {

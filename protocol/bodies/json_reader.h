@@ -119,4 +119,9 @@ Result<Struct> parse_json(std::string_view subject, std::string_view text,
   return out;
 }
 
+/// For a function that gives a visitor each key of a struct, with its member.
+inline auto reading_from(const JsonValue& json) {
+  return [&json](std::string_view key, auto& member) { json[key].read(member); };
+}
+
 }  // namespace ramjet::protocol

@@ -116,4 +116,9 @@ std::string write_object(WriteMembers write_members) {
   return json.text();
 }
 
+/// For a function that gives a visitor each key of a struct, with its member.
+inline auto writing_to(JsonWriter& json) {
+  return [&json](std::string_view key, const auto& member) { json.member(key, member); };
+}
+
 }  // namespace ramjet::protocol

@@ -1,12 +1,12 @@
 #include "protocol/bodies/message.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <libdeflate.h>
 
 #include <map>
 #include <memory>
 
-#include <absl/strings/match.h>
 #include "protocol/bodies/json_writer.h"
 #include "protocol/properties.h"
 #include "protocol/text.h"
@@ -15,7 +15,7 @@
 namespace ramjet::protocol {
 namespace {
 
-std::optional<std::string> inflate(std::string_view bytes) {
+std::optional<std::string> inflate_body(std::string_view bytes) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   // Nothing records the full size.
@@ -44,7 +44,7 @@ ExpandedBody expand_body(const RecordView& record) {
   constexpr std::int32_t zstd = 0x200;
   if ((record.sys_flag & codec_mask) == lz4) return {stored, "lz4"};
   if ((record.sys_flag & codec_mask) == zstd) return {stored, "zstd"};
-  if (auto plain = inflate(stored)) return {std::move(*plain)};
+  if (auto plain = inflate_body(stored)) return {std::move(*plain)};
   return {stored, "zlib"};
 }
 

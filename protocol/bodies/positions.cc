@@ -23,22 +23,18 @@ void write_value(JsonWriter& json, const ListedPosition& position) {
 }  // namespace
 
 std::string to_json(const ResetOffsets& reset, Language reader) {
-  JsonWriter json;
-  json.object([&] {
+  return write_object([&](JsonWriter& json) {
     if (reader != Language::cpp) return json.member("offsetTable", reset.positions);
     std::vector<ListedPosition> list;
     for (const auto& [queue, offset] : reset.positions) list.push_back({queue, offset});
     json.member("offsetTable", list);
   });
-  return json.text();
 }
 
 static void read_positions(const JsonValue& table, Positions& positions) {
-  for (const JsonValue& member : table.members()) {
-    const auto queue = parse_json<MessageQueue>("queue", member.key());
-    if (!queue) return member.reject("is not a queue");
-    member.read(positions[*queue]);
-  }
+  read_by_queue(table, [&](const MessageQueue& queue, const JsonValue& offset) {
+    offset.read(positions[queue]);
+  });
 }
 
 static void read_value(const JsonValue& json, ResetOffsets& reset) {
@@ -58,12 +54,10 @@ Result<MemberStatus> parse_member_status(std::string_view text) {
 }
 
 std::string to_json(const GroupStatus& status) {
-  JsonWriter json;
-  json.object([&] {
+  return write_object([&](JsonWriter& json) {
     json.member("consumerTable", status.by_client_id);
     json.member("messageQueueTable", Positions{});
   });
-  return json.text();
 }
 
 }  // namespace ramjet::protocol

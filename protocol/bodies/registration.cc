@@ -121,12 +121,10 @@ Result<TopicTable> parse_compressed(std::string_view body) {
 
 std::string encode_registration(const TopicTable& table, bool compressed) {
   if (compressed) return encode_compressed(table);
-  JsonWriter json;
-  json.object([&] {
+  return write_object([&](JsonWriter& json) {
     json.key("filterServerList").raw("[]");
     json.member(table_key, table);
   });
-  return json.text();
 }
 
 Result<TopicTable> parse_registration(std::string_view body, bool compressed) {

@@ -20,8 +20,7 @@ static void read_value(const JsonValue& json, ReplicationStatus::Replica& replic
 }
 
 std::string to_json(const ReplicationStatus& status) {
-  JsonWriter json;
-  json.object([&] {
+  return write_object([&](JsonWriter& json) {
     json.member("brokerName", status.broker_name);
     json.member("id", status.id);
     json.member("role", status.role);
@@ -36,7 +35,6 @@ std::string to_json(const ReplicationStatus& status) {
     json.member("inSync", status.in_sync);
     json.member("replicas", status.replicas);
   });
-  return json.text();
 }
 
 static void read_value(const JsonValue& json, ReplicationStatus& status) {

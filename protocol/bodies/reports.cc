@@ -8,16 +8,6 @@
 namespace ramjet::protocol {
 namespace {
 
-/// Calls `read` with each key, which fastjson has written as an object, and its value.
-template <typename Read>
-void read_by_queue(const JsonValue& table, Read read) {
-  for (const JsonValue& member : table.members()) {
-    const auto queue = parse_json<MessageQueue>("queue", member.key());
-    if (!queue) return member.reject("is not a queue");
-    read(*queue, member);
-  }
-}
-
 template <typename Report, typename Visit>
 void visit_queue_report(Report& report, Visit visit) {
   visit("topic", report.queue.topic);
@@ -50,14 +40,6 @@ void visit_subscribed(Subscribed& subscription, Visit visit) {
   visit("type", subscription.type);
   visit("expression", subscription.expression);
   visit("error", subscription.error);
-}
-
-auto reading_from(const JsonValue& json) {
-  return [&json](std::string_view name, auto& member) { json[name].read(member); };
-}
-
-auto writing_to(JsonWriter& json) {
-  return [&json](std::string_view name, const auto& member) { json.member(name, member); };
 }
 
 }  // namespace
