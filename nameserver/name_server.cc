@@ -16,16 +16,15 @@ struct NameServer::Parts {
         lookups(server.router(0), routes, settings, options.order_topics) {
     if (options.is_guarded) server.router(0).guard_with(gatekeeper);
     if (tunable == nullptr) return;
-    using enum protocol::RequestCode;
-    server.router(0).add<protocol::GetConfigRequest>(*this, get_namesrv_config);
-    server.router(0).add<protocol::UpdateConfigRequest>(*this, update_namesrv_config);
+    server.router(0).add<protocol::GetNameServerConfigRequest>(*this);
+    server.router(0).add<protocol::UpdateNameServerConfigRequest>(*this);
   }
 
-  Result<protocol::ConfigResponse> handle(protocol::GetConfigRequest /*request*/) const {
+  Result<protocol::ConfigResponse> handle(protocol::GetNameServerConfigRequest /*request*/) const {
     return tunable->describe();
   }
 
-  Task<Result<void>> handle(protocol::UpdateConfigRequest request) const {
+  Task<Result<void>> handle(protocol::UpdateNameServerConfigRequest request) const {
     co_return co_await tunable->change(std::move(request.body));
   }
 

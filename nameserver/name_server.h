@@ -14,11 +14,11 @@ namespace ramjet::nameserver {
 /// After start() succeeds, await stop() before destroying it.
 class NameServer {
  public:
-  /// Both must outlive it. Without `tunable`, requests about its settings are refused.
+  /// Both must outlive it. Without `tunable`, requests about its configuration are refused.
   explicit NameServer(const Options& options, protocol::Tunable* tunable = nullptr);
   ~NameServer();
 
-  /// Loads the settings, then opens the port. Call it once.
+  /// Loads the key-value settings, then opens the port. Call it once.
   Task<Result<void>> start();
 
   /// Closes the port, answers the requests that it has read, and closes every connection.

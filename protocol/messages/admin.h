@@ -5,22 +5,11 @@
 
 #include "protocol/codes.h"
 #include "protocol/fields.h"
+#include "protocol/messages/shapes.h"
 
 // What administrators' tools ask of a broker.
 
 namespace ramjet::protocol {
-
-/// The shapes that several requests share.
-template <RequestCode its_code, typename ItsResponse = BodyResponse>
-struct BareRequest {
-  static constexpr RequestCode code = its_code;
-  using Response = ItsResponse;
-};
-
-template <RequestCode its_code>
-struct BodyRequest : BareRequest<its_code, Empty> {
-  std::string body;
-};
 
 template <RequestCode its_code>
 struct TopicRequest : BareRequest<its_code> {
@@ -221,7 +210,7 @@ struct GetRatesRequest : BareRequest<RequestCode::view_broker_stats_data> {
   }
 };
 
-// Settings, as Java's properties. These also serve the name server's two codes.
+// Settings, as Java's properties.
 
 using UpdateConfigRequest = BodyRequest<RequestCode::update_broker_config>;
 
@@ -236,5 +225,8 @@ struct ConfigResponse {
 };
 
 using GetConfigRequest = BareRequest<RequestCode::get_broker_config, ConfigResponse>;
+
+using UpdateNameServerConfigRequest = BodyRequest<RequestCode::update_namesrv_config>;
+using GetNameServerConfigRequest = BareRequest<RequestCode::get_namesrv_config, ConfigResponse>;
 
 }  // namespace ramjet::protocol

@@ -6,7 +6,7 @@
 
 #include "protocol/codes.h"
 #include "protocol/fields.h"
-#include "protocol/messages/admin.h"
+#include "protocol/messages/shapes.h"
 
 // POP consumption. The bodies and receipts named here are in bodies/pop.h.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/messages/admin.h"
+#include "protocol/messages/shapes.h"
 
 // Users and their ACLs. The bodies are in bodies/users.h.
 

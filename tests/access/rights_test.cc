@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "protocol/bodies/json_writer.h"
+#include "protocol/messages/admin.h"
 #include "protocol/messages/query.h"
 #include "tests/access/guarded.h"
 #include "tests/broker/popping.h"

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "protocol/bodies/json_writer.h"
+#include "protocol/messages/admin.h"
 #include "tests/access/guarded.h"
 #include "tests/support/eventually.h"
 

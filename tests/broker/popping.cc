@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "protocol/messages/admin.h"
 #include "protocol/names.h"
 #include "tests/support/eventually.h"
 
