@@ -37,10 +37,10 @@ Task<Result<void>> Directory::adopt(const LastRun& last_run, const Checkpoint& r
     if (done) done = co_await disk_.remove(path);
   }
   if (done) done = co_await disk_.sync_directory(layout_.own_directory());
-  if (done)
+  if (done) {
     done =
         co_await replace_state_file(disk_, layout_.checkpoint_file(), encode_checkpoint(rebuilt));
-
+  }
   if (done) done = co_await disk_.remove(layout_.rebuild_file());
   if (done && last_run.asked_for_rebuild)
     done = co_await disk_.sync_directory(layout_.own_directory());

@@ -8,6 +8,7 @@
 #include "store/filler.h"
 #include "store/holding.h"
 #include "store/log_scanner.h"
+#include "store/probe.h"
 #include "store/queue_rewriter.h"
 #include "store/record_check.h"
 #include "store/survey.h"

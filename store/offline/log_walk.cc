@@ -5,6 +5,7 @@
 #include "protocol/byte_reader.h"
 #include "runtime/units.h"
 #include "store/filler.h"
+#include "store/probe.h"
 #include "store/record_check.h"
 
 namespace ramjet::store::offline {

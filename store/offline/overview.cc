@@ -4,6 +4,7 @@
 
 #include "store/log_scanner.h"
 #include "store/offline/queue_search.h"
+#include "store/probe.h"
 #include "store/record_check.h"
 #include "store/survey.h"
 

@@ -6,6 +6,7 @@
 #include "store/holding.h"
 #include "store/offline/queue_search.h"
 #include "store/options.h"
+#include "store/probe.h"
 #include "store/record_check.h"
 
 namespace ramjet::store::offline {
