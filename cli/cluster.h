@@ -8,12 +8,11 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "cli/credentials.h"
 #include "protocol/bodies/routes.h"
 #include "protocol/client.h"
 #include "runtime/semaphore.h"
 
-// What the commands that talk to a running cluster share, be it Ramjet's or RocketMQ's.
+// How commands talk to a running cluster, be it Ramjet's or RocketMQ's.
 
 namespace ramjet::cli {
 
@@ -125,27 +124,5 @@ class Cluster {
   bool closed_ = false;
   Result<void> gaps_;
 };
-
-/// The work of one command. Its flags write to its members before it runs.
-class ClusterJob {
- public:
-  virtual ~ClusterJob() = default;
-
-  /// It has a core to itself, so it may block on standard output.
-  virtual Task<Result<void>> run(Cluster& cluster) = 0;
-
-  ClusterOptions options;
-  SecurityFlags security_flags;
-};
-
-/// Makes `command` run `job`, and gives it --nameserver, --timeout, --json and the SecurityFlags.
-Command cluster_command(std::shared_ptr<ClusterJob> job, Command command);
-
-/// A name, as the first argument.
-Flag topic_argument(std::string& target);
-Flag group_argument(std::string& target);
-
-/// Makes `flag` take only what `check` accepts.
-Flag checked(Result<void> (*check)(std::string_view), Flag flag);
 
 }  // namespace ramjet::cli

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/roster.h"
@@ -101,7 +102,7 @@ Command cluster_promote_command() {
   const auto job = std::make_shared<Promote>();
   Flag id = number_flag("ID", "The member's broker.id", job->id, 1, INT32_MAX);
   id.value_name = "";
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "promote",
        .summary = "Make a member of an elected group its master",

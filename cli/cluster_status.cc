@@ -1,5 +1,6 @@
 #include <array>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/roster.h"
@@ -124,7 +125,7 @@ Command cluster_status_command() {
   const auto job = std::make_shared<ShowStatus>();
   // It is run when brokers are down, and must not take long over them.
   job->options.timeout = 2s;
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "status",
             .summary = "Show each broker's role, epoch and lag, and whether it is in sync",
             .footer = "The lag is the bytes of its master's log that a replica lacks.\n\n"

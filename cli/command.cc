@@ -76,4 +76,11 @@ Result<std::int64_t> parse_number(std::string_view text, std::int64_t min, std::
   return config::parse_integer(text, min, max);
 }
 
+Flag checked(Result<void> (*check)(std::string_view), Flag flag) {
+  flag.accept = [check, accept = flag.accept](std::string_view text) {
+    return check(text).and_then([&] { return accept(text); });
+  };
+  return flag;
+}
+
 }  // namespace ramjet::cli

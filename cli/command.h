@@ -91,6 +91,9 @@ Flag number_flag(std::string names, std::string help, T& target, std::int64_t mi
           }};
 }
 
+/// Makes `flag` take only what `check` accepts.
+Flag checked(Result<void> (*check)(std::string_view), Flag flag);
+
 inline Flag required(Flag flag) {
   flag.required = true;
   return flag;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/output.h"
@@ -132,7 +133,7 @@ class PutGroup final : public ClusterJob {
 
 Command group_create_command() {
   const auto job = std::make_shared<PutGroup>(/*is_new=*/true);
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "create",
             .summary = "Create a consumer group on every broker of a cluster",
             .footer = "A group that exists is left as it is. That is an error only if the options "
@@ -145,12 +146,13 @@ Command group_create_command() {
 
 Command group_update_command() {
   const auto job = std::make_shared<PutGroup>(/*is_new=*/false);
-  return cluster_command(job, {.name = "update",
-                               .summary = "Change a group's settings on every broker of a cluster",
-                               .footer = "Examples:\n"
-                                         "  ramjet group update billing --consume off\n"
-                                         "  ramjet group update billing --max-retries 5",
-                               .flags = job->flags()});
+  return cluster_job_command(job,
+                             {.name = "update",
+                              .summary = "Change a group's settings on every broker of a cluster",
+                              .footer = "Examples:\n"
+                                        "  ramjet group update billing --consume off\n"
+                                        "  ramjet group update billing --max-retries 5",
+                              .flags = job->flags()});
 }
 
 }  // namespace ramjet::cli

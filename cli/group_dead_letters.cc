@@ -1,3 +1,4 @@
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/group_survey.h"
 #include "cli/message_view.h"
@@ -66,7 +67,7 @@ class ListDeadLetters final : public ClusterJob {
 
 Command group_dead_letters_command() {
   const auto job = std::make_shared<ListDeadLetters>();
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "dead-letters",
             .summary = "List the messages that a group has given up on, oldest first",
             .footer = "It changes nothing. `ramjet group resend` sends them back.\n\n"

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <set>
+
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/group_survey.h"
@@ -32,17 +34,6 @@ class DeleteGroup final : public ClusterJob {
                         ? ""
                         : " It has consumers online, who may create it again."));
 
-    // The topics go first, so that the command can be run again after a failure.
-    std::set<std::string> topics{std::string(retry_topic_prefix) + group,
-                                 std::string(dead_letter_topic_prefix) + group};
-    for (const QueueReport& queue : report.queues) {
-      // By its name alone, it could be the retry topic of a group with a longer name.
-      const std::string name = pop_retry_topic(group, queue.queue.topic);
-      const auto is_it = [&](const QueueReport& other) { return other.queue.topic == name; };
-      if (name != queue.queue.topic && queue.queue.queue_id == 0 &&
-          std::ranges::any_of(report.queues, is_it))
-        topics.insert(name);
-    }
     for (const Target& broker : brokers) {
       if (!done) break;
       // RocketMQ 4 keeps a deleted topic's offsets. Where there is none, this is refused.
@@ -51,6 +42,8 @@ class DeleteGroup final : public ClusterJob {
           UpdateConsumerOffsetRequest{std::string(resend_group),
                                       std::string(dead_letter_topic_prefix) + group, 0, 0});
     }
+    // The topics go first, so that the command can be run again after a failure.
+    const std::set<std::string> topics = own_topics(report);
     for (const std::string& topic : topics) {
       if (done) done = co_await delete_topic(cluster, brokers, topic);
     }
@@ -64,20 +57,37 @@ class DeleteGroup final : public ClusterJob {
     }
     co_return Result<void>();
   }
+
+ private:
+  /// Those of its retries and its dead letters.
+  std::set<std::string> own_topics(const GroupReport& report) const {
+    std::set<std::string> topics{std::string(retry_topic_prefix) + group,
+                                 std::string(dead_letter_topic_prefix) + group};
+    for (const QueueReport& queue : report.queues) {
+      // By its name alone, it could be the retry topic of a group with a longer name.
+      const std::string name = pop_retry_topic(group, queue.queue.topic);
+      const auto is_it = [&](const QueueReport& other) { return other.queue.topic == name; };
+      if (name != queue.queue.topic && queue.queue.queue_id == 0 &&
+          std::ranges::any_of(report.queues, is_it)) {
+        topics.insert(name);
+      }
+    }
+    return topics;
+  }
 };
 
 }  // namespace
 
 Command group_delete_command() {
   const auto job = std::make_shared<DeleteGroup>();
-  return cluster_command(job,
-                         {.name = "delete",
-                          .summary = "Delete a group, with its offsets, retries and dead letters",
-                          .footer = "Examples:\n"
-                                    "  ramjet group delete billing\n"
-                                    "  ramjet group delete billing --yes",
-                          .flags = {group_argument(job->group), cluster_flag(job->cluster_name),
-                                    yes_flag(job->is_sure)}});
+  return cluster_job_command(
+      job, {.name = "delete",
+            .summary = "Delete a group, with its offsets, retries and dead letters",
+            .footer = "Examples:\n"
+                      "  ramjet group delete billing\n"
+                      "  ramjet group delete billing --yes",
+            .flags = {group_argument(job->group), cluster_flag(job->cluster_name),
+                      yes_flag(job->is_sure)}});
 }
 
 }  // namespace ramjet::cli

@@ -1,3 +1,4 @@
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/group_survey.h"
 #include "cli/output.h"
@@ -54,7 +55,7 @@ class ListGroups final : public ClusterJob {
 
 Command group_list_command() {
   const auto job = std::make_shared<ListGroups>();
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "list",
             .summary = "List the consumer groups, with their lag and what is wrong",
             .footer = "The lag is the messages that a group has yet to finish, and BEHIND is the "

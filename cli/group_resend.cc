@@ -1,6 +1,7 @@
 #include <algorithm>
-
 #include <set>
+
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/group_survey.h"
@@ -58,27 +59,8 @@ class Resend final : public ClusterJob {
 
  private:
   Task<Result<void>> resend_to(Cluster& cluster, const FoundGroup& found) {
-    const auto is_locked = [](const QueueReport& queue) { return !queue.lock_holder.empty(); };
-    if (std::ranges::any_of(found.report.queues, is_locked)) {
-      co_return fail(Exit::locked,
-                     "group {} consumes in order, and while it holds queue locks a retry becomes a "
-                     "dead letter again. Stop its consumers first",
-                     group);
-    }
-    for (const QueueReport& queue : found.report.queues) {
-      const bool is_of_pops = queue.queue.topic.starts_with(pop_retry_topic(group, ""));
-      if (queue.is_popped || is_of_pops) popped_.insert(pop_retry_topic(group, queue.queue.topic));
-    }
-    for (const Target& broker : found.brokers) {
-      if (popped_.empty()) break;
-      const auto config =
-          co_await cluster.ask(broker.address, GetGroupRequest{group}, parse_group_config);
-      if (!config) co_return pass_on(config);
-      if (!config->consume_message_orderly) continue;
-      co_return fail(Exit::failure,
-                     "group {} pops in order, and so reads no retries. Use `ramjet group reset`",
-                     group);
-    }
+    popped_ = popped_retry_topics(found.report);
+    if (auto able = co_await check_reads_retries(cluster, found); !able) co_return able;
     auto done = confirm(
         is_sure, fmt::format("Group {} will get {} again.", group, counted(count, "dead letter")));
     if (!done) co_return done;
@@ -93,6 +75,36 @@ class Resend final : public ClusterJob {
     }
     co_await reader.close();
     co_return done;
+  }
+
+  std::set<std::string> popped_retry_topics(const GroupReport& report) const {
+    std::set<std::string> topics;
+    for (const QueueReport& queue : report.queues) {
+      const bool is_of_pops = queue.queue.topic.starts_with(pop_retry_topic(group, ""));
+      if (queue.is_popped || is_of_pops) topics.insert(pop_retry_topic(group, queue.queue.topic));
+    }
+    return topics;
+  }
+
+  Task<Result<void>> check_reads_retries(Cluster& cluster, const FoundGroup& found) const {
+    const auto is_locked = [](const QueueReport& queue) { return !queue.lock_holder.empty(); };
+    if (std::ranges::any_of(found.report.queues, is_locked)) {
+      co_return fail(Exit::locked,
+                     "group {} consumes in order, and while it holds queue locks a retry becomes a "
+                     "dead letter again. Stop its consumers first",
+                     group);
+    }
+    for (const Target& broker : found.brokers) {
+      if (popped_.empty()) break;
+      const auto config =
+          co_await cluster.ask(broker.address, GetGroupRequest{group}, parse_group_config);
+      if (!config) co_return pass_on(config);
+      if (!config->consume_message_orderly) continue;
+      co_return fail(Exit::failure,
+                     "group {} pops in order, and so reads no retries. Use `ramjet group reset`",
+                     group);
+    }
+    co_return Result<void>();
   }
 
   Task<Result<void>> send_all(Cluster& cluster, const std::vector<Target>& brokers,
@@ -157,7 +169,7 @@ Command group_resend_command() {
   const auto job = std::make_shared<Resend>();
   Flag count = number_flag("--count", "Only the oldest this many", job->count, 1, INT64_MAX);
   count.default_text = "";
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "resend",
        .summary = "Send a group's dead letters back to it",

@@ -1,8 +1,9 @@
+#include <absl/strings/match.h>
 #include <absl/time/time.h>
 
 #include <algorithm>
 
-#include <absl/strings/match.h>
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/group_survey.h"
@@ -12,7 +13,6 @@
 #include "protocol/messages/admin.h"
 #include "protocol/messages/offsets.h"
 #include "protocol/messages/rewinding.h"
-#include "protocol/names.h"
 
 namespace ramjet::cli {
 namespace {
@@ -235,7 +235,7 @@ Command group_reset_command() {
                 [&target = job->time_ms](std::string_view text) {
                   return parse_moment(text).map([&](std::int64_t moment) { target = moment; });
                 }};
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "reset",
        .summary = "Move a group's offsets in a topic, to consume again or to skip",

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/group_survey.h"
 #include "cli/output.h"
@@ -109,7 +110,7 @@ class ShowGroup final : public ClusterJob {
 Command group_show_command() {
   const auto job = std::make_shared<ShowGroup>();
   const config::Value patience = config::duration(job->patience, 1ms, 24h);
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "show",
        .summary = "Show a group's members and its lag in each queue, and say why it is behind",

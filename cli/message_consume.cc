@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/message_view.h"
@@ -90,7 +91,7 @@ Command message_consume_command() {
   const auto job = std::make_shared<Consume>();
   TopicReader::Options& reading = job->reading;
   const config::Value from = config::choice(reading.from, {"start", "end"});
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "consume",
        .summary = "Print a topic's messages, oldest first",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/message_view.h"
 #include "cli/output.h"
@@ -101,7 +102,7 @@ class FindMessages final : public ClusterJob {
 
 Command message_find_command() {
   const auto job = std::make_shared<FindMessages>();
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "find",
             .summary = "Find messages by key or id",
             .footer = "It shows the newest 64 from each broker, and exits with status 4 if there "

@@ -1,3 +1,4 @@
+#include <absl/strings/match.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -5,8 +6,7 @@
 #include <random>
 #include <set>
 
-#include <absl/strings/match.h>
-#include "cli/cluster.h"
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "config/value.h"
@@ -223,7 +223,7 @@ Command message_send_command() {
                       .help = "For SQL92 filters, or for consumers to read; repeatable",
                       .accept = std::bind_front(add_property, std::ref(job->own_properties)),
                       .repeats = true};
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "send",
        .summary = "Send each argument, or each line of standard input, as a message",

@@ -1,5 +1,6 @@
 #include <deque>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/message_view.h"
 #include "cli/output.h"
@@ -73,7 +74,7 @@ class Tail final : public ClusterJob {
 
 Command message_tail_command() {
   const auto job = std::make_shared<Tail>();
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "tail",
        .summary = "Print a topic's last messages, and then new ones as they come",

@@ -1,13 +1,12 @@
 #include "cli/output.h"
 
+#include <absl/strings/ascii.h>
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>
 
-#include <absl/strings/ascii.h>
-#include <fmt/chrono.h>
-#include "protocol/bodies/catalog.h"
 #include "protocol/bodies/message.h"
 #include "runtime/printable.h"
 
@@ -47,11 +46,6 @@ std::string time_text(std::optional<std::int64_t> time_ms) {
   std::tm parts{};
   if (*time_ms < 0 || gmtime_r(&seconds, &parts) == nullptr) return std::to_string(*time_ms);
   return fmt::format("{:%F %T}.{:03} UTC", parts, *time_ms % 1000);
-}
-
-std::string permission_text(std::int32_t bits) {
-  return {(bits & protocol::permission::read) != 0 ? 'r' : '-',
-          (bits & protocol::permission::write) != 0 ? 'w' : '-'};
 }
 
 void print_deed(bool as_json, std::string_view kind, std::string_view name, std::string_view broker,

@@ -33,9 +33,6 @@ void print_table(Table table);
 
 std::string time_text(std::optional<std::int64_t> time_ms);
 
-/// "rw", "r-", "-w" or "--"
-std::string permission_text(std::int32_t bits);
-
 /// Says that something was done to a topic or a group on one broker. `deed` is such as "deleted".
 void print_deed(bool as_json, std::string_view kind, std::string_view name, std::string_view broker,
                 std::string_view deed);

@@ -1,6 +1,7 @@
+#include <systemd/sd-daemon.h>
+
 #include <memory>
 
-#include <systemd/sd-daemon.h>
 #include "broker/append/budget.h"
 #include "broker/broker.h"
 #include "cli/banner.h"

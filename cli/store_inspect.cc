@@ -1,4 +1,3 @@
-#include <fmt/chrono.h>
 
 #include "cli/commands.h"
 #include "cli/message_view.h"
@@ -54,7 +53,7 @@ class Inspect final : public StoreJob, private Observer {
   }
 
  private:
-  void found(const Finding&) override {}
+  void found(const store::offline::Finding&) override {}
   void advanced(std::int64_t done, std::int64_t total) override {
     if (done > 0) meter_.show(done, total);
   }

@@ -6,7 +6,6 @@
 #include "cli/command.h"
 #include "runtime/clock.h"
 #include "runtime/task.h"
-#include "store/offline/findings.h"
 #include "store/offline/stopped_store.h"
 
 namespace ramjet::cli {

@@ -1,6 +1,5 @@
 #include "broker/replication/elected/dossier_file.h"
 #include "cli/commands.h"
-#include "cli/message_view.h"
 #include "cli/output.h"
 #include "cli/store_report.h"
 #include "store/offline/cuts.h"
@@ -66,7 +65,7 @@ class Repair final : public StoreJob, private Observer {
   }
 
  private:
-  void found(const Finding&) override {}
+  void found(const store::offline::Finding&) override {}
   void advanced(std::int64_t done, std::int64_t total) override { meter_.show(done, total); }
 
   ProgressMeter meter_{"repairing"};

@@ -4,7 +4,6 @@
 
 #include "broker/migration/obstacles.h"
 #include "broker/schedule/rocketmq_schedule.h"
-#include "cli/message_view.h"
 #include "cli/output.h"
 #include "protocol/bodies/catalog.h"
 #include "runtime/state_file.h"

@@ -18,9 +18,8 @@ Result<std::vector<Target>> choose_among(std::vector<BrokerData> brokers,
   std::ranges::sort(brokers, {}, &BrokerData::name);
   std::set<std::string> clusters;
   for (const BrokerData& broker : brokers) clusters.insert(broker.cluster);
-  if (cluster_name.empty()
-          ? clusters.size() > 1 && intent != Intent::read && intent != Intent::compare
-          : !clusters.contains(cluster_name)) {
+  const bool needs_one = intent == Intent::change || intent == Intent::configure;
+  if (cluster_name.empty() ? needs_one && clusters.size() > 1 : !clusters.contains(cluster_name)) {
     return fail(Exit::usage, "--cluster must be one of: {}", fmt::join(clusters, ", "));
   }
   std::vector<Target> targets;
@@ -84,9 +83,24 @@ Task<Result<std::vector<Target>>> find_brokers_with(Cluster& cluster, std::strin
                                        intent);
 }
 
+Task<Result<std::vector<Target>>> find_brokers_named(Cluster& cluster, std::string only_broker,
+                                                     std::string cluster_name, Intent intent) {
+  auto all = co_await find_brokers(cluster, std::move(cluster_name),
+                                   only_broker.empty() ? intent : Intent::compare);
+  if (!all || only_broker.empty()) co_return all;
+  std::erase_if(*all, [&](const Target& broker) { return broker.name != only_broker; });
+  if (!all->empty()) co_return all;
+  co_return fail(Exit::not_found, "there is no broker {}; see `ramjet cluster status`",
+                 only_broker);
+}
+
 Flag cluster_flag(std::string& target) {
   return text_flag("--cluster", "NAME", "Only this one; a change needs it if there are several",
                    target);
+}
+
+Flag broker_flag(std::string& target) {
+  return text_flag("--broker", "NAME", "Only the master and replicas of this name", target);
 }
 
 Task<Result<void>> delete_topic(Cluster& cluster, std::vector<Target> brokers, std::string topic) {

@@ -35,7 +35,14 @@ Task<Result<std::vector<Target>>> find_brokers(Cluster& cluster, std::string clu
 Task<Result<std::vector<Target>>> find_brokers_with(Cluster& cluster, std::string topic,
                                                     std::string cluster_name, Intent intent);
 
+/// As find_brokers(), but unless `only_broker` is empty: the master and replicas of that name, in
+/// any cluster unless one is named. Fails with Exit::not_found if there are none.
+Task<Result<std::vector<Target>>> find_brokers_named(Cluster& cluster, std::string only_broker,
+                                                     std::string cluster_name, Intent intent);
+
 Flag cluster_flag(std::string& target);
+/// For find_brokers_named().
+Flag broker_flag(std::string& target);
 
 /// From those brokers, and then from the routes of every name server.
 Task<Result<void>> delete_topic(Cluster& cluster, std::vector<Target> brokers, std::string topic);

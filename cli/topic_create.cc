@@ -1,13 +1,10 @@
 #include <algorithm>
 
-#include "cli/cluster.h"
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/targets.h"
-#include "protocol/bodies/catalog.h"
 #include "protocol/messages/catalog.h"
-#include "protocol/messages/nameserver.h"
-#include "protocol/names.h"
 #include "runtime/printable.h"
 
 namespace ramjet::cli {
@@ -96,7 +93,7 @@ Command topic_create_command() {
   const auto job = std::make_shared<CreateTopic>();
   Flag queues = number_flag("--queues", "Queues on each broker", job->queues, 1, 1024);
   queues.default_text = std::to_string(CreateTopic::default_queues);
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "create",
        .summary = "Create a topic on every broker of a cluster",

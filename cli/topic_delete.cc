@@ -1,3 +1,4 @@
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/output.h"
@@ -44,7 +45,7 @@ class DeleteTopic final : public ClusterJob {
 
 Command topic_delete_command() {
   const auto job = std::make_shared<DeleteTopic>();
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "delete",
             .summary = "Delete a topic and its messages from every broker",
             .footer = "Name all of the name servers, since each must be told. A producer that goes "

@@ -1,14 +1,11 @@
-#include <algorithm>
 #include <set>
 
-#include "cli/cluster.h"
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "protocol/bodies/catalog.h"
-#include "protocol/messages/catalog.h"
+#include "cli/topic_view.h"
 #include "protocol/messages/nameserver.h"
 #include "protocol/names.h"
-#include "runtime/printable.h"
 
 namespace ramjet::cli {
 namespace {
@@ -54,16 +51,9 @@ class ListTopics final : public ClusterJob {
 
  private:
   void report(const std::string& topic, bool system, const QueueData& queues, Table& table) const {
-    const bool readable = (queues.permission & permission::read) != 0;
-    const bool writable = (queues.permission & permission::write) != 0;
     if (options.json) {
       return print_json([&](JsonWriter& json) {
-        json.member("topic", topic);
-        json.member("broker", queues.broker_name);
-        json.member("read_queues", queues.read_queues);
-        json.member("write_queues", queues.write_queues);
-        json.member("readable", readable);
-        json.member("writable", writable);
+        write_setup(json, topic, queues);
         json.member("system", system);
       });
     }
@@ -76,7 +66,7 @@ class ListTopics final : public ClusterJob {
 
 Command topic_list_command() {
   const auto job = std::make_shared<ListTopics>();
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "list",
             .summary = "List the topics, a line for each broker that has one",
             .footer = "Examples:\n"

@@ -1,9 +1,10 @@
 #include <algorithm>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/targets.h"
-#include "protocol/bodies/catalog.h"
+#include "cli/topic_view.h"
 #include "protocol/bodies/reports.h"
 #include "protocol/messages/admin.h"
 
@@ -45,12 +46,7 @@ class ShowTopic final : public ClusterJob {
   void print_as_json(const QueueData& setup, const TopicStats& stats,
                      const std::vector<std::string>& groups) const {
     print_json([&](JsonWriter& json) {
-      json.member("topic", topic);
-      json.member("broker", setup.broker_name);
-      json.member("read_queues", setup.read_queues);
-      json.member("write_queues", setup.write_queues);
-      json.member("readable", (setup.permission & permission::read) != 0);
-      json.member("writable", (setup.permission & permission::write) != 0);
+      write_setup(json, topic, setup);
       json.member("messages", stats.messages());
       json.member("groups", groups);
       json.key("queues").array([&] {
@@ -83,12 +79,12 @@ class ShowTopic final : public ClusterJob {
 
 Command topic_show_command() {
   const auto job = std::make_shared<ShowTopic>();
-  return cluster_command(job, {.name = "show",
-                               .summary = "Show a topic's queues, and the groups that read it",
-                               .footer = "Examples:\n"
-                                         "  ramjet topic show orders\n"
-                                         "  ramjet topic show orders --json | jq .messages",
-                               .flags = {topic_argument(job->topic)}});
+  return cluster_job_command(job, {.name = "show",
+                                   .summary = "Show a topic's queues, and the groups that read it",
+                                   .footer = "Examples:\n"
+                                             "  ramjet topic show orders\n"
+                                             "  ramjet topic show orders --json | jq .messages",
+                                   .flags = {topic_argument(job->topic)}});
 }
 
 }  // namespace ramjet::cli

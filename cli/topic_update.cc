@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include "cli/cluster_job.h"
 #include "cli/commands.h"
 #include "cli/confirmation.h"
 #include "cli/output.h"
 #include "cli/targets.h"
+#include "cli/topic_view.h"
 #include "config/value.h"
 #include "protocol/bodies/catalog.h"
 #include "protocol/messages/catalog.h"
@@ -90,12 +92,7 @@ class UpdateTopic final : public ClusterJob {
   void report(const std::string& broker, const CreateTopicRequest& now) const {
     if (options.json) {
       return print_json([&](JsonWriter& json) {
-        json.member("topic", topic);
-        json.member("broker", broker);
-        json.member("read_queues", now.read_queues);
-        json.member("write_queues", now.write_queues);
-        json.member("readable", (now.permission & permission::read) != 0);
-        json.member("writable", (now.permission & permission::write) != 0);
+        write_setup(json, topic, {broker, now.read_queues, now.write_queues, now.permission});
       });
     }
     print(fmt::format("Topic {} on {} has {} read and {} write queues, and the permission {}\n",
@@ -109,7 +106,7 @@ class UpdateTopic final : public ClusterJob {
 Command topic_update_command() {
   const auto job = std::make_shared<UpdateTopic>();
   const config::Value access = config::word(job->access, {"rw", "r", "w", "none"});
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "update",
        .summary = "Change a topic's queues or permission, on every broker that has it",

@@ -85,7 +85,7 @@ class DeleteUser final : public UserJob {
 
 Command user_create_command() {
   const auto job = std::make_shared<SetUser>(true);
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "create",
             .summary = "Create a user, with no rights yet",
             .footer = "Examples:\n"
@@ -97,22 +97,22 @@ Command user_create_command() {
 
 Command user_update_command() {
   const auto job = std::make_shared<SetUser>(false);
-  return cluster_command(job,
-                         {.name = "update",
-                          .summary = "Change a user's secret, type or status",
-                          .footer = "Examples:\n"
-                                    "  ramjet user update billing --new-secret-file new.secret\n"
-                                    "  ramjet user update billing --status disabled",
-                          .flags = job->flags()});
+  return cluster_job_command(
+      job, {.name = "update",
+            .summary = "Change a user's secret, type or status",
+            .footer = "Examples:\n"
+                      "  ramjet user update billing --new-secret-file new.secret\n"
+                      "  ramjet user update billing --status disabled",
+            .flags = job->flags()});
 }
 
 Command user_delete_command() {
   const auto job = std::make_shared<DeleteUser>();
-  return cluster_command(job, {.name = "delete",
-                               .summary = "Delete a user and its rights",
-                               .footer = "Example:\n  ramjet user delete billing --yes",
-                               .flags = {job->user_argument(), cluster_flag(job->cluster_name),
-                                         yes_flag(job->is_sure)}});
+  return cluster_job_command(job, {.name = "delete",
+                                   .summary = "Delete a user and its rights",
+                                   .footer = "Example:\n  ramjet user delete billing --yes",
+                                   .flags = {job->user_argument(), cluster_flag(job->cluster_name),
+                                             yes_flag(job->is_sure)}});
 }
 
 }  // namespace ramjet::cli

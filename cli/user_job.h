@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/cluster_job.h"
 #include "cli/output.h"
 #include "cli/targets.h"
 #include "protocol/bodies/users.h"

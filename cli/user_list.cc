@@ -80,18 +80,20 @@ class ShowUsers final : public UserJob {
 
 Command user_list_command() {
   const auto job = std::make_shared<ShowUsers>();
-  return cluster_command(job, {.name = "list",
-                               .summary = "List each broker's users",
-                               .footer = "Example:\n  ramjet user list --secret-file admin.secret",
-                               .flags = {cluster_flag(job->cluster_name)}});
+  return cluster_job_command(job,
+                             {.name = "list",
+                              .summary = "List each broker's users",
+                              .footer = "Example:\n  ramjet user list --secret-file admin.secret",
+                              .flags = {cluster_flag(job->cluster_name)}});
 }
 
 Command user_show_command() {
   const auto job = std::make_shared<ShowUsers>();
-  return cluster_command(job, {.name = "show",
-                               .summary = "Show a user and its rights",
-                               .footer = "Example:\n  ramjet user show billing --json",
-                               .flags = {job->user_argument(), cluster_flag(job->cluster_name)}});
+  return cluster_job_command(job,
+                             {.name = "show",
+                              .summary = "Show a user and its rights",
+                              .footer = "Example:\n  ramjet user show billing --json",
+                              .flags = {job->user_argument(), cluster_flag(job->cluster_name)}});
 }
 
 }  // namespace ramjet::cli

@@ -125,7 +125,7 @@ class RevokeRights final : public RightsJob {
 
 Command user_allow_command() {
   const auto job = std::make_shared<SetRights>(true);
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "allow",
             .summary = "Give a user rights, in place of its entries for those resources",
             .footer = "A producer needs Pub on its topic; a consumer, Sub on its topic and its "
@@ -139,7 +139,7 @@ Command user_allow_command() {
 
 Command user_deny_command() {
   const auto job = std::make_shared<SetRights>(false);
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "deny",
             .summary = "Make an exception to a user's wider rights",
             .footer = "Of the entries that match a request, the most specific decides. This "
@@ -151,7 +151,7 @@ Command user_deny_command() {
 
 Command user_revoke_command() {
   const auto job = std::make_shared<RevokeRights>();
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "revoke",
             .summary = "Remove a user's entries for some resources, allowing and denying alike",
             .footer = "Example:\n  ramjet user revoke billing Topic:orders",

@@ -76,7 +76,7 @@ class ImportUsers final : public UserJob {
 
 Command user_export_command() {
   const auto job = std::make_shared<ExportUsers>();
-  return cluster_command(
+  return cluster_job_command(
       job,
       {.name = "export",
        .summary = "Save the users, secrets and rights of a running Ramjet or RocketMQ 5",
@@ -91,7 +91,7 @@ Command user_export_command() {
 
 Command user_import_command() {
   const auto job = std::make_shared<ImportUsers>();
-  return cluster_command(
+  return cluster_job_command(
       job, {.name = "import",
             .summary = "Add the users of RocketMQ 4's plain_acl.yml, or of an export",
             .footer = "A user that exists is kept as it is. White-listed addresses are left "
