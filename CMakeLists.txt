@@ -32,6 +32,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tl-expected REQUIRED)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 
 # The tests build everything twice, and parsing these headers is two fifths of that.
@@ -52,9 +53,11 @@ function(ramjet_use_common_headers target)
   endif()
 endfunction()
 
-# Makes the current folder one library, ramjet_NAME, linked with the remaining arguments.
+# Makes the current folder, but for its programs/, one library, ramjet_NAME, linked with the
+# remaining arguments.
 function(ramjet_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "^programs/")
   add_library(ramjet_${name} STATIC ${sources})
   target_link_libraries(ramjet_${name} PUBLIC ${ARGN})
   ramjet_use_common_headers(ramjet_${name})

@@ -8,15 +8,15 @@ namespace ramjet::bench {
 
 using namespace protocol;
 
-Consumer::Consumer(const Workload& workload, std::uint64_t run, Connection& connection,
-                   TurnClock& clock, Tally& tally)
+Consumer::Consumer(const Workload& workload, unsigned group, std::uint64_t run,
+                   Connection& connection, TurnClock& clock, Tally& tally)
     : workload_(workload),
       run_(run),
       connection_(connection),
       clock_(clock),
       tally_(tally),
       sent_body_(unstamped_body(workload.verify ? workload.size : 0)),
-      request_{.group = workload.group,
+      request_{.group = workload.group_name(group),
                .topic = workload.topic,
                .max_messages = 32,
                // Naming the subscription in each pull saves joining the group.

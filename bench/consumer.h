@@ -20,8 +20,8 @@ namespace ramjet::bench {
 /// of its own, and pops again once all are answered. All that it is given must outlive it.
 class Consumer {
  public:
-  Consumer(const Workload& workload, std::uint64_t run, protocol::Connection& connection,
-           TurnClock& clock, Tally& tally);
+  Consumer(const Workload& workload, unsigned group, std::uint64_t run,
+           protocol::Connection& connection, TurnClock& clock, Tally& tally);
 
   /// Goes on reading the queue for as long as accept() is called.
   void begin(std::int32_t queue, std::int64_t offset, std::string_view broker_name);

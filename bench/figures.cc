@@ -6,6 +6,8 @@
 
 namespace ramjet::bench {
 
+double rounded(double number) { return std::round(number * 1e6) / 1e6; }
+
 std::string grouped(std::uint64_t number) {
   if (number < 1000) return std::to_string(number);
   return fmt::format("{},{:03}", grouped(number / 1000), number % 1000);

@@ -16,6 +16,9 @@ inline double in_microseconds(Duration duration) {
   return static_cast<double>(duration.count()) / 1e3;
 }
 
+/// To six places, for JSON.
+double rounded(double number);
+
 /// A whole number, as in "1,234,567", whatever the locale.
 std::string grouped(std::uint64_t number);
 std::string grouped(double number);

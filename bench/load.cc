@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include <ctime>
 #include <random>
 
+#include "bench/cpu_times.h"
 #include "bench/figures.h"
 #include "bench/interrupt.h"
 #include "bench/progress.h"
@@ -20,16 +20,6 @@ namespace {
 /// How often the workers are asked how they stand. They keep their own times, so only the times of
 /// the Watcher depend on it.
 constexpr Duration look_interval = 20ms;
-
-/// Of all the process's threads, user and system together.
-Result<Duration> cpu_time_of(pid_t process) {
-  clockid_t clock{};
-  timespec used{};
-  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0) {
-    return fail(std::errc::no_such_process, "there is no process {} to measure", process);
-  }
-  return used.tv_sec * 1s + used.tv_nsec * 1ns;
-}
 
 /// The state of the clocks and what was counted since the last Reading.
 struct Reading {
@@ -131,8 +121,9 @@ class Run {
 
   std::uint64_t unread(const Status& status) const {
     if (!workload_.reads()) return unseen(status);
-    const std::uint64_t stored = starting_point_.backlog + status.counts.sent.messages;
-    return std::max(unseen(status), stored - std::min(stored, status.counts.received.messages));
+    const std::uint64_t owed =
+        (starting_point_.backlog + status.counts.sent.messages) * workload_.groups;
+    return std::max(unseen(status), owed - std::min(owed, status.counts.received.messages));
   }
 
   bool has_stalled(Instant time, const Status& status) {

@@ -1,7 +1,6 @@
 #include "bench/output.h"
 
 #include <array>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "runtime/printable.h"
@@ -25,7 +24,6 @@ constexpr std::array<Percentile, 5> percentiles{{{"p50", "p50", 500},
 
 constexpr std::string_view flow_columns = "{:<8}{:>13}{:>12}{:>9}";
 constexpr std::string_view latency_column = "{:>11}";
-constexpr std::string_view step_columns = "{:>5}{:>12}{:>9}{:>8}{:>11}{:>12}{:>15}{:>13}\n";
 
 std::string flow_row(std::string_view name, const Flow& flow) {
   const auto& [messages, errors] = flow.tally.counts;
@@ -48,8 +46,6 @@ std::string error_note(std::string_view lead_in, const std::optional<Flow>& flow
 std::string cpu_text(const Report& report, Duration cpu) {
   return fmt::format("{:.2f} µs", report.microseconds_per_message(cpu));
 }
-
-double rounded(double number) { return std::round(number * 1e6) / 1e6; }
 
 Json json_of(const Histogram& latency) {
   if (latency.count() == 0) return nullptr;
@@ -109,31 +105,5 @@ std::string to_table(const Report& report) {
 }
 
 std::string to_json(const Report& report) { return text_of(json_of(report)); }
-
-std::string to_table(std::span<const ScalingStep> steps) {
-  std::string text = fmt::format(step_columns, "cores", "per second", "speed-up", "errors", "p99",
-                                 "broker CPU", "generator CPU", "writer busy");
-  for (const auto& step : steps) {
-    const Report& report = step.report;
-    const Flow& flow = report.main_flow();
-    const double speed_up = flow.per_second() / steps.front().report.main_flow().per_second();
-    text += fmt::format(
-        step_columns, step.cores, grouped(flow.per_second()), fmt::format("{:.2f}x", speed_up),
-        grouped(flow.tally.counts.errors), with_unit(flow.tally.latency.percentile(990)),
-        cpu_text(report, report.broker_cpu.value()), cpu_text(report, report.generator_cpu),
-        fmt::format("{:.0f}%", 100 * step.writer_utilisation));
-  }
-  return text + "\nCPU is per message.\n";
-}
-
-std::string to_json(std::span<const ScalingStep> steps) {
-  Json list = Json::array();
-  for (const ScalingStep& step : steps) {
-    Json& json = list.emplace_back(
-        Json{{"cores", step.cores}, {"writer_utilisation", rounded(step.writer_utilisation)}});
-    json.update(json_of(step.report));
-  }
-  return text_of({{"steps", list}});
-}
 
 }  // namespace ramjet::bench

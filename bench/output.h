@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "bench/report.h"
@@ -11,8 +10,5 @@ namespace ramjet::bench {
 
 std::string to_table(const Report& report);
 std::string to_json(const Report& report);
-
-std::string to_table(std::span<const ScalingStep> steps);
-std::string to_json(std::span<const ScalingStep> steps);
 
 }  // namespace ramjet::bench

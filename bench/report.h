@@ -41,16 +41,4 @@ struct Report {
   }
 };
 
-/// One run of the scaling benchmark.
-struct ScalingStep {
-  unsigned cores = 0;
-  Report report;
-  /// The share of the time that the log's writer was at work, from 0 to 1.
-  double writer_utilisation = 0;
-
-  double broker_microseconds_per_message() const {
-    return report.microseconds_per_message(report.broker_cpu.value());
-  }
-};
-
 }  // namespace ramjet::bench

@@ -70,9 +70,11 @@ Task<Result<StartingPoint>> prepare_topic(Connection& broker, const Workload& wo
   StartingPoint start;
   if (!workload.reads()) co_return start;
 
-  const GroupConfig group{.name = workload.group};
-  const auto created = co_await broker.call(CreateGroupRequest{to_json(group)}, workload.timeout);
-  if (!created) co_return pass_on(created, fmt::format("cannot create the group {}", group.name));
+  for (unsigned number = 0; number < workload.groups; ++number) {
+    const GroupConfig group{.name = workload.group_name(number)};
+    const auto created = co_await broker.call(CreateGroupRequest{to_json(group)}, workload.timeout);
+    if (!created) co_return pass_on(created, fmt::format("cannot create the group {}", group.name));
+  }
 
   for (std::int32_t queue = 0; queue < *queues; ++queue) {
     const auto end =

@@ -26,11 +26,12 @@ Task<void> Worker::connect() {
     hand_answers(*client, producers_.emplace_back(workload_, number, client->connection(), frames_,
                                                   clock_, tallies_.sent));
   }
-  for (unsigned number = this_core(); number < workload_.consumers; number += core_count()) {
+  for (unsigned number = this_core(); number < workload_.consumers * workload_.groups;
+       number += core_count()) {
     protocol::Client* const client = co_await add_client();
     if (client == nullptr) co_return;
-    hand_answers(*client, consumers_.emplace_back(workload_, run_, client->connection(), clock_,
-                                                  tallies_.received));
+    hand_answers(*client, consumers_.emplace_back(workload_, number / workload_.consumers, run_,
+                                                  client->connection(), clock_, tallies_.received));
   }
 }
 
@@ -60,10 +61,13 @@ void Worker::give_up(Error error) {
 
 void Worker::start(Instant start, const StartingPoint& point) {
   const std::vector<std::int64_t>& offsets = point.offsets;
-  for (std::int32_t queue = 0; std::cmp_less(queue, offsets.size()); ++queue) {
-    const unsigned consumer = queue % workload_.consumers;
-    if (consumer % core_count() != this_core()) continue;
-    consumers_[consumer / core_count()].begin(queue, offsets[queue], point.broker_name);
+  unsigned number = this_core();
+  for (Consumer& consumer : consumers_) {
+    for (std::size_t queue = number % workload_.consumers; queue < offsets.size();
+         queue += workload_.consumers) {
+      consumer.begin(static_cast<std::int32_t>(queue), offsets[queue], point.broker_name);
+    }
+    number += core_count();
   }
   for (Producer& producer : producers_) producer.start(start);
 }

@@ -42,9 +42,14 @@ std::optional<Duration> Workload::time_limit() const {
   return warmup + duration.value_or(default_duration);
 }
 
+std::string Workload::group_name(unsigned number) const {
+  return number == 0 ? group : fmt::format("{}-{}", group, number + 1);
+}
+
 Result<void> check(const Workload& workload) {
   if (auto named = protocol::check_topic_name(workload.topic); !named) return named;
-  if (auto named = protocol::check_group_name(workload.group); !named) return named;
+  if (auto named = protocol::check_group_name(workload.group_name(workload.groups - 1)); !named)
+    return named;
   if (!workload.sends() && !workload.reads()) {
     return invalid("with --connections 0 there is nothing to do but read: add --consumers");
   }
@@ -54,6 +59,11 @@ Result<void> check(const Workload& workload) {
   if (auto kind = check_kind_of_message(workload); !kind) return kind;
   if (!workload.reads() && workload.from) return invalid("--from needs --consumers");
   if (!workload.reads() && workload.invisible) return invalid("--pop needs --consumers");
+  if (!workload.reads() && workload.groups > 1) return invalid("--groups needs --consumers");
+  if (workload.invisible && workload.groups > 1) return invalid("--pop takes only one group");
+  if (workload.consumers * workload.groups > Workload::max_connections) {
+    return invalid("--consumers times --groups is over 10000 connections");
+  }
   if (workload.keeps_leases && !workload.invisible) return invalid("--no-ack needs --pop");
   if (!workload.reads() && workload.verify) return invalid("--verify needs --consumers");
   if (std::cmp_greater(workload.consumers, workload.queues)) {

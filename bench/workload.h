@@ -52,6 +52,8 @@ struct Workload {
 
   /// The connections that share the queues and read them.
   unsigned consumers = 0;
+  /// Each has that many consumers, and reads every message.
+  unsigned groups = 1;
   /// By default the end if something is sent, else the start.
   std::optional<Origin> from;
   std::string group = "ramjet-bench-consumers";
@@ -72,6 +74,8 @@ struct Workload {
 
   bool sends() const { return connections > 0; }
   bool reads() const { return consumers > 0; }
+  /// `number` counts from 0.
+  std::string group_name(unsigned number) const;
   bool has_timers() const { return delay || due_at_ms; }
   /// A commit is never answered, so only watching shows that it took effect.
   bool watches() const { return watch || transactions; }

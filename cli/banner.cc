@@ -52,8 +52,11 @@ std::string broker_rows(const broker::Options& broker, const Endpoint& advertise
   std::error_code ignored;
   const auto directory = std::filesystem::absolute(broker.store.dir, ignored);
   const bool sync = broker.store.flush == store::Flush::sync;
+  std::string_view writes = broker.store.writes == store::Writes::direct ? ", direct writes" : "";
+  if (broker.store.discards_log) writes = ", messages are DISCARDED";
   return row("Broker", fmt::format("{} ({} in {})", address, broker.name, broker.cluster)) +
-         row("Store", fmt::format("{} ({} flush)", directory.string(), sync ? "sync" : "async")) +
+         row("Store",
+             fmt::format("{} ({} flush{})", directory.string(), sync ? "sync" : "async", writes)) +
          row("Replication",
              fmt::format("{} ({})", Endpoint{broker.listen.host, broker.replication_port()}.text(),
                          part_of(broker)));

@@ -2,8 +2,8 @@
 
 #include "cli/command.h"
 
-// The three servers are defined in serve.cc, and each other in the file of its name or beside the
-// one that it goes with. main.cc lists them.
+// The servers and the sink are defined in serve.cc, and each other in the file of its name or
+// beside the one that it goes with. main.cc lists them.
 
 namespace ramjet::cli {
 
@@ -53,6 +53,9 @@ Command store_inspect_command();
 Command store_repair_command();
 Command store_hand_back_command();
 Command bench_command();
+Command bench_load_command();
+Command bench_scaling_command();
+Command bench_sink_command();
 /// `program` must outlive it.
 Command completion_command(const Command& program);
 

@@ -1,5 +1,6 @@
 #include <systemd/sd-daemon.h>
 
+#include <filesystem>
 #include <memory>
 
 #include "broker/append/budget.h"
@@ -162,9 +163,28 @@ void warn_of_open_ports(const config::Settings& settings, Role role) {
   }
 }
 
-Result<void> serve(const config::Sources& sources) {
+enum class Log { kept, discarded };
+
+/// Its queues would point at nothing, so it must never get a store that matters.
+Result<void> make_sink(broker::Options& broker) {
+  std::error_code unknown;
+  if (std::filesystem::exists(broker.store.dir, unknown) || unknown) {
+    return fail(Exit::usage, "a sink needs a store.dir that does not exist yet, not {}",
+                broker.store.dir);
+  }
+  if (!broker.nameservers.empty()) {
+    return fail(Exit::usage, "a sink loses what it is sent, so it joins no name server");
+  }
+  broker.store.discards_log = true;
+  return {};
+}
+
+Result<void> serve(const config::Sources& sources, Log its_log) {
   auto configuration = load_configuration(sources);
   if (!configuration) return pass_on(configuration);
+  if (its_log == Log::discarded) {
+    if (auto made = make_sink(configuration->settings.broker); !made) return made;
+  }
   log::set_format(configuration->settings.log_format);
   log_warnings(*configuration);
   warn_of_open_ports(configuration->settings, sources.role);
@@ -189,8 +209,8 @@ Result<void> serve(const config::Sources& sources) {
   return (*runtime)->run(servers.run());
 }
 
-Command server_command(Role role, std::string name, std::string summary,
-                       std::string_view examples) {
+Command server_command(Role role, std::string name, std::string summary, std::string_view examples,
+                       Log its_log = Log::kept) {
   const auto sources = std::make_shared<config::Sources>(config::Sources{.role = role});
   return {.name = std::move(name),
           .summary = std::move(summary),
@@ -199,7 +219,7 @@ Command server_command(Role role, std::string name, std::string summary,
               "Examples:\n{}",
               examples),
           .flags = configuration_flags(*sources),
-          .run = [sources] { return serve(*sources); }};
+          .run = [sources, its_log] { return serve(*sources, its_log); }};
 }
 
 }  // namespace
@@ -214,6 +234,12 @@ Command broker_command() {
   return server_command(Role::broker, "broker", "Run a broker",
                         "  ramjet broker --set broker.nameservers=127.0.0.1:9876\n"
                         "  ramjet broker --config broker.conf");
+}
+
+Command bench_sink_command() {
+  return server_command(Role::broker, "sink",
+                        "Run a broker that discards its log, to measure all but the disk",
+                        "  ramjet bench sink --set store.dir=scratch", Log::discarded);
 }
 
 Command nameserver_command() {

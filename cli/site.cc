@@ -53,7 +53,7 @@ Task<http::Response> Site::metrics() {
       .sample(1,
               {{"commit", version_commit()}, {"engine", engine_}, {"version", version_number()}});
   out.gauge("ramjet_ready", "1 while /readyz succeeds.").sample(is_ready);
-  out.counter("ramjet_core_busy_seconds_total", "The CPU time of each core's thread.");
+  out.counter("ramjet_core_busy_seconds_total", "The CPU time that each core has spent on work.");
   for (std::size_t core = 0; core < busy_times.size(); ++core) {
     out.sample(busy_times[core] / 1.0s, {{"core", std::to_string(core)}});
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/disk.h"
+
 namespace ramjet::config {
 namespace {
 
@@ -52,6 +54,14 @@ void check_port(const Settings& settings, Role role, Conflicts& found) {
       listen.host == nameserver.host || listen.is_wildcard() || nameserver.is_wildcard();
   if (role == Role::serve && shares_an_address && port == nameserver.port) {
     clash_with("the name server's");
+  }
+}
+
+void check_store(const store::Options& store, Conflicts& found) {
+  if (store.writes == store::Writes::direct && store.segment_size % direct_block_bytes != 0) {
+    found.push_back({{"store.io"},
+                     fmt::format("direct writes need a store.segment_size that is a multiple of {}",
+                                 direct_block_bytes)});
   }
 }
 
@@ -137,6 +147,7 @@ std::vector<Conflict> conflicts_in(const Settings& settings, Role role) {
   if (role == Role::nameserver) return found;
   check_part(settings.broker, role, found);
   check_port(settings, role, found);
+  check_store(settings.broker.store, found);
   const broker::ReplicationOptions& replication = settings.broker.replication;
   if (replication.role == ReplicationRole::elected) check_etcd(replication.etcd, found);
   return found;

@@ -58,13 +58,6 @@ void Draft::ignore(std::string name, std::string warning) {
   warn(std::move(warning));
 }
 
-void Draft::judge(const Key& key) {
-  const auto statement = statements_.find(key.name);
-  if (!key.gap || statement == statements_.end() || key.value.text() == key.gap->true_today) return;
-  ignore(statement->second.name,
-         fmt::format("{} is not in effect: Ramjet {}", statement->second.text, key.gap->lack));
-}
-
 void Draft::drop_unless(broker::ReplicationRole role, std::string_view name,
                         std::string_view user) {
   const Value& value = (*find(name))->value;
@@ -117,7 +110,6 @@ void Draft::settle_security() {
 }
 
 Configuration Draft::finish() && {
-  for (const Key& key : keys_) judge(key);
   settle_security();
 
   broker::Options& broker = made_.settings.broker;

@@ -39,7 +39,7 @@ class Draft {
     if (!outcome) made_.faults.push_back(outcome.error());
   }
 
-  /// Judges the reserved keys, settles the values that depend on others, and looks for conflicts.
+  /// Settles the values that depend on others, and looks for conflicts.
   Configuration finish() &&;
 
  private:
@@ -50,7 +50,6 @@ class Draft {
     std::string text;
   };
 
-  void judge(const Key& key);
   /// Sets a key that the replication role has no use for back to empty, with a warning.
   void drop_unless(broker::ReplicationRole role, std::string_view name, std::string_view user);
   void settle_security();

@@ -28,14 +28,14 @@ Key live(Key key) {
 std::vector<Key> keys_of(Settings& settings) {
   using enum Property::Form;
   using Range = Property::Range;
-  auto& [runtime, nameserver, broker, access, tls, http, log_format, reserved] = settings;
+  auto& [runtime, nameserver, broker, access, tls, http, log_format] = settings;
   store::Options& store = broker.store;
   store::RetentionOptions& retention = store.retention;
   broker::ReplicationOptions& replication = broker.replication;
   broker::EtcdOptions& etcd = replication.etcd;
   protocol::Credentials& credentials = broker.security.credentials;
 
-  // One row a key: its name, its value, its help, RocketMQ's names for it, and any gap.
+  // One row a key: its name, its value, its help, and RocketMQ's names for it.
   // clang-format off
   return {
     {"runtime.cores", integer(runtime.cores, 0, RuntimeOptions::max_cores),
@@ -44,6 +44,9 @@ std::vector<Key> keys_of(Settings& settings) {
     {"runtime.engine", choice(runtime.engine, {"auto", "io_uring", "epoll"}),
      "`auto` uses io_uring, or epoll with a warning where io_uring cannot be set up. With "
      "`io_uring` that stops start-up."},
+    {"runtime.spin", boolean(runtime.spin),
+     "Whether a core looks for more work for 50 microseconds before it sleeps. That saves latency, and "
+     "costs CPU time under a light load."},
 
     {"nameserver.listen", listen_address(nameserver.listen, 0, 65535),
      "Where the name server listens. Port 0 takes any free one.",
@@ -190,8 +193,9 @@ std::vector<Key> keys_of(Settings& settings) {
     {"store.key_index", boolean(store.key_index),
      "Whether messages are indexed, so that they can be found by key, tag and unique key.",
      {{"messageIndexEnable"}}},
-    {"store.io", word(reserved.store_io, {"cached", "direct"}), "", {},
-     Gap{.lack = "always writes through the page cache", .true_today = "cached"}},
+    {"store.io", choice(store.writes, {"cached", "direct"}),
+     "Whether the CommitLog is written through the page cache, or straight to the disk. `direct` "
+     "is for fast local disks and many cores."},
     live({"store.retention", duration(retention.age, 0s, for_ever),
      "A CommitLog file expires when its last message is this old, consumed or not.",
      {{"fileReservedTime", hours, "", Range{0, for_ever.count()}}}}),

@@ -46,21 +46,12 @@ struct Property {
   std::optional<Range> clamp{};
 };
 
-/// What becomes of a key whose feature does not exist.
-struct Gap {
-  /// Completes "Ramjet ...".
-  std::string_view lack;
-  /// The value that describes Ramjet as it is. Any other gets a warning.
-  std::string_view true_today;
-};
-
 struct Key {
   /// "store.flush"
   std::string_view name;
   Value value;
   std::string_view help;
   std::vector<Property> properties{};
-  std::optional<Gap> gap{};
   /// Whether it may change while the server runs.
   bool is_live = false;
 

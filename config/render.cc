@@ -13,14 +13,14 @@
 namespace ramjet::config {
 namespace {
 
-/// Joins what `start_section` and `describe` yield, for the keys that are in effect. A section of
+/// Joins what `start_section` and `describe` yield, for each key. A section of
 /// which nothing is said is left out.
 template <typename StartSection, typename Describe>
 std::string by_section(Settings settings, StartSection start_section, Describe describe) {
   std::string text;
   std::string_view section;
   for (const Key& key : keys_of(settings)) {
-    const std::string description = key.gap ? "" : describe(key);
+    const std::string description = describe(key);
     if (description.empty()) continue;
     if (key.section() != section) {
       section = key.section();
@@ -87,16 +87,6 @@ std::string key_tables() {
   });
 }
 
-std::string reserved_table() {
-  std::string text = "| Key | Accepted | Any other value warns, because Ramjet |\n|---|---|---|\n";
-  Settings settings;
-  for (const Key& key : keys_of(settings)) {
-    if (!key.gap) continue;
-    text += fmt::format("| `{}` | `\"{}\"` | {} |\n", key.name, key.gap->true_today, key.gap->lack);
-  }
-  return text;
-}
-
 std::string guard_table(Guard::Verdict verdict) {
   std::string text = "| RocketMQ's key | Accepted | Because Ramjet |\n|---|---|---|\n";
   for (const Guard& guard : guards()) {
@@ -155,13 +145,10 @@ std::string render_reference() {
   return fmt::format(
       "## Keys\n\n"
       "A *live* key can also be [changed at run time](operating.md#settings-at-run-time).\n\n{}\n"
-      "## Reserved keys\n\n"
-      "These name features that Ramjet does not have. None of them changes what it does.\n\n{}\n"
       "## RocketMQ keys that stop start-up\n\n"
       "Besides a `storePathCommitLog` that is not `commitlog` under `storePathRootDir`:\n\n{}\n"
       "## RocketMQ keys that get a warning of their own\n\n{}",
-      key_tables(), reserved_table(), guard_table(Guard::Verdict::stop),
-      guard_table(Guard::Verdict::warn));
+      key_tables(), guard_table(Guard::Verdict::stop), guard_table(Guard::Verdict::warn));
 }
 
 }  // namespace ramjet::config

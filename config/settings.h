@@ -13,11 +13,6 @@ namespace ramjet::config {
 /// What a process runs.
 enum class Role { serve, broker, nameserver };
 
-/// The values of the keys that wait for their feature. They are checked, and never acted on.
-struct Reserved {
-  std::string store_io;
-};
-
 struct Http {
   std::optional<Endpoint> listen = Endpoint{"127.0.0.1", 5557};
   bool console = true;
@@ -37,7 +32,6 @@ struct Settings {
   TlsOptions tls;
   Http http;
   log::Format log_format = log::Format::text;
-  Reserved reserved;
 };
 
 }  // namespace ramjet::config

@@ -53,7 +53,7 @@ std::string Tunings::text() const {
 }
 
 bool belongs_to(Role server, const Key& key) {
-  return !key.gap && (key.section() == "nameserver") == (server == Role::nameserver);
+  return (key.section() == "nameserver") == (server == Role::nameserver);
 }
 
 Result<Tunings> apply_tunings(Configuration& configuration, Role server) {

@@ -48,15 +48,12 @@ FieldDecoder::FieldDecoder(const Header& header)
   }
 }
 
-std::string_view FieldDecoder::find(const FieldRule& rule) {
-  std::string_view text;
-  if (!by_letter_ || rule.letter.empty()) {
-    text = header_.find(rule.name);
-  } else if (const std::size_t position = letter_positions_[rule.letter[0] - 'a']; position != 0) {
-    text = header_.fields[position - 1].value;
-  }
-  if (text.empty() && rule.is_required && !error) error = missing(rule);
-  return text;
+std::string_view FieldDecoder::find_by_name(const FieldRule& rule) const {
+  return header_.find(rule.name);
+}
+
+void FieldDecoder::note_missing(const FieldRule& rule) {
+  if (!error) error = missing(rule);
 }
 
 void FieldDecoder::convert(const FieldRule& rule, std::string_view text, std::int32_t& member) {
@@ -83,7 +80,7 @@ void FieldEncoder::visit(const FieldRule& rule, std::int64_t member) {
 }
 
 void FieldEncoder::visit(const FieldRule& rule, bool member) {
-  writer_.add_text(key_of(rule, by_letter_), member ? "true" : "false");
+  writer_.add_boolean(key_of(rule, by_letter_), member);
 }
 
 void encode_oversize_error(Buffer& out, ReplyTo reply_to, std::size_t body_bytes) {

@@ -32,14 +32,21 @@ class FieldDecoder {
 
   template <typename Value>
   void visit(const FieldRule& rule, Value& member) {
-    const std::string_view text = find(rule);
-    if (!text.empty()) convert(rule, text, member);
+    const std::string_view text =
+        by_letter_ && !rule.letter.empty() ? find_by_letter(rule) : find_by_name(rule);
+    if (!text.empty()) return convert(rule, text, member);
+    if (rule.is_required) note_missing(rule);
   }
 
   std::optional<Error> error;
 
  private:
-  std::string_view find(const FieldRule& rule);
+  std::string_view find_by_letter(const FieldRule& rule) const {
+    const std::size_t position = letter_positions_[rule.letter[0] - 'a'];
+    return position != 0 ? header_.fields[position - 1].value : std::string_view();
+  }
+  std::string_view find_by_name(const FieldRule& rule) const;
+  void note_missing(const FieldRule& rule);
 
   void convert(const FieldRule& rule, std::string_view text, std::int32_t& member);
   void convert(const FieldRule& rule, std::string_view text, std::int64_t& member);

@@ -322,7 +322,9 @@ Caller::~Caller() {
 }
 
 void Caller::count(ResponseCode code) const {
-  if (times_ != nullptr) times_->of({code, was_parked_, one_way_}).add((now() - began_) / 1us);
+  if (times_ == nullptr) return;
+  const Instant end = answer_began_turn_ ? turn_began() : now();
+  times_->of({code, was_parked_, one_way_}).add((end - began_) / 1us);
 }
 
 void Caller::refuse(const Error& error) const {

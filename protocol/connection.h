@@ -218,6 +218,9 @@ class Caller {
   /// Sets it apart in the statistics, as one that took long because it asked to wait.
   void note_parked() const { was_parked_ = true; }
 
+  /// Saves a reading of the clock, for an answer that is made as soon as its turn begins.
+  void note_answer_began_turn() const { answer_began_turn_ = true; }
+
   template <typename Response>
   void reply(const Response& response, ResponseCode code = ResponseCode::success,
              std::string_view remark = {}) const {
@@ -265,6 +268,7 @@ class Caller {
   Language language_;
   bool one_way_;
   mutable bool was_parked_ = false;
+  mutable bool answer_began_turn_ = false;
 };
 
 }  // namespace ramjet::protocol

@@ -1,17 +1,21 @@
 #include "protocol/frame_writer.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <charconv>
 
 #include "protocol/text.h"
 
 namespace ramjet::protocol {
 namespace {
 
-void append_decimal(Buffer& out, std::int64_t value) {
-  const fmt::format_int digits(value);
-  out.append({digits.data(), digits.size()});
+constexpr std::size_t max_decimal_bytes = 20;
+
+char* write_text(char* next, std::string_view text) {
+  return std::copy_n(text.data(), text.size(), next);
+}
+
+char* write_decimal(char* next, std::int64_t value) {
+  return std::to_chars(next, next + max_decimal_bytes, value).ptr;
 }
 
 template <typename Length>
@@ -35,16 +39,14 @@ FrameWriter::FrameWriter(Buffer& out, const Header& header)
 }
 
 void FrameWriter::begin_json(const Header& header, std::string_view remark) {
-  out_.append(R"({"code":)");
-  append_decimal(out_, header.code);
-  out_.append(R"(,"flag":)");
-  append_decimal(out_, header.flag);
-  out_.append(R"(,"language":")");
-  out_.append(name_of(header.language));
-  out_.append(R"(","opaque":)");
-  append_decimal(out_, header.opaque);
-  out_.append(R"(,"version":)");
-  append_decimal(out_, header.version);
+  constexpr std::size_t ample_bytes = 192;
+  char* next = out_.extend(ample_bytes);
+  next = write_decimal(write_text(next, R"({"code":)"), header.code);
+  next = write_decimal(write_text(next, R"(,"flag":)"), header.flag);
+  next = write_text(write_text(next, R"(,"language":")"), name_of(header.language));
+  next = write_decimal(write_text(next, R"(","opaque":)"), header.opaque);
+  next = write_decimal(write_text(next, R"(,"version":)"), header.version);
+  out_.truncate(next - out_.data());
   if (!remark.empty()) {
     out_.append(R"(,"remark":)");
     append_json_string(out_, remark);
@@ -62,28 +64,35 @@ void FrameWriter::begin_binary(const Header& header, std::string_view remark) {
   out_.extend(sizeof(std::int32_t));  // The fields' length, once it is known.
 }
 
-void FrameWriter::append_json_key(std::string_view key) {
-  if (out_.size() != fields_start_) out_.push_back(',');
-  char* next = out_.extend(key.size() + 3);
-  *next++ = '"';
-  next = std::copy(key.begin(), key.end(), next);
-  *next++ = '"';
-  *next = ':';
+char* FrameWriter::add_json_key(std::string_view key, std::size_t value_bytes) {
+  const bool needs_comma = out_.size() != fields_start_;
+  char* next = out_.extend(needs_comma + key.size() + 3 + value_bytes);
+  if (needs_comma) *next++ = ',';
+  return write_text(write_text(write_text(next, "\""), key), "\":");
 }
 
 void FrameWriter::add_text(std::string_view key, std::string_view value) {
+  if (encoding_ != Encoding::json || needs_no_escape(value)) return add_word(key, value);
+  add_json_key(key, 0);
+  append_json_string(out_, value);
+}
+
+void FrameWriter::add_word(std::string_view key, std::string_view word) {
   if (encoding_ == Encoding::json) {
-    append_json_key(key);
-    append_json_string(out_, value);
+    write_text(write_text(write_text(add_json_key(key, word.size() + 2), "\""), word), "\"");
   } else {
     append_sized<std::int16_t>(out_, key);
-    append_sized<std::int32_t>(out_, value);
+    append_sized<std::int32_t>(out_, word);
   }
 }
 
 void FrameWriter::add_integer(std::string_view key, std::int64_t value) {
-  const fmt::format_int digits(value);
-  add_text(key, {digits.data(), digits.size()});
+  char digits[max_decimal_bytes];
+  add_word(key, {digits, write_decimal(digits, value)});
+}
+
+void FrameWriter::add_boolean(std::string_view key, bool value) {
+  add_word(key, value ? "true" : "false");
 }
 
 void FrameWriter::finish(std::size_t body_bytes) {

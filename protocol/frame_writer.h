@@ -25,6 +25,7 @@ class FrameWriter {
   /// Keys are Ramjet's own, and need no escaping.
   void add_text(std::string_view key, std::string_view value);
   void add_integer(std::string_view key, std::int64_t value);
+  void add_boolean(std::string_view key, bool value);
 
   /// The caller sends the body next.
   void finish(std::size_t body_bytes);
@@ -32,7 +33,10 @@ class FrameWriter {
  private:
   void begin_json(const Header& header, std::string_view remark);
   void begin_binary(const Header& header, std::string_view remark);
-  void append_json_key(std::string_view key);
+  /// Yields where that many bytes of its value go.
+  char* add_json_key(std::string_view key, std::size_t value_bytes);
+  /// The word needs no escaping.
+  void add_word(std::string_view key, std::string_view word);
 
   Buffer& out_;
   Encoding encoding_;

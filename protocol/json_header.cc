@@ -1,10 +1,10 @@
 #include "protocol/json_header.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <optional>
 
+#include "protocol/byte_finder.h"
 #include "protocol/text.h"
 
 namespace ramjet::protocol {
@@ -12,23 +12,13 @@ namespace {
 
 constexpr int max_nesting = 16;
 
-/// Looks at eight bytes at a time.
-char* find_quote_or_backslash(char* next, const char* end) {
-  constexpr std::uint64_t ones = 0x0101010101010101;
-  // Marks the first zero byte, and perhaps later bytes.
-  const auto mark_zero = [](std::uint64_t word) { return (word - ones) & ~word & (ones << 7U); };
-  for (std::uint64_t word = 0; end - next >= 8; next += 8) {
-    std::memcpy(&word, next, sizeof word);
-    const std::uint64_t marks = mark_zero(word ^ (ones * '"')) | mark_zero(word ^ (ones * '\\'));
-    if (marks != 0) return next + std::countr_zero(marks) / 8;
-  }
-  while (next != end && *next != '"' && *next != '\\') ++next;
-  return next;
-}
+constexpr auto is_quote_or_backslash = [](auto byte) { return byte == '"' || byte == '\\'; };
+
+bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 bool is_bare(char byte) {
-  return (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'z') || byte == '-' ||
-         byte == '+' || byte == '.' || byte == 'E';
+  return is_digit(byte) || (byte >= 'a' && byte <= 'z') || byte == '-' || byte == '+' ||
+         byte == '.' || byte == 'E';
 }
 
 /// On a fault it notes the cause and jumps to the end of the text, where every loop stops, so
@@ -36,7 +26,11 @@ bool is_bare(char byte) {
 class JsonHeaderParser {
  public:
   JsonHeaderParser(std::span<char> text, std::span<Field> storage)
-      : begin_(text.data()), next_(begin_), end_(begin_ + text.size()), storage_(storage) {}
+      : begin_(text.data()),
+        next_(begin_),
+        end_(begin_ + text.size()),
+        finder_({begin_, end_}),
+        storage_(storage) {}
 
   Result<Header> parse() {
     Header header{.version = 0};
@@ -80,12 +74,16 @@ class JsonHeaderParser {
       return;
     }
     read_object([&](std::string_view key) {
-      const auto value = read_scalar();
-      if (!value) return;
-      static_assert(max_header_fields == 64);
-      if (field_count_ == storage_.size()) return fault("there are over 64 fields");
-      storage_[field_count_++] = {key, *value};
+      // Not by read_scalar(): its optional would go through memory, at a third of a header's cost.
+      if (take('"')) return add_field(key, read_string());
+      if (const auto value = read_bare()) add_field(key, *value);
     });
+  }
+
+  [[gnu::always_inline]] void add_field(std::string_view key, std::string_view value) {
+    static_assert(max_header_fields == 64);
+    if (field_count_ == storage_.size()) return fault("there are over 64 fields");
+    storage_[field_count_++] = {key, value};
   }
 
   /// `read_value` is given each key, and must consume its value.
@@ -127,6 +125,17 @@ class JsonHeaderParser {
   }
 
   std::int32_t read_integer() {
+    // Nearly all are a few bare digits, which need only this one pass.
+    char* next = next_;
+    std::int32_t number = 0;
+    for (const char* limit = next_ + std::min<std::ptrdiff_t>(end_ - next_, 9);
+         next < limit && is_digit(*next); ++next) {
+      number = number * 10 + (*next - '0');
+    }
+    if (next != next_ && next != end_ && !is_bare(*next)) {
+      next_ = next;
+      return number;
+    }
     const auto value = parse_integer<std::int32_t>(read_scalar().value_or("0"));
     if (!value) fault("expected a 32-bit integer");
     return value.value_or(0);
@@ -142,7 +151,7 @@ class JsonHeaderParser {
     char* const start = next_;
     while (next_ != end_ && is_bare(*next_)) ++next_;
     const std::string_view text(start, next_);
-    const bool numeric = !text.empty() && (*start == '-' || (*start >= '0' && *start <= '9'));
+    const bool numeric = !text.empty() && (*start == '-' || is_digit(*start));
     if (numeric || text == "true" || text == "false") return text;
     if (text != "null") fault("expected a string, a number, a boolean or null");
     return std::nullopt;
@@ -151,9 +160,13 @@ class JsonHeaderParser {
   /// Starts after the opening quote.
   [[gnu::always_inline]] std::string_view read_string() {
     char* const start = next_;
-    next_ = find_quote_or_backslash(start, end_);
+    next_ = find_quote_or_backslash();
     if (next_ != end_ && *next_ == '"') return {start, next_++};
     return {start, unescape_rest()};
+  }
+
+  [[gnu::always_inline]] char* find_quote_or_backslash() {
+    return begin_ + finder_.find(next_ - begin_);
   }
 
   /// Yields the string's new end. No escape is shorter than what it stands for, so writing never
@@ -170,7 +183,7 @@ class JsonHeaderParser {
       } else {
         out = write_utf8(out, read_escape());
       }
-      char* const stop = find_quote_or_backslash(next_, end_);
+      char* const stop = find_quote_or_backslash();
       out = std::copy(next_, stop, out);
       next_ = stop;
     }
@@ -211,7 +224,7 @@ class JsonHeaderParser {
     char32_t unit = 0;
     for (const char digit : std::string_view(digits, 4)) {
       const int lower = digit | 0x20;
-      if (digit >= '0' && digit <= '9') {
+      if (is_digit(digit)) {
         unit = unit * 16 + (digit - '0');
       } else if (lower >= 'a' && lower <= 'f') {
         unit = unit * 16 + (lower - 'a' + 10);
@@ -248,6 +261,7 @@ class JsonHeaderParser {
   char* const begin_;
   char* next_;
   char* const end_;
+  ByteFinder<is_quote_or_backslash> finder_;
   std::span<Field> storage_;
   std::size_t field_count_ = 0;
   const char* fault_ = nullptr;

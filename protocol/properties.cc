@@ -1,21 +1,6 @@
 #include "protocol/properties.h"
 
-#include <algorithm>
-
 namespace ramjet::protocol {
-
-Properties::Iterator& Properties::Iterator::operator++() {
-  while (!rest_.empty()) {
-    const std::string_view piece = rest_.substr(0, rest_.find(property_separator));
-    rest_.remove_prefix(std::min(piece.size() + 1, rest_.size()));
-    const std::size_t split = piece.find(name_value_separator);
-    if (split == std::string_view::npos || split == 0 || split + 1 == piece.size()) continue;
-    current_ = {piece.substr(0, split), piece.substr(split + 1)};
-    return *this;
-  }
-  current_ = {};
-  return *this;
-}
 
 std::string_view Properties::find(std::string_view name) const {
   std::string_view value;

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "protocol/byte_finder.h"
+
 // A message's properties are one string: name, 0x01, value, 0x02, repeated, with no escaping.
 
 namespace ramjet::protocol {
@@ -57,13 +59,32 @@ class Properties {
  public:
   class Iterator {
    public:
-    explicit Iterator(std::string_view text) : rest_(text) { ++*this; }
-    Iterator& operator++();
+    explicit Iterator(std::string_view text) : text_(text), separators_(text) { ++*this; }
+
+    [[gnu::always_inline]] Iterator& operator++() {
+      for (current_ = {}; current_.name.empty() && next_ < text_.size();) {
+        const std::size_t start = next_;
+        const std::size_t split = separators_.find(start);
+        std::size_t end = split;
+        while (end < text_.size() && text_[end] != property_separator)
+          end = separators_.find(end + 1);
+        next_ = end + 1;
+        if (split + 1 >= end) continue;
+        current_ = {{&text_[start], split - start}, {&text_[split + 1], end - split - 1}};
+      }
+      return *this;
+    }
     Property operator*() const { return current_; }
     bool operator==(std::default_sentinel_t) const { return current_.name.empty(); }
 
    private:
-    std::string_view rest_;
+    static constexpr auto is_separator = [](auto byte) {
+      return byte == name_value_separator || byte == property_separator;
+    };
+
+    std::string_view text_;
+    ByteFinder<is_separator> separators_;
+    std::size_t next_ = 0;
     Property current_;
   };
 

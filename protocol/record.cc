@@ -1,9 +1,11 @@
 #include "protocol/record.h"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <cstring>
 #include <limits>
 
 #include "protocol/byte_reader.h"
@@ -27,12 +29,6 @@ std::size_t store_time_position(const char* record) {
 
 bool needs_v2(const NewRecord& record) { return record.topic.size() > max_v1_topic_bytes; }
 
-std::size_t properties_size(const NewRecord& record) {
-  std::size_t size = 0;
-  for (const std::string_view piece : record.properties) size += piece.size();
-  return size;
-}
-
 char* store_host(char* next, Host host) {
   return store_big_endian(store_big_endian(next, host.address), host.port);
 }
@@ -52,11 +48,26 @@ HostView read_host(ByteReader& reader, std::int32_t flags, std::int32_t v6_bit) 
 }
 
 char* store_hex(char* next, std::uint64_t value) {
-  for (int shift = 60; shift >= 0; shift -= 4) *next++ = "0123456789ABCDEF"[value >> shift & 0xFU];
+  static constexpr auto digit_pairs = [] {
+    std::array<std::array<char, 2>, 256> pairs{};
+    constexpr std::string_view digits = "0123456789ABCDEF";
+    for (std::size_t byte = 0; byte < 256; ++byte)
+      pairs[byte] = {digits[byte / 16], digits[byte % 16]};
+    return pairs;
+  }();
+  for (int shift = 56; shift >= 0; shift -= 8, next += 2) {
+    std::memcpy(next, digit_pairs[value >> shift & 0xFFU].data(), 2);
+  }
   return next;
 }
 
 }  // namespace
+
+std::size_t properties_size(const NewRecord& record) {
+  std::size_t size = 0;
+  for (const std::string_view piece : record.properties) size += piece.size();
+  return size;
+}
 
 std::size_t record_size(const NewRecord& record) {
   return record_fixed_bytes + (needs_v2(record) ? 1 : 0) + record.body.size() +
@@ -145,7 +156,8 @@ Result<RecordView> parse_record(std::string_view bytes) {
 }
 
 std::uint32_t masked_crc(std::string_view bytes) {
-  return libdeflate_crc32(0, bytes.data(), bytes.size()) & 0x7FFFFFFFU;
+  return crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()) &
+         0x7FFFFFFFU;
 }
 
 char* write_offset_message_id(char* destination, Host store_host, std::int64_t log_offset) {

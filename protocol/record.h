@@ -66,6 +66,7 @@ struct NewRecord {
   std::span<const std::string_view> properties;
 };
 
+std::size_t properties_size(const NewRecord& record);
 std::size_t record_size(const NewRecord& record);
 
 /// Writes record_size() bytes, with zeros where stamp() will write. Yields the position after them.

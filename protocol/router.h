@@ -1,7 +1,8 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <type_traits>
@@ -69,7 +70,7 @@ class Router {
   };
 
   Guard* guard_ = nullptr;
-  std::map<RequestCode, Route> routes_;
+  absl::flat_hash_map<RequestCode, Route> routes_;
   std::vector<std::unique_ptr<FrameHandler>> owned_;
   std::vector<std::function<void(ConnectionId)>> close_listeners_;
   std::function<void(const Frame&)> response_listener_;

@@ -1,20 +1,17 @@
 #include "protocol/text.h"
 
 #include <absl/strings/match.h>
-
 #include <fmt/core.h>
-#include <algorithm>
-#include <array>
+
+#include "protocol/byte_finder.h"
 
 namespace ramjet::protocol {
 namespace {
 
-/// The bytes that a JSON string holds as they are.
-constexpr auto plain_bytes = [] {
-  std::array<bool, 256> plain{};
-  for (std::size_t byte = ' '; byte <= '~'; ++byte) plain[byte] = byte != '"' && byte != '\\';
-  return plain;
-}();
+/// What a JSON string cannot hold as it is. The bytes of other scripts are negative.
+constexpr auto is_special = [](auto byte) {
+  return byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
+};
 
 void append_special(Buffer& out, char32_t character) {
   constexpr std::string_view hex = "0123456789abcdef";
@@ -70,16 +67,19 @@ char* write_utf8(char* destination, char32_t character) {
   return destination;
 }
 
+bool needs_no_escape(std::string_view text) {
+  return ByteFinder<is_special>(text).find(0) == text.size();
+}
+
 void append_json_string(Buffer& out, std::string_view text) {
   out.push_back('"');
-  while (true) {
-    const auto special = std::find_if_not(text.begin(), text.end(), [](char byte) {
-      return plain_bytes[static_cast<unsigned char>(byte)];
-    });
-    out.append({text.begin(), special});
-    text = {special, text.end()};
-    if (text.empty()) break;
-    append_special(out, take_utf8(text));
+  ByteFinder<is_special> specials(text);
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t done = text.size() - rest.size();
+    const std::size_t plain_bytes = specials.find(done) - done;
+    out.append({rest.data(), plain_bytes});
+    rest.remove_prefix(plain_bytes);
+    if (!rest.empty()) append_special(out, take_utf8(rest));
   }
   out.push_back('"');
 }

@@ -25,6 +25,9 @@ bool has_lost_characters(std::string_view text);
 /// Writes up to four bytes, and yields the position after them.
 char* write_utf8(char* destination, char32_t character);
 
+/// Whether a JSON string can hold `text` as it is.
+bool needs_no_escape(std::string_view text);
+
 /// Appends `text` in quotes. The result is valid JSON in valid UTF-8, whatever `text` holds.
 void append_json_string(Buffer& out, std::string_view text);
 
@@ -37,6 +40,8 @@ std::string counted(std::int64_t count, std::string_view noun);
 /// The whole of `text` as a decimal number, if it is one that fits.
 template <std::integral T>
 std::optional<T> parse_integer(std::string_view text) {
+  // The commonest, in a send.
+  if (text.size() == 1 && text[0] >= '0' && text[0] <= '9') return static_cast<T>(text[0] - '0');
   T value{};
   const char* const end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);

@@ -12,8 +12,13 @@ namespace ramjet {
 class Reactor;
 class ThreadPool;
 
-/// Name look-ups have threads of their own, so that a dead DNS server cannot hold up the disk.
-enum class Pool { general, name_lookup };
+enum class Pool {
+  general,
+  /// One thread for steady work that may lag.
+  background,
+  /// Apart, so that a dead DNS server cannot hold up the disk.
+  name_lookup,
+};
 
 /// Call on a core.
 ThreadPool& threads_of(Pool pool);

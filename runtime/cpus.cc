@@ -1,7 +1,5 @@
 #include "runtime/cpus.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
@@ -55,9 +53,14 @@ unsigned usable_cpu_count() {
   return std::max(1U, static_cast<unsigned>(std::ceil(usable)));
 }
 
-Result<void> pin_this_thread(unsigned cpu) {
+cpu_set_t mask_of(std::span<const unsigned> cpus) {
   cpu_set_t mask{};
-  CPU_SET(cpu, &mask);
+  for (const unsigned cpu : cpus) CPU_SET(cpu, &mask);
+  return mask;
+}
+
+Result<void> pin_this_thread(std::span<const unsigned> cpus) {
+  const cpu_set_t mask = mask_of(cpus);
   if (sched_setaffinity(0, sizeof mask, &mask) == 0) return {};
   return fail_with_errno(errno, "cannot pin a core to its CPU");
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sched.h>
+
+#include <span>
 #include <vector>
 
 #include "runtime/result.h"
@@ -12,6 +15,8 @@ std::vector<unsigned> allowed_cpus();
 /// The number of allowed CPUs, or the control group's CPU quota rounded up, whichever is lower.
 unsigned usable_cpu_count();
 
-Result<void> pin_this_thread(unsigned cpu);
+cpu_set_t mask_of(std::span<const unsigned> cpus);
+
+Result<void> pin_this_thread(std::span<const unsigned> cpus);
 
 }  // namespace ramjet

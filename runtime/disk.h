@@ -73,7 +73,13 @@ enum class OpenMode {
   write,
   /// The same, but only its owner may read a file that this creates.
   write_secret,
+  /// As `write`, but past the page cache. Each write's offset, and each piece's address and size,
+  /// must be multiples of direct_block_bytes.
+  write_direct,
 };
+
+/// No disk in use has larger sectors.
+inline constexpr std::int64_t direct_block_bytes = 4096;
 
 /// Of a file system. Blocks that are kept for root count as neither.
 struct Space {

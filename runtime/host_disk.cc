@@ -169,12 +169,17 @@ class HostFile final : public File {
 class HostDisk final : public Disk {
  public:
   Task<Result<std::unique_ptr<File>>> open(std::string path, OpenMode mode) override {
-    const int flags = O_CLOEXEC | (mode == OpenMode::read ? O_RDONLY : O_RDWR | O_CREAT);
+    const bool is_direct = mode == OpenMode::write_direct;
+    const int flags = O_CLOEXEC | (mode == OpenMode::read ? O_RDONLY : O_RDWR | O_CREAT) |
+                      (is_direct ? O_DIRECT : 0);
     const int result = co_await run_blocking([&] {
       const int descriptor =
           ::open(path.c_str(), flags, mode == OpenMode::write_secret ? 0600 : 0644);
       return descriptor >= 0 ? descriptor : -errno;
     });
+    if (result == -EINVAL && is_direct) {
+      co_return fail(std::errc::invalid_argument, "the file system of {} has no direct I/O", path);
+    }
     if (result < 0) co_return failure(-result, "open", path);
     co_return std::make_unique<HostFile>(result, std::move(path));
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "runtime/clock.h"
 #include "runtime/job.h"
@@ -47,6 +48,9 @@ class IoRequest : public Job {
 class IoEngine {
  public:
   virtual ~IoEngine() = default;
+
+  /// Call it on the core's thread. Any threads that the kernel starts for the engine keep to these.
+  virtual void keep_workers_to(std::span<const unsigned> /*cpus*/) {}
 
   /// Queues the request for the next poll().
   virtual void submit(IoRequest& request) = 0;

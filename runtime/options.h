@@ -17,6 +17,8 @@ struct RuntimeOptions {
   Engine engine = Engine::automatic;
   /// Whether each core keeps to one CPU. Servers do; tools that share the machine do not.
   bool pin = true;
+  /// Whether a pinned core looks for more work for a moment before it sleeps.
+  bool spin = true;
 };
 
 }  // namespace ramjet

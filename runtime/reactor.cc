@@ -1,5 +1,6 @@
 #include "runtime/reactor.h"
 
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -14,6 +15,15 @@ thread_local Reactor* current_reactor = nullptr;
 
 /// A core whose ring is full is busy, and tells nobody when it has made room.
 constexpr Duration full_ring_retry = 100us;
+
+/// Waking a sleeping CPU takes longer than most waits within a send.
+constexpr Duration longest_spin = 50us;
+/// A look for work takes no longer, unless another thread has run meanwhile.
+constexpr Duration longest_look = 3us;
+/// A thread that keeps the CPU this long would give it up sooner to a core that had slept.
+constexpr Duration longest_yield = 1ms;
+constexpr Duration shortest_spin_pause = 5ms;
+constexpr Duration longest_spin_pause = 2s;
 
 }  // namespace
 
@@ -32,7 +42,14 @@ Reactor& Reactor::current() {
 }
 
 ThreadPool& Reactor::pool(Pool pool) {
-  return pool == Pool::general ? machine_.general_pool : machine_.name_lookup_pool;
+  switch (pool) {
+    case Pool::general:
+      return machine_.general_pool;
+    case Pool::background:
+      return machine_.background_pool;
+    case Pool::name_lookup:
+      return machine_.name_lookup_pool;
+  }
 }
 
 void Reactor::run() {
@@ -40,6 +57,7 @@ void Reactor::run() {
   for (;;) {
     const bool sent_all = turn();
     if (stopped_) break;
+    if (sent_all && machine_.spins && spin()) continue;
     const std::optional<Duration> timeout = time_to_sleep();
     poll(sent_all ? timeout : std::min(timeout.value_or(full_ring_retry), full_ring_retry));
   }
@@ -120,6 +138,31 @@ std::optional<Duration> Reactor::time_to_sleep() const {
   if (!next_turn_.empty()) return Duration::zero();
   if (timers_.empty()) return std::nullopt;
   return std::max(Duration::zero(), timers_.begin()->first - now());
+}
+
+/// Yields whether it has found work. It lets any other thread go first: the work often comes from
+/// one that shares the CPU.
+bool Reactor::spin() {
+  Instant time = now();
+  if (time < no_spin_before_) return false;
+  const Instant deadline = time + std::min(longest_spin, time_to_sleep().value_or(longest_spin));
+  while (time < deadline) {
+    engine_->poll(Duration::zero(), ready_);
+    if (!ready_.empty() || has_mail()) return true;
+    sched_yield();
+    const Instant before = std::exchange(time, now());
+    if (time - before < longest_look) spin_time_ += time - before;
+    if (time - before > longest_yield) pause_spinning(time);
+  }
+  return false;
+}
+
+/// For longer each time, while the CPU stays contended.
+void Reactor::pause_spinning(Instant time) {
+  const bool is_again = time - no_spin_before_ < spin_pause_ + 4 * shortest_spin_pause;
+  spin_pause_ =
+      std::clamp(is_again ? 2 * spin_pause_ : 0s, shortest_spin_pause, longest_spin_pause);
+  no_spin_before_ = time + spin_pause_;
 }
 
 void Reactor::poll(std::optional<Duration> timeout) {

@@ -13,6 +13,7 @@
 #include "runtime/descriptor.h"
 #include "runtime/io_engine.h"
 #include "runtime/job.h"
+#include "runtime/thread_names.h"
 #include "runtime/thread_pool.h"
 #include "runtime/timer.h"
 
@@ -21,8 +22,10 @@ namespace ramjet {
 /// What the cores of one runtime know of each other. It is fixed before any of them runs.
 struct Machine {
   std::vector<std::unique_ptr<Reactor>> reactors;
+  bool spins = false;
   // Declared last so that they end first: a pool thread may be waking a reactor.
   ThreadPool general_pool{"ramjet-pool", 4};
+  ThreadPool background_pool{background_thread_name, 1};
   ThreadPool name_lookup_pool{"ramjet-dns", 1};
 };
 
@@ -52,6 +55,8 @@ class Reactor {
   unsigned core_count() const { return static_cast<unsigned>(outgoing_.size()); }
   IoEngine& engine() { return *engine_; }
   Instant turn_began() const { return turn_began_; }
+  /// The part of its thread's CPU time in which it only looked for work.
+  Duration spin_time() const { return spin_time_; }
   ThreadPool& pool(Pool pool);
 
   void schedule(Job& job) { ready_.push(job); }
@@ -69,6 +74,8 @@ class Reactor {
   void fire_timers();
   void run_jobs();
   bool send_jobs();
+  bool spin();
+  void pause_spinning(Instant time);
   void poll(std::optional<Duration> timeout);
   std::optional<Duration> time_to_sleep() const;
   bool has_mail() const;
@@ -91,6 +98,9 @@ class Reactor {
   /// Those with one deadline fire in the order of their arming.
   std::multimap<Instant, Timer*> timers_;
   Instant turn_began_;
+  Duration spin_time_{};
+  Duration spin_pause_{};
+  Instant no_spin_before_;
   bool stopped_ = false;
 };
 

@@ -53,10 +53,12 @@ Result<void> add_reactors(Machine& machine, unsigned cores, Engine engine) {
   return {};
 }
 
-void run_core(Reactor& reactor, std::optional<unsigned> cpu) {
-  pthread_setname_np(pthread_self(), fmt::format("ramjet-core-{}", reactor.id()).c_str());
-  if (cpu) {
-    if (const auto pinned = pin_this_thread(*cpu); !pinned) log::warn("{}", pinned.error().message);
+void run_core(Reactor& reactor, const std::vector<unsigned>& cpus, bool pin) {
+  pthread_setname_np(pthread_self(), fmt::format("{}{}", core_thread_prefix, reactor.id()).c_str());
+  reactor.engine().keep_workers_to(cpus);
+  if (pin && !cpus.empty()) {
+    const auto pinned = pin_this_thread({&cpus[reactor.id() % cpus.size()], 1});
+    if (!pinned) log::warn("{}", pinned.error().message);
   }
   reactor.run();
 }
@@ -88,6 +90,9 @@ Result<std::unique_ptr<Runtime>> Runtime::create(const RuntimeOptions& options) 
   const unsigned cores =
       options.cores != 0 ? options.cores : std::min(usable_cpu_count(), RuntimeOptions::max_cores);
 
+  // Without a CPU of its own, a core would spin at another's cost.
+  state->machine.spins = options.spin && options.pin && cores <= usable_cpu_count();
+
   auto added = add_reactors(state->machine, cores, state->engine);
   if (!added && options.engine == Engine::automatic) {
     log::warn("using the slower epoll engine: {}", added.error().message);
@@ -104,9 +109,7 @@ void Runtime::run(Task<void> main) {
   const std::vector<unsigned> cpus = allowed_cpus();
   std::vector<std::thread> threads;
   for (const auto& reactor : reactors) {
-    const bool pin = state_->pin && !cpus.empty();
-    threads.emplace_back(run_core, std::ref(*reactor),
-                         pin ? std::optional(cpus[reactor->id() % cpus.size()]) : std::nullopt);
+    threads.emplace_back(run_core, std::ref(*reactor), cpus, state_->pin);
   }
 
   std::latch ended(1);

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "runtime/assert.h"
+#include "runtime/cpus.h"
 #include "runtime/io_engine.h"
 
 namespace ramjet {
@@ -59,6 +60,14 @@ class UringEngine final : public IoEngine {
 
     watch_wake_up();
     return {};
+  }
+
+  /// Workers do not inherit the process's affinity. A thread has none before its first submission.
+  void keep_workers_to(std::span<const unsigned> cpus) override {
+    check(io_uring_submit(&ring_));
+    const cpu_set_t mask = mask_of(cpus);
+    // They work all the same if this fails.
+    io_uring_register_iowq_aff(&ring_, sizeof mask, &mask);
   }
 
   void submit(IoRequest& request) override {

@@ -10,7 +10,7 @@
 
 namespace ramjet {
 
-/// By core, since the start. A core with nothing to do sleeps, so this is its CPU time.
+/// By core, since the start. It is the CPU time, less the spinning before sleeps.
 Task<std::vector<Duration>> core_busy_times();
 
 Duration process_cpu_time();

@@ -12,6 +12,7 @@
 #include "runtime/units.h"
 #include "store/holding.h"
 #include "store/ids.h"
+#include "store/index/keys.h"
 
 namespace ramjet::store {
 
@@ -47,6 +48,8 @@ class AppendBatch {
     QueueId queue;
     std::uint32_t first_record = 0;
     std::uint32_t records = 0;
+    std::uint32_t first_key = 0;
+    std::uint32_t keys = 0;
     std::size_t first_byte = 0;
     std::size_t bytes = 0;
     /// Set for a record with dropped_topic_property.
@@ -69,15 +72,28 @@ class AppendBatch {
 
   void begin_run(QueueId queue, std::optional<TopicId> drops = std::nullopt);
 
-  /// Encodes a record into the last run.
+  /// Encodes a record into the last run, and hashes its keys, so that no serial stage has to.
   void add(const protocol::NewRecord& record, std::int64_t tag_code);
+  /// The same, for a caller that has been through the properties already.
+  void add(const protocol::NewRecord& record, std::int64_t tag_code,
+           const index::KeyProperties& keys);
+
+  /// Lets each queue's runs lie together in the log, so that a consumer fetches them with one read.
+  /// They keep their order, but runs of different queues do not. Add nothing afterwards.
+  void gather_queues();
 
   void clear();
 
   std::span<Run> runs() { return runs_; }
   std::span<const Run> runs() const { return runs_; }
+  /// Indexes runs().
+  std::span<const std::uint32_t> log_order() const { return log_order_; }
   std::span<const Record> records_of(const Run& run) const {
     return std::span(records_).subspan(run.first_record, run.records);
+  }
+  /// Their log offsets count from the run's.
+  std::span<const index::HashedKey> keys_of(const Run& run) const {
+    return std::span(keys_).subspan(run.first_key, run.keys);
   }
   std::span<char> bytes() { return bytes_.span(); }
   std::string_view bytes() const { return bytes_.view(); }
@@ -94,9 +110,15 @@ class AppendBatch {
   bool may_be_dismissed = false;
 
  private:
+  /// Yields the properties, as they lie in the batch.
+  std::string_view encode(const protocol::NewRecord& record, std::int64_t tag_code);
+  void add_keys(const protocol::NewRecord& last, const index::KeyProperties& keys);
+
   Buffer bytes_;
   std::vector<Run> runs_;
+  std::vector<std::uint32_t> log_order_;
   std::vector<Record> records_;
+  std::vector<index::HashedKey> keys_;
   Error failure_;
 };
 

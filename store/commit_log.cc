@@ -12,9 +12,22 @@ constexpr Duration allocation_retry_delay = 200ms;
 
 }  // namespace
 
+CommitLog::CommitLog(Disk& disk, const Layout& layout, const Options& options,
+                     PerCore<LogReader>& readers)
+    : disk_(disk),
+      layout_(layout),
+      is_direct_(options.writes == Writes::direct),
+      discards_(options.discards_log),
+      tail_(readers) {
+  RAMJET_ASSERT(!is_direct_ || layout.segment_size() % direct_block_bytes == 0);
+}
+
 Task<Result<void>> CommitLog::resume_at(LogOffset end) {
   co_await allocating_ahead_.drain();
-  tail_.restart_at(end);
+  const auto rewritten = co_await read_rewritten_before(end);
+  if (!rewritten) co_return pass_on(rewritten);
+  tail_.restart_at(start_of_write_at(end));
+  tail_.append(rewritten->view());
   written_end_ = synced_end_ = end;
   segments_.clear();
   allocated_end_ = layout_.segment_start(end);
@@ -26,6 +39,23 @@ Task<Result<void>> CommitLog::resume_at(LogOffset end) {
     existing_end_ += layout_.segment_size();
   allocate_ahead();
   co_return {};
+}
+
+/// The format has no padding, so a direct write repeats what its first block holds already.
+LogOffset CommitLog::start_of_write_at(LogOffset offset) const {
+  return is_direct_ ? offset - offset % direct_block_bytes : offset;
+}
+
+Task<Result<Buffer>> CommitLog::read_rewritten_before(LogOffset end) {
+  const LogOffset start = start_of_write_at(end);
+  Buffer bytes;
+  if (start == end) co_return std::move(bytes);
+  bytes.extend(end - start);
+  const auto segment = co_await disk_.open(layout_.segment_file(end), OpenMode::read);
+  if (!segment) co_return pass_on(segment);
+  const auto read = co_await (*segment)->read(start - layout_.segment_start(end), bytes.span());
+  if (!read) co_return pass_on(read);
+  co_return std::move(bytes);
 }
 
 Task<Result<void>> CommitLog::truncate(LogOffset end) {
@@ -87,14 +117,17 @@ void CommitLog::end_segment_unless_it_holds(std::size_t bytes) {
 }
 
 Task<Result<void>> CommitLog::write() {
+  if (discards_) written_end_ = end();
+  const LogOffset padded_end = is_direct_ ? tail_.pad_to_block() : end();
   while (written_end_ < end()) {
-    const LogOffset start = layout_.segment_start(written_end_);
-    const LogOffset stop = std::min(end(), layout_.segment_end(written_end_));
+    const LogOffset segment = layout_.segment_start(written_end_);
+    const LogOffset start = start_of_write_at(written_end_);
+    const LogOffset stop = std::min(padded_end, layout_.segment_end(segment));
     pieces_.clear();
-    tail_.collect(written_end_, stop, pieces_);
-    auto written = co_await segments_.at(start)->write_all(written_end_ - start, pieces_);
+    tail_.collect(start, stop, pieces_);
+    auto written = co_await segments_.at(segment)->write_all(start - segment, pieces_);
     if (!written) co_return written;
-    written_end_ = stop;
+    written_end_ = std::min(stop, end());
   }
   tail_.publish();
   allocate_ahead();
@@ -161,7 +194,8 @@ Task<Result<void>> CommitLog::create_segment(LogOffset start) {
 }
 
 Task<Result<void>> CommitLog::open_segment(LogOffset start) {
-  auto file = co_await disk_.open(layout_.segment_file(start), OpenMode::write);
+  auto file = co_await disk_.open(layout_.segment_file(start),
+                                  is_direct_ ? OpenMode::write_direct : OpenMode::write);
   if (!file) co_return pass_on(file);
   if (start < existing_end_) {
     if (auto done = co_await (*file)->allocate(layout_.segment_size()); !done) co_return done;

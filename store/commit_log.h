@@ -12,6 +12,7 @@
 #include "runtime/semaphore.h"
 #include "store/layout.h"
 #include "store/log_tail.h"
+#include "store/options.h"
 
 namespace ramjet::store {
 
@@ -20,8 +21,7 @@ namespace ramjet::store {
 /// After a failed write or sync its tail is unknown until recovery. Await close() at the end.
 class CommitLog {
  public:
-  CommitLog(Disk& disk, const Layout& layout, PerCore<LogReader>& readers)
-      : disk_(disk), layout_(layout), tail_(readers) {}
+  CommitLog(Disk& disk, const Layout& layout, const Options& options, PerCore<LogReader>& readers);
 
   /// Goes on from `end`. All before it must be synced, and all after it zeros.
   Task<Result<void>> resume_at(LogOffset end);
@@ -63,6 +63,8 @@ class CommitLog {
 
  private:
   LogOffset place_for(std::size_t bytes) const;
+  LogOffset start_of_write_at(LogOffset offset) const;
+  Task<Result<Buffer>> read_rewritten_before(LogOffset end);
 
   void allocate_ahead();
   Task<void> allocate_in_background();
@@ -73,6 +75,8 @@ class CommitLog {
 
   Disk& disk_;
   const Layout& layout_;
+  const bool is_direct_;
+  const bool discards_;
   LogTail tail_;
   LogOffset written_end_ = 0;
   LogOffset synced_end_ = 0;

@@ -32,12 +32,19 @@ void LogTail::append(std::string_view bytes) {
 }
 
 void LogTail::collect(LogOffset start, LogOffset end, std::vector<std::string_view>& pieces) const {
-  RAMJET_ASSERT(view_.start <= start && end <= end_);
+  RAMJET_ASSERT(view_.start <= start && end <= std::max(end_, view_.end()));
   while (start < end) {
     const std::span<char> piece = view_.piece_at(start, end - start);
     pieces.emplace_back(piece.data(), piece.size());
     start += std::ssize(piece);
   }
+}
+
+LogOffset LogTail::pad_to_block() {
+  const std::int64_t padding =
+      (direct_block_bytes - end_ % direct_block_bytes) % direct_block_bytes;
+  if (padding > 0) std::ranges::fill(view_.piece_at(end_, padding), '\0');
+  return end_ + padding;
 }
 
 void LogTail::publish() {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/channel.h"
 #include "runtime/cross_core.h"
+#include "runtime/disk.h"
 #include "runtime/gate.h"
 #include "store/log_reader.h"
 
@@ -28,6 +28,9 @@ class LogTail {
   /// Adds views of the bytes from `start` up to `end`. They last until the next publish().
   void collect(LogOffset start, LogOffset end, std::vector<std::string_view>& pieces) const;
 
+  /// Zeroes the rest of the last block, so that collect() may go on to its end, and yields that.
+  LogOffset pad_to_block();
+
   /// Shows new chunks to the readers, and drops old ones. Call it when all bytes are on file.
   void publish();
 
@@ -35,7 +38,7 @@ class LogTail {
 
  private:
   struct Chunk {
-    alignas(cache_line_bytes) std::array<char, TailView::chunk_bytes> bytes;
+    alignas(direct_block_bytes) std::array<char, TailView::chunk_bytes> bytes;
   };
   using Chunks = std::vector<std::unique_ptr<Chunk>>;
 

@@ -17,6 +17,13 @@ enum class Flush {
   sync,
 };
 
+/// How the log is written. It is always read through the page cache.
+enum class Writes {
+  cached,
+  /// Straight to the disk, in whole blocks. Segments must be whole blocks too.
+  direct,
+};
+
 inline constexpr std::int32_t max_delay_levels = 64;
 
 /// When the log's oldest segments go. A percentage is of the disk that is in use.
@@ -43,6 +50,9 @@ struct Options {
   Flush flush = Flush::async;
   /// Under async flush, the longest that a record waits for its sync to start.
   Duration flush_interval = 500ms;
+  Writes writes = Writes::cached;
+  /// Only for `ramjet bench sink`: nothing reaches the log's files.
+  bool discards_log = false;
   /// Fixed when the store is created.
   std::uint64_t segment_size = 1_GiB;
   /// Likewise. It is rounded up to whole entries.

@@ -64,6 +64,11 @@ Task<Result<Syncer::Marks>> Parts::open_marks(LogOffset confirmed_end) {
 }
 
 Task<Result<void>> Parts::start_writing(const LastRun& last_run, LogOffset confirmed_end) {
+  // Segments are opened in the background, where a failure would not stop the start.
+  if (options.writes == Writes::direct) {
+    const auto probe = co_await disk.open(layout.lock_file(), OpenMode::write_direct);
+    if (!probe) co_return pass_on(probe, "for store.io");
+  }
   auto marks = co_await open_marks(confirmed_end);
   if (!marks) co_return pass_on(marks);
   if (auto started = co_await reserve.start(); !started) co_return started;
@@ -174,11 +179,8 @@ std::vector<TopicId> Parts::open_topics(const std::vector<std::string>& names) {
 }
 
 Statistics Parts::statistics() const {
-  return {log.end(),
-          log.synced_end(),
-          writer.busy_time(),
-          mender.queues_mended(),
-          writer.write_sizes(),
+  return {log.end(),          log.synced_end(),       writer.busy_time(),
+          writer.own_time(),  mender.queues_mended(), writer.write_sizes(),
           writer.sync_times()};
 }
 

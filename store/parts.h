@@ -37,7 +37,7 @@ class Parts {
   PerCore<LogReader> readers{[this](CoreId core) { return LogReader(layout, files.of(core)); }};
   Expiry expiry{disk, layout, readers};
   Reserve reserve{disk, layout};
-  CommitLog log{disk, layout, readers};
+  CommitLog log{disk, layout, options, readers};
   Sequencer sequencer{options.delay_levels};
   // These three call each other, but not before all are built.
   Mender mender;

@@ -1,6 +1,11 @@
 #include "store/sequencer.h"
 
 namespace ramjet::store {
+namespace {
+
+constexpr std::size_t max_kept_arrivals = 8192;
+
+}  // namespace
 
 Sequencer::Sequencer(std::vector<Duration> delay_levels)
     : dispatches_(core_count()), delay_levels_(std::move(delay_levels)) {}
@@ -70,6 +75,19 @@ QueueOffset Sequencer::assign(QueueId queue, QueueEntry entry) {
   dispatch.arrivals.push_back({queue, entry});
   ++entries_assigned_;
   return offset;
+}
+
+Dispatches Sequencer::take_dispatches() {
+  // Copied, so that the next arrivals find room, and these take one allocation.
+  Dispatches taken(dispatches_.size());
+  for (std::size_t core = 0; core < taken.size(); ++core) {
+    auto& [new_queues, arrivals, dropped_queues] = dispatches_[core];
+    const bool is_huge = arrivals.capacity() > max_kept_arrivals;
+    taken[core] = {std::exchange(new_queues, {}), is_huge ? std::exchange(arrivals, {}) : arrivals,
+                   std::exchange(dropped_queues, {})};
+    arrivals.clear();
+  }
+  return taken;
 }
 
 void Sequencer::reset_queue(QueueId queue, QueueState state, LogOffset reach) {

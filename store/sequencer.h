@@ -59,7 +59,7 @@ class Sequencer {
   std::uint64_t entries_assigned() const { return entries_assigned_; }
 
   /// Each yields what has happened since it was last called.
-  Dispatches take_dispatches() { return std::exchange(dispatches_, Dispatches(core_count())); }
+  Dispatches take_dispatches();
   std::vector<std::string> take_dropped_topics() { return std::exchange(dropped_topics_, {}); }
   bool has_dropped_topics() const { return !dropped_topics_.empty(); }
 

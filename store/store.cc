@@ -49,6 +49,10 @@ Task<bool> Store::wait_for_log_past(LogOffset offset, Instant deadline) {
                              deadline);
 }
 
+Task<index::Stretches> Store::take_fresh_keys() {
+  co_return co_await call_on(writer_core(), parts_->writer, &Writer::take_fresh_keys);
+}
+
 Task<void> Store::end_waits() { co_await call_on(writer_core(), *parts_, &Parts::end_waits); }
 
 Task<void> Store::end_mending() { co_await call_on(writer_core(), parts_->mender, &Mender::end); }

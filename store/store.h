@@ -10,6 +10,7 @@
 #include "runtime/disk.h"
 #include "store/append_batch.h"
 #include "store/batch_sizes.h"
+#include "store/index/fresh_keys.h"
 #include "store/layout.h"
 #include "store/log_reader.h"
 #include "store/options.h"
@@ -23,7 +24,9 @@ class ReplicatedLog;
 struct Statistics {
   LogOffset log_end = 0;
   LogOffset synced_end = 0;
+  /// Placing batches and waiting for writes; and of that, only the placing.
   Duration writer_busy_time{};
+  Duration writer_own_time{};
   /// Rewritten from the log because their files were damaged. A crash alone damages none.
   std::uint64_t queues_mended = 0;
   WriteSizes write_sizes;
@@ -68,6 +71,9 @@ class Store {
   /// end_waits().
   Task<bool> wait_for_log_past(LogOffset offset, Instant deadline);
   Task<void> end_waits();
+
+  /// Of confirmed records that were appended here. Each is yielded once at most.
+  Task<index::Stretches> take_fresh_keys();
 
   /// Call it when a stop begins. Reads that wait for a damaged queue to be rebuilt then fail.
   Task<void> end_mending();

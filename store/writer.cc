@@ -1,5 +1,6 @@
 #include "store/writer.h"
 
+#include "runtime/channel.h"
 #include "runtime/log.h"
 
 namespace ramjet::store {
@@ -9,6 +10,19 @@ using Outcome = AppendBatch::Outcome;
 
 /// Past this, a larger write saves nothing, and only delays the first batch in it.
 constexpr LogOffset full_group_bytes = 2_MiB;
+
+/// A batch is in the cache of the core that made it, and what the writer stamps is far apart.
+void prefetch(AppendBatch& batch, std::span<const std::uint32_t> next_runs) {
+  constexpr std::size_t distance = 4;
+  if (next_runs.size() <= 2 * distance) return;
+  const AppendBatch::Run& later = batch.runs()[next_runs[2 * distance]];
+  __builtin_prefetch(&later, 1);
+  __builtin_prefetch(&later.log_offset, 1);
+  const AppendBatch::Run& soon = batch.runs()[next_runs[distance]];
+  for (std::size_t at = 0; at < std::min<std::size_t>(soon.bytes, 512); at += cache_line_bytes) {
+    __builtin_prefetch(&batch.bytes()[soon.first_byte + at], 1);
+  }
+}
 
 }  // namespace
 
@@ -21,6 +35,7 @@ Writer::Writer(const Options& options, CommitLog& log, Sequencer& sequencer, Que
                const Reserve& reserve, std::function<void()> on_failure)
     : flush_(options.flush),
       waits_for_replicas_(options.waits_for_replicas),
+      has_key_index_(options.key_index),
       headroom_(static_cast<std::int64_t>(options.segment_size / 16)),
       log_(log),
       sequencer_(sequencer),
@@ -232,7 +247,7 @@ Task<void> Writer::keep_writing() {
 Task<void> Writer::write_group() {
   const Instant began = now();
   const LogOffset start = log_.end();
-  Group group{.began = began};
+  Group group{.start = start, .began = began};
   dismissal_.reset();
   while (!unplaced_.empty() && log_.end() - start < full_group_bytes) {
     group.appends.push_back(unplaced_.front());
@@ -242,8 +257,12 @@ Task<void> Writer::write_group() {
   group.end = log_.end();
   if (group.end > start) write_sizes_.add(group.end - start);
   group.dispatches = sequencer_.take_dispatches();
+  // Copied, so that the next keys find room.
+  if (has_key_index_) group.keys = keys_;
+  keys_.clear();
   unconfirmed_.push_back(std::move(group));
   if (const auto cause = dismissal_) dismiss_sends(*cause);
+  own_time_ += now() - began;
 
   if (!co_await write()) release_confirmed();
   busy_time_ += now() - began;
@@ -252,7 +271,10 @@ Task<void> Writer::write_group() {
 Task<void> Writer::place(AppendBatch& batch) {
   const std::int64_t store_time_ms = sequencer_.advance_store_time(wall_time_ms());
   const std::int64_t spare = batch.is_essential ? 0 : headroom_;
-  for (AppendBatch::Run& run : batch.runs()) {
+  const std::span<const std::uint32_t> order = batch.log_order();
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    prefetch(batch, order.subspan(i));
+    AppendBatch::Run& run = batch.runs()[order[i]];
     if (const Error* refusal = refusal_of(batch)) {
       batch.fail(run, *refusal);
     } else if (!sequencer_.is_open(run.queue.topic) ||
@@ -300,6 +322,9 @@ void Writer::place_run(AppendBatch& batch, AppendBatch::Run& run, std::int64_t s
     if (run.settles != 0) sequencer_.decide(run.decision, run.settles, entry);
     position += size;
   }
+  for (const index::HashedKey& key : batch.keys_of(run)) {
+    keys_.push_back({key.hash, run.log_offset + key.log_offset, store_time_ms});
+  }
   log_.append({bytes.data(), bytes.size()});
   if (run.drops) sequencer_.drop_topic(*run.drops);
 }
@@ -316,7 +341,10 @@ void Writer::release_confirmed() {
   while (!unconfirmed_.empty() &&
          (cause != nullptr || unconfirmed_.front().end <= confirmed_end())) {
     Group& group = unconfirmed_.front();
-    if (cause == nullptr) release(std::move(group.dispatches), group.end);
+    if (cause == nullptr) {
+      if (has_key_index_) fresh_keys_.add({group.start, group.end, std::move(group.keys)});
+      release(std::move(group.dispatches), group.end);
+    }
     for (Append* append : group.appends) {
       cause == nullptr ? append->settled.notify_all() : append->fail(*cause);
     }

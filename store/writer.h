@@ -9,6 +9,7 @@
 #include "store/append_batch.h"
 #include "store/batch_sizes.h"
 #include "store/commit_log.h"
+#include "store/index/fresh_keys.h"
 #include "store/queues.h"
 #include "store/replicated_log.h"
 #include "store/reserve.h"
@@ -79,8 +80,11 @@ class Writer {
   /// Null until it has given up, or been abandoned.
   const Error* cause_of_end() const;
 
-  /// How long it has spent placing and writing.
+  index::Stretches take_fresh_keys() { return fresh_keys_.take(); }
+
+  /// How long it has spent placing and writing; and of that, placing.
   Duration busy_time() const { return busy_time_; }
+  Duration own_time() const { return own_time_; }
   const WriteSizes& write_sizes() const { return write_sizes_; }
   const Latencies& sync_times() const { return syncer_.sync_times(); }
 
@@ -113,10 +117,12 @@ class Writer {
 
   /// What one write carried.
   struct Group {
+    LogOffset start = 0;
     LogOffset end = 0;
     Instant began;
     std::vector<Append*> appends;
     Dispatches dispatches;
+    std::vector<index::HashedKey> keys;
   };
 
   Task<void> keep_writing();
@@ -132,6 +138,7 @@ class Writer {
 
   const Flush flush_;
   const bool waits_for_replicas_;
+  const bool has_key_index_;
   /// The room at the log's end that only essential batches may use.
   const std::int64_t headroom_;
   CommitLog& log_;
@@ -156,7 +163,12 @@ class Writer {
   std::optional<Error> abandonment_;
   std::optional<Error> failure_;
   bool stopping_ = false;
+  /// Of the group that is being placed.
+  std::vector<index::HashedKey> keys_;
+  index::FreshKeys fresh_keys_;
+
   Duration busy_time_{};
+  Duration own_time_{};
   WriteSizes write_sizes_;
 
   Condition may_write_;

@@ -46,13 +46,22 @@ function(ramjet_test_on name engine cores)
     ENVIRONMENT "RAMJET_TEST_ENGINE=${engine};RAMJET_TEST_CORES=${cores}")
 endfunction()
 
-# Runs NAME_tests on both engines and on 1, 2 and 5 cores, with the remaining arguments.
+# The same, with store.io = "direct".
+function(ramjet_test_direct name engine cores)
+  add_test(NAME ${name}.direct.${engine}.${cores} COMMAND ${name}_tests ${ARGN})
+  set_tests_properties(${name}.direct.${engine}.${cores} PROPERTIES TIMEOUT 600
+    ENVIRONMENT "RAMJET_TEST_ENGINE=${engine};RAMJET_TEST_CORES=${cores};RAMJET_TEST_IO=direct")
+endfunction()
+
+# Runs NAME_tests on both engines and on 1, 2 and 5 cores, with the remaining arguments; and on 16,
+# where the writer has a core of its own.
 function(ramjet_test_everywhere name)
   foreach(engine io_uring epoll)
     foreach(cores 1 2 5)
       ramjet_test_on(${name} ${engine} ${cores} ${ARGN})
     endforeach()
   endforeach()
+  ramjet_test_on(${name} io_uring 16 ${ARGN})
 endfunction()
 
 # Has `./dev test` repeat two of ramjet_test_everywhere's runs under ThreadSanitizer.

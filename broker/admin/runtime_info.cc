@@ -7,6 +7,7 @@
 #include "protocol/bodies/routes.h"
 #include "protocol/code_names.h"
 #include "protocol/text.h"
+#include "runtime/usage.h"
 #include "store/holding.h"
 
 namespace ramjet::broker {
@@ -69,6 +70,8 @@ void add_store(Figures& figures, const Vitals& vitals) {
   figures.add("ramjetLogEnd", store.log_end);
   figures.add("ramjetSyncedOffset", store.synced_end);
   figures.add(protocol::writer_busy_micros_key, store.writer_busy_time / 1us);
+  figures.add(protocol::writer_own_micros_key, store.writer_own_time / 1us);
+  figures.add(protocol::sync_micros_key, store.sync_times.sum);
 }
 
 void add_traffic(Figures& figures, const Vitals& vitals, Rates& rates, Duration today) {
@@ -120,6 +123,13 @@ void add_traffic(Figures& figures, const Vitals& vitals, Rates& rates, Duration 
   figures.add("timerDequeueTps", rates.per_second(&rates.releases()));
 }
 
+void add_cores(Figures& figures, const std::vector<Duration>& busy_times) {
+  std::string list;
+  for (const Duration time : busy_times)
+    list += fmt::format("{}{}", list.empty() ? "" : ",", time / 1us);
+  figures.add(protocol::core_busy_micros_key, list);
+}
+
 /// Tools fail without these. They measure waits for threads, locks and buffers that Ramjet lacks.
 void add_absent_waits(Figures& figures) {
   for (const char* pool : {"send", "pull", "litePull", "query", "ack"}) {
@@ -150,6 +160,7 @@ Answer RuntimeInfo::answer(protocol::GetRuntimeInfoRequest /*request*/) {
   add_store(figures, vitals);
   add_traffic(figures, vitals, rates_, today);
   add_absent_waits(figures);
+  add_cores(figures, co_await core_busy_times());
   co_return figures.body();
 }
 

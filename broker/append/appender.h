@@ -37,17 +37,19 @@ class Appender {
     std::vector<Receipt> receipts;
   };
 
-  static constexpr std::size_t max_spare_load_bytes = 1_MiB;
+  static constexpr std::size_t max_spare_loads = 8;
 
   Task<void> make_trip() {
     if (spare_loads_.empty()) spare_loads_.push_back(std::make_unique<Load>());
     std::unique_ptr<Load> load = std::move(spare_loads_.back());
     spare_loads_.pop_back();
+    spare_bytes_ -= load->batch.capacity_bytes();
 
     loading_ = load.get();
     co_await end_of_turn();
     loading_ = nullptr;
 
+    load->batch.gather_queues();
     co_await store_.append(load->batch);
     for (std::size_t i = 0; i < load->receipts.size(); ++i) {
       owner_.settle(load->receipts[i], load->batch, load->batch.runs()[i]);
@@ -55,16 +57,17 @@ class Appender {
 
     load->receipts.clear();
     load->batch.clear();
-    if (spare_loads_.size() < max_spare_loads_ &&
-        load->batch.capacity_bytes() <= max_spare_load_bytes) {
+    if (spare_loads_.size() < max_spare_loads &&
+        spare_bytes_ + load->batch.capacity_bytes() <= max_spare_bytes_) {
+      spare_bytes_ += load->batch.capacity_bytes();
       spare_loads_.push_back(std::move(load));
     }
   }
 
   store::Store& store_;
   Owner& owner_;
-  const std::size_t max_spare_loads_ =
-      memory_share(std::size_t{16} * core_count(), 1_MiB, 8_MiB) / max_spare_load_bytes;
+  const std::size_t max_spare_bytes_ = memory_share(std::size_t{16} * core_count(), 1_MiB, 8_MiB);
+  std::size_t spare_bytes_ = 0;
   Load* loading_ = nullptr;
   std::vector<std::unique_ptr<Load>> spare_loads_;
   Gate trips_;

@@ -38,10 +38,12 @@ Result<Inspection> inspect_properties(std::string_view properties) {
   bool was_timed = false;
   for (const auto [name, value] : protocol::Properties(properties)) {
     if (name == property::tags) {
-      found.tag = value;
+      found.keys.tag = value;
     } else if (name == property::unique_key) {
-      found.unique_key = value;
-    } else if (name == property::wait || name == property::keys) {
+      found.keys.unique_key = value;
+    } else if (name == property::keys) {
+      found.keys.words = value;
+    } else if (name == property::wait) {
       continue;
     } else if (name == property::priority) {
       found.priority = protocol::parse_integer<std::int32_t>(value);

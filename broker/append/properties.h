@@ -7,13 +7,13 @@
 
 #include "broker/options.h"
 #include "runtime/result.h"
+#include "store/index/keys.h"
 
 namespace ramjet::broker {
 
 /// What the properties of a client's message mean to the broker. It points into them.
 struct Inspection {
-  std::string_view tag;
-  std::string_view unique_key;
+  store::index::KeyProperties keys;
   /// Chooses the queue.
   std::optional<std::int32_t> priority;
   /// Whether without_stale() has anything to remove.

@@ -197,7 +197,7 @@ Result<NewRecord> Sends::check(const SendRequest& send, const Topic& topic) {
 
 Result<void> Sends::append_single(Caller& caller, const SendRequest& send, const Topic& topic,
                                   NewRecord record, Kind kind) {
-  const auto found = inspect_properties(send.properties);
+  auto found = inspect_properties(send.properties);
   if (!found) return pass_on(found);
   if (has_transaction_flag(send) && !found->is_transactional) {
     return fail(ResponseCode::message_illegal,
@@ -209,8 +209,9 @@ Result<void> Sends::append_single(Caller& caller, const SendRequest& send, const
 
   const std::string cleaned = found->has_stale ? without_stale(send.properties, *found) : "";
   const std::string_view own = found->has_stale ? cleaned : send.properties;
-  const bool needs_key = found->unique_key.empty();
-  const std::string_view unique_key = needs_key ? unique_keys_.next() : found->unique_key;
+  std::string_view& unique_key = found->keys.unique_key;
+  const bool needs_key = unique_key.empty();
+  if (needs_key) unique_key = unique_keys_.next();
   const std::array<std::string_view, 6> pieces{
       own,      protocol::missing_separator(own), added_properties_, unique_key_prefix, unique_key,
       separator};
@@ -224,7 +225,7 @@ Result<void> Sends::append_single(Caller& caller, const SendRequest& send, const
   }
   begin_run(caller, {topic.id, record.queue_id}, record_size(record),
             {.queue_id = record.queue_id, .unique_key = {unique_key.begin(), unique_key.end()}})
-      .add(record, protocol::tag_code(found->tag));
+      .add(record, protocol::tag_code(found->keys.tag), found->keys);
   return {};
 }
 
@@ -282,7 +283,7 @@ Result<void> Sends::append_batch(Caller& caller, const SendRequest& send, const 
     record.flag = entry.flag;
     record.body = entry.body;
     record.properties = properties;
-    out.add(record, protocol::tag_code(found.tag));
+    out.add(record, protocol::tag_code(found.keys.tag), found.keys);
   }
   return {};
 }
@@ -296,6 +297,7 @@ store::AppendBatch& Sends::begin_run(Caller& caller, store::QueueId queue, std::
 
 void Sends::settle(const Receipt& receipt, const store::AppendBatch& batch,
                    const store::AppendBatch::Run& run) {
+  receipt.caller.note_answer_began_turn();
   budget_.give_back(receipt.caller.connection().id(), receipt.budget_bytes);
   if (run.outcome != store::AppendBatch::Outcome::stored) {
     ++failed_;

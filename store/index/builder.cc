@@ -162,6 +162,20 @@ Result<void> Builder::step(LogOffset log_end) {
 Result<LogOffset> Builder::collect_keys(LogOffset log_end) {
   keys_.clear();
   LogOffset offset = note_.position.record;
+  while (!fresh_.empty() && fresh_.front().start < offset) fresh_.pop_front();
+  if (fresh_.empty()) return skim_keys(log_end);
+  if (fresh_.front().start > offset) return skim_keys(fresh_.front().start);
+
+  for (; !fresh_.empty() && fresh_.front().start == offset && keys_.size() < keys_per_step;
+       fresh_.pop_front()) {
+    keys_.insert(keys_.end(), fresh_.front().keys.begin(), fresh_.front().keys.end());
+    offset = fresh_.front().end;
+  }
+  return offset;
+}
+
+Result<LogOffset> Builder::skim_keys(LogOffset log_end) {
+  LogOffset offset = note_.position.record;
   const LogOffset stop = std::min(log_end, offset + log_bytes_per_step);
   while (offset < stop && keys_.size() < keys_per_step) {
     const auto record = log_.record_at(offset, log_end);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/buffer.h"
-#include "store/index/keys.h"
+#include "store/index/fresh_keys.h"
 #include "store/index/log_skimmer.h"
 #include "store/index/note.h"
 #include "store/index/place.h"
@@ -27,6 +27,10 @@ class Builder {
 
   /// Removes the files whose last entry is below `start`.
   Result<void> drop_files_below(LogOffset start);
+
+  /// step() reads only those parts of the log that it has not been given.
+  bool wants_fresh_keys() const { return fresh_.empty(); }
+  void give(Stretches fresh) { fresh_ = std::move(fresh); }
 
   /// Loads more of the last file's slots or, when that is done, indexes more of the log.
   Result<void> step(LogOffset log_end);
@@ -58,12 +62,14 @@ class Builder {
   Result<void> start_file();
   Result<void> load_slots();
   Result<LogOffset> collect_keys(LogOffset log_end);
+  Result<LogOffset> skim_keys(LogOffset log_end);
   Result<void> append(std::span<const HashedKey> keys);
   bool has_room() const;
 
   const Place& place_;
   Note note_;
   LogSkimmer log_;
+  Stretches fresh_;
 
   /// Both are of the last file, if there is one.
   std::optional<BlockingFile> file_;

@@ -13,7 +13,7 @@ namespace ramjet::store::index {
 namespace {
 
 /// How long records pile up, unless a query waits for them.
-constexpr Duration batch_interval = 50ms;
+constexpr Duration batch_interval = 20ms;
 
 /// These bound what a crash undoes, and what a stop has to sync.
 constexpr Duration checkpoint_interval = 30s;
@@ -167,7 +167,10 @@ Task<Result<void>> KeyIndex::drop_expired() {
 
 Task<Result<void>> KeyIndex::advance() {
   if (builder_->must_seal()) co_return co_await seal();
-  co_return co_await build([this, end = store_.confirmed_end()] { return builder_->step(end); });
+  // Asked first, so that the fresh keys reach at least as far.
+  const LogOffset end = store_.confirmed_end();
+  if (builder_->wants_fresh_keys()) builder_->give(co_await store_.take_fresh_keys());
+  co_return co_await build([this, end] { return builder_->step(end); });
 }
 
 Task<void> KeyIndex::rest() {
@@ -252,7 +255,7 @@ Task<Result<void>> KeyIndex::save(Note note) {
 template <typename Work>
 Task<Result<void>> KeyIndex::build(Work work) {
   is_building_ = true;
-  const Result<void> done = co_await run_blocking(work);
+  const Result<void> done = co_await run_blocking(work, Pool::background);
   // A builder that has failed stays out of sight until it is gone.
   if (!done) co_return done;
   is_building_ = false;

@@ -26,7 +26,8 @@ struct Findings {
 
 /// Finds records by key. It trails the log, and nothing that happens to it holds up an append:
 /// after a failure it tries again, and after damage it rebuilds itself. It lives on the core that
-/// made it, which only directs the work; that takes two threads of the blocking pool at most.
+/// made it, which only directs the work; that takes the background thread, and one of the pool for
+/// searches.
 class KeyIndex {
  public:
   explicit KeyIndex(Store& store, Geometry geometry = {});

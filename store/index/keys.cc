@@ -75,15 +75,8 @@ bool is_bookkeeping(std::string_view topic) {
 }
 
 template <typename Visit>
-void visit_keys(const protocol::RecordView& record, Visit visit) {
-  std::string_view unique_key;
-  std::string_view words;
-  std::string_view tag;
-  for (const auto [name, value] : protocol::Properties(record.properties)) {
-    if (name == protocol::property::unique_key) unique_key = value;
-    if (name == protocol::property::keys) words = value;
-    if (name == protocol::property::tags) tag = value;
-  }
+void visit_keys(KeyProperties properties, Visit visit) {
+  auto& [unique_key, words, tag] = properties;
   if (!unique_key.empty()) visit(KeyKind::key, unique_key);
   while (!words.empty()) {
     const std::string_view word = words.substr(0, words.find(' '));
@@ -93,26 +86,49 @@ void visit_keys(const protocol::RecordView& record, Visit visit) {
   if (!tag.empty()) visit(KeyKind::tag, tag);
 }
 
-}  // namespace
-
-std::uint32_t hash_of(std::string_view topic, KeyKind kind, std::string_view key) {
-  return KeyHasher(topic)(kind, key);
-}
-
-void add_keys_of(const protocol::RecordView& record, std::vector<HashedKey>& keys) {
+template <typename Record>
+void add_keys(const Record& record, const KeyProperties& properties, HashedKey place,
+              std::vector<HashedKey>& keys) {
   namespace flag = protocol::sys_flag;
   // Fillers are marked so too.
   if ((record.sys_flag & flag::transaction_mask) == flag::transaction_rollback) return;
   if (is_bookkeeping(record.topic)) return;
   const KeyHasher hash(record.topic);
-  visit_keys(record, [&](KeyKind kind, std::string_view key) {
-    keys.push_back({hash(kind, key), record.log_offset, record.store_time_ms});
+  visit_keys(properties, [&](KeyKind kind, std::string_view key) {
+    place.hash = hash(kind, key);
+    keys.push_back(place);
   });
+}
+
+}  // namespace
+
+KeyProperties KeyProperties::in(std::string_view properties) {
+  KeyProperties found;
+  for (const auto [name, value] : protocol::Properties(properties)) {
+    if (name == protocol::property::unique_key) found.unique_key = value;
+    if (name == protocol::property::keys) found.words = value;
+    if (name == protocol::property::tags) found.tag = value;
+  }
+  return found;
+}
+
+std::uint32_t hash_of(std::string_view topic, KeyKind kind, std::string_view key) {
+  return KeyHasher(topic)(kind, key);
+}
+
+void add_keys_of(const protocol::NewRecord& record, const KeyProperties& properties,
+                 HashedKey place, std::vector<HashedKey>& keys) {
+  add_keys(record, properties, place, keys);
+}
+
+void add_keys_of(const protocol::RecordView& record, std::vector<HashedKey>& keys) {
+  add_keys(record, KeyProperties::in(record.properties),
+           {.log_offset = record.log_offset, .store_time_ms = record.store_time_ms}, keys);
 }
 
 bool has_key(const protocol::RecordView& record, KeyKind kind, std::string_view key) {
   bool found = false;
-  visit_keys(record, [&](KeyKind its_kind, std::string_view its_key) {
+  visit_keys(KeyProperties::in(record.properties), [&](KeyKind its_kind, std::string_view its_key) {
     found = found || (its_kind == kind && its_key == key);
   });
   return found;

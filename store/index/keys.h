@@ -23,7 +23,19 @@ struct HashedKey {
 /// RocketMQ's hash of "topic#key" or "topic#T#tag".
 std::uint32_t hash_of(std::string_view topic, KeyKind kind, std::string_view key);
 
-/// Appends the record's keys, in RocketMQ's order.
+/// The values of UNIQ_KEY, KEYS and TAGS. Each may be empty.
+struct KeyProperties {
+  static KeyProperties in(std::string_view properties);
+
+  std::string_view unique_key;
+  std::string_view words;
+  std::string_view tag;
+};
+
+/// Both append the record's keys, in RocketMQ's order. The first copies all but the hash from
+/// `place`.
+void add_keys_of(const protocol::NewRecord& record, const KeyProperties& properties,
+                 HashedKey place, std::vector<HashedKey>& keys);
 void add_keys_of(const protocol::RecordView& record, std::vector<HashedKey>& keys);
 
 bool has_key(const protocol::RecordView& record, KeyKind kind, std::string_view key);

@@ -1,38 +1,17 @@
-#include <absl/strings/str_split.h>
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
-#include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "runtime/clock.h"
+#include "tests/bench/commands.h"
 #include "tests/support/machine.h"
 #include "tests/support/ports.h"
 #include "tests/support/process.h"
 
 namespace ramjet::test {
 namespace {
-
-using Json = nlohmann::json;
-
-Launch command(const std::string& words) {
-  return {.arguments = absl::StrSplit(words, ' ', absl::SkipEmpty())};
-}
-
-Json json_from(const Finished& finished) {
-  REQUIRE_MESSAGE(finished.status == 0, finished.errors);
-  return Json::parse(finished.output);
-}
-
-void check_failure(const Finished& finished, int status, std::string_view cause) {
-  CAPTURE(finished.errors);
-  CHECK(finished.status == status);
-  CHECK(contains(finished.errors, cause));
-  CHECK(finished.output.empty());
-}
 
 struct Broker {
   Broker() { process.wait_for_output("is ready"); }
@@ -87,6 +66,12 @@ TEST_CASE_FIXTURE(Broker, "each message is counted once when sent, and once when
   check_flow(backlog.at("received"), 2400);
   CHECK(backlog.at("received").at("latency_us").is_null());
   check_flow(measure("--messages 5 --consumers 1 --queues 21 --from start").at("received"), 2405);
+}
+
+TEST_CASE_FIXTURE(Broker, "each group receives every message") {
+  const Json report = measure("--messages 600 --consumers 2 --groups 3 --cores 4 --verify");
+  check_flow(report.at("sent"), 600);
+  check_flow(report.at("received"), 1800);
 }
 
 TEST_CASE_FIXTURE(Broker, "--verify passes what was sent, and names a message that is not") {
@@ -205,6 +190,8 @@ TEST_CASE("a load that cannot run is refused, with the cause") {
        {std::pair{"--connections 0", "add --consumers"},
         {"--connections 0 --consumers 1 --rate 5", "--connections 0 makes none"},
         {"--consumers 17", "each consumer needs a queue"},
+        {"--groups 2", "--groups needs --consumers"},
+        {"--consumers 1 --groups 2 --pop 1s", "only one group"},
         {"--from start", "--from needs --consumers"},
         {"--connections 0 --consumers 1 --watch", "--connections 0 makes none"},
         {"--delay 1s --transactions", "choose one of"},
@@ -220,49 +207,6 @@ TEST_CASE("a load that cannot run is refused, with the cause") {
         {"--topic ../up", "topic"}}) {
     check_failure(run_program(command(fmt::format("{} {}", load, flags))), 2, cause);
   }
-}
-
-struct Scaling {
-  Launch launch(const std::string& flags) const {
-    Launch scaling = command("bench scaling --max-cores 2 --window 4 " + flags);
-    scaling.directory = directory.path();
-    return scaling;
-  }
-
-  ScratchDirectory directory;
-};
-
-TEST_CASE_FIXTURE(Scaling, "scaling measures each number of cores, and leaves only its chart") {
-  const Json steps =
-      json_from(run_program(launch("--json --warmup 100ms --duration 200ms"))).at("steps");
-  REQUIRE(steps.size() == 2);
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    const Json& step = steps[index];
-    CHECK(step.at("cores") == index + 1);
-    CHECK(step.at("sent").at("messages") > 0);
-    CHECK(step.at("broker_cpu_us_per_message") > 0);
-    CHECK(step.at("writer_utilisation") > 0);
-  }
-
-  std::string chart;
-  std::getline(std::ifstream(directory / "scaling.svg"), chart, '\0');
-  CHECK(chart.starts_with("<svg "));
-  CHECK(chart.ends_with("</svg>\n"));
-  // Two points in each of three panels.
-  CHECK(std::vector<std::string>(absl::StrSplit(chart, "<circle ")).size() == 1 + 6);
-  std::filesystem::remove(directory / "scaling.svg");
-  CHECK(std::filesystem::is_empty(directory.path()));
-}
-
-TEST_CASE_FIXTURE(Scaling, "scaling that ends early says why, and removes its store") {
-  check_failure(run_program(launch("--set store.flush=never")), 1, "store.flush");
-  check_failure(run_program(launch("--dir missing")), 1, "cannot make a store in missing");
-
-  Process scaling(launch("--size 16 --duration 1h"));
-  scaling.wait_for_errors("/s");
-  CHECK(scaling.stop(SIGINT) == 1);
-  CHECK(contains(scaling.errors(), "interrupted"));
-  CHECK(std::filesystem::is_empty(directory.path()));
 }
 
 }  // namespace

@@ -6,4 +6,5 @@ ramjet_test_cross_core(broker)
 
 ramjet_test_on(broker io_uring 3 --test-suite=heavy)
 ramjet_test_on(broker epoll 3 --test-suite=heavy)
+ramjet_test_direct(broker io_uring 3 --test-suite=heavy)
 ramjet_test_on(broker io_uring 4 --test-suite=long)

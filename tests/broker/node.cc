@@ -15,6 +15,7 @@ Node::Node(Settings overrides, const std::string& role)
                    {"nameserver.listen", loopback(name_server_port)},
                    {"broker.listen", loopback(broker_port)},
                    {"store.dir", directory / "data"},
+                   {"store.io", has_direct_writes() ? "direct" : "cached"},
                    {"http.listen", ""},
                    {"store.segment_size", "8MiB"},
                    // However full the machine's disk is.

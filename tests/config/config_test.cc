@@ -271,9 +271,11 @@ TEST_CASE("RocketMQ's Prometheus exporter keeps its address, and gets no console
   CHECK(valid(load({.role = Role::nameserver})).settings.http.listen.value().port == 5558);
 }
 
-TEST_CASE("a reserved key is silent if true, and otherwise warns") {
-  CHECK(valid(toml(R"(store = { io = "cached" })")).warnings.empty());
-  CHECK(contains(valid(set("store.io=direct")).warnings.at(0), "is not in effect"));
+TEST_CASE("direct writes need segments of whole blocks") {
+  CHECK(valid(set("store.io=direct")).settings.broker.store.writes == store::Writes::direct);
+  CHECK(valid(toml("store = { segment_size = 1048577 }")).warnings.empty());
+  CHECK(contains(error_of(toml(R"(store = { io = "direct", segment_size = 1048577 })")),
+                 "a multiple of 4096"));
 }
 
 TEST_CASE("broker.conf sets up a master or a slave, and a sync master always waits for one") {

@@ -58,10 +58,13 @@ class Scenario {
 
   void run_process() {
     world_.options.flush = random_.one_of({store::Flush::async, store::Flush::sync});
+    const bool is_direct = random_.one_in(3);
+    world_.options.writes = is_direct ? store::Writes::direct : store::Writes::cached;
     if (is_last_ || random_.one_in(2)) disk_.make_room();
     const unsigned cores = random_.between(1U, 3);
-    world_.simulator.trace("START on {} cores, with {} flush", cores,
-                           world_.options.flush == store::Flush::sync ? "sync" : "async");
+    world_.simulator.trace("START on {} cores, with {} flush{}", cores,
+                           world_.options.flush == store::Flush::sync ? "sync" : "async",
+                           is_direct ? " and direct writes" : "");
     if (!may_rebuild_ && !world_.expect(check_no_rebuild_is_due())) return;
     disk_.start_process(choose_hazards());
     world_.simulator.run(cores, live());

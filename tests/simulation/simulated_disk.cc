@@ -60,6 +60,14 @@ class SimulatedDisk::OpenFile final : public File {
 
   Task<Result<void>> write_all(std::uint64_t offset,
                                std::span<const std::string_view> pieces) override {
+    if (mode_ == OpenMode::write_direct) {
+      ++disk_.census_.events["direct writes"];
+      std::uint64_t all_bits = offset;
+      for (const std::string_view piece : pieces) {
+        all_bits |= piece.size() | reinterpret_cast<std::uintptr_t>(piece.data());
+      }
+      RAMJET_ASSERT(all_bits % direct_block_bytes == 0);
+    }
     co_return co_await change("write", [&](Fate fate) {
       std::string bytes;
       for (const std::string_view piece : pieces) bytes += piece;
@@ -124,7 +132,7 @@ class SimulatedDisk::OpenFile final : public File {
  private:
   template <typename Effect>
   Task<Result<void>> change(std::string_view verb, Effect effect) {
-    RAMJET_ASSERT(mode_ == OpenMode::write);
+    RAMJET_ASSERT(mode_ != OpenMode::read);
     co_return co_await disk_.call(verb, path_, effect);
   }
 

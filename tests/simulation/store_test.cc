@@ -35,7 +35,7 @@ TEST_CASE("the store keeps its promises through power cuts, kills, errors and fu
   for (const std::string event :
        {"power cuts", "kills", "crashes during recovery", "clean stops", "audits", "topics dropped",
         "expiries", "hand-backs", "appends by RocketMQ", "damaged checkpoints", "mended queues",
-        "starts on a full disk", "full disks that passed"}) {
+        "starts on a full disk", "full disks that passed", "direct writes"}) {
     CAPTURE(event);
     CHECK(campaign().census.events.contains(event));
   }

@@ -60,7 +60,10 @@ class StoreFixture {
 
   ScratchDirectory directory;
   FaultyDisk disk;
-  store::Options options{.dir = directory.path(), .segment_size = 1_MiB};
+  store::Options options{
+      .dir = directory.path(),
+      .writes = has_direct_writes() ? store::Writes::direct : store::Writes::cached,
+      .segment_size = 1_MiB};
   std::string properties = "TAGS\x01red\x02";
   Result<std::vector<std::string>> (*parse_topics)(std::string_view) = nullptr;
   std::unique_ptr<store::Store> store;

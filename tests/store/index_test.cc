@@ -159,6 +159,54 @@ ASYNC_TEST_CASE("keys are found across files and segments, and only by their own
   }
 }
 
+ASYNC_TEST_CASE("the index reads from the log only the keys that the writer has not handed it") {
+  IndexFixture log;
+  log.options.discards_log = true;
+  log.geometry.entries = 100;
+  co_await log.start();
+  co_await log.put_many(5);
+  co_await log.stop();
+  const std::string file = log.contents().at(0);
+  protocol::ByteReader header(file);
+  CHECK(read_header(header).next_entry == 1 + 5 * 3);
+}
+
+ASYNC_TEST_CASE("an index that misses some of the writer's keys is as a rebuild would make it") {
+  IndexFixture log;
+  co_await log.open();
+  Offsets all = co_await log.put_many(4);
+  CHECK((co_await log.store->take_fresh_keys()).size() == 4);
+  log.properties =
+      "KEYS\x01"
+      "all\x02";
+  const Run run = co_await log.append({"first of a batch", "second"});
+  log.index = std::make_unique<KeyIndex>(*log.store, log.geometry);
+  co_await log.index->start();
+  const Offsets found = co_await log.find("all");
+  REQUIRE(found.size() == 6);
+  all.push_back(run.log_offset);
+  CHECK(std::ranges::equal(all, std::span(found).first(5)));
+  co_await log.put_many(7);
+  co_await log.stop();
+
+  const std::vector<std::string> handed = log.contents();
+  log.remove("index");
+  log.remove("ramjet/index");
+  co_await log.start();
+  CHECK((co_await log.find("all")).size() == 13);
+  co_await log.stop();
+  CHECK(log.contents() == handed);
+}
+
+TEST_CASE("keys that wait for the index have a bound, and are taken again once it has caught up") {
+  FreshKeys fresh;
+  const Stretch stretch{.keys = std::vector<HashedKey>(1_MiB / sizeof(HashedKey))};
+  for (int i = 0; i < 40; ++i) fresh.add(stretch);
+  CHECK(fresh.take().size() <= 17);
+  fresh.add(stretch);
+  CHECK(fresh.take().size() == 1);
+}
+
 ASYNC_TEST_CASE("a time range holds to the millisecond") {
   IndexFixture log;
   log.geometry.entries = 3;

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "protocol/tags.h"
 #include "runtime/cross_core.h"
 #include "tests/store/fixture.h"
 
@@ -201,6 +202,31 @@ ASYNC_TEST_CASE("a dropped topic's id takes no more records, and its files go") 
   CHECK(late.runs().front().outcome == Outcome::topic_dropped);
   co_await until([&] { return !log.has("consumequeue/orders"); });
   CHECK(co_await log.read_all() == Bodies{"new"});
+  co_await log.close();
+}
+
+ASYNC_TEST_CASE("a batch may gather each queue's runs in the log, and they keep their order") {
+  StoreFixture log;
+  co_await log.open();
+  const std::string_view properties = log.properties;
+  store::AppendBatch batch;
+  for (int number = 0; number < 6; ++number) {
+    batch.begin_run(co_await log.id_of({"orders", number % 2}));
+    batch.add({.topic = "orders",
+               .queue_id = number % 2,
+               .body = std::to_string(number),
+               .properties = {&properties, 1}},
+              protocol::tag_code("red"));
+  }
+  batch.gather_queues();
+  co_await log.store->append(batch);
+
+  const auto runs = batch.runs();
+  for (std::size_t i = 2; i < runs.size(); ++i) {
+    CHECK(runs[i].log_offset == runs[i - 2].log_offset + runs[i - 2].bytes);
+  }
+  CHECK(co_await log.read_all_of({"orders", 0}) == Bodies{"0", "2", "4"});
+  CHECK(co_await log.read_all_of({"orders", 1}) == Bodies{"1", "3", "5"});
   co_await log.close();
 }
 

@@ -18,6 +18,11 @@ RuntimeOptions runtime_options() {
           .engine = epoll ? Engine::epoll : Engine::io_uring};
 }
 
+bool has_direct_writes() {
+  const char* io = std::getenv("RAMJET_TEST_IO");
+  return io != nullptr && std::string_view(io) == "direct";
+}
+
 void run(Task<void> body) {
   const auto runtime = Runtime::create(runtime_options());
   if (!runtime) FAIL(runtime.error().message);

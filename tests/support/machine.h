@@ -11,6 +11,9 @@ namespace ramjet::test {
 /// unset.
 RuntimeOptions runtime_options();
 
+/// Whether RAMJET_TEST_IO is "direct": then every store that a fixture opens has direct writes.
+bool has_direct_writes();
+
 /// Runs a test's body on core 0 of a fresh runtime. A failed REQUIRE inside it ends the process.
 void run(Task<void> body);
 

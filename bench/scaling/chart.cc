@@ -1,43 +1,46 @@
-#include "bench/chart.h"
+#include "bench/scaling/chart.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <utility>
 #include <vector>
+
+#include "bench/figures.h"
 
 namespace ramjet::bench {
 namespace {
 
 constexpr double panel_width = 340;
-constexpr double chart_height = 360;
+constexpr double chart_height = 380;
 // The plot's edges within a panel.
 constexpr double plot_left = 84;
 constexpr double plot_right = panel_width - 16;
-constexpr double plot_top = 100;
+constexpr double plot_top = 120;
 constexpr double plot_bottom = chart_height - 56;
 
-/// With more, the labels would run into each other.
-constexpr std::size_t max_labelled_points = 4;
-constexpr std::size_t max_core_labels = 10;
+/// By trial. They stay apart for colour-blind readers.
+constexpr std::array<std::string_view, trial_names.size()> colours{"#0072b2", "#d55e00", "#009e73",
+                                                                   "#cc79a7"};
 
 struct Panel {
   std::string_view title;
-  std::string_view colour;
-  double (*value_of)(const ScalingStep&);
+  double (*value_of)(const Step&);
   std::string (*label_of)(double);
   /// The axis reaches this at least.
   double least_top;
 };
 
 constexpr std::array<Panel, 3> panels{{
-    {"Messages per second", "#0072b2",
-     [](const ScalingStep& step) { return step.report.main_flow().per_second(); },
+    {"Messages per second", [](const Step& step) { return step.per_second; },
      [](double value) { return grouped(value); }, 5},
-    {"Broker CPU per message, µs", "#d55e00",
-     [](const ScalingStep& step) { return step.broker_microseconds_per_message(); },
+    {"Broker CPU per message, µs",
+     [](const Step& step) { return step.broker_microseconds_per_message; },
      [](double value) { return value < 100 ? fmt::format("{:.3g}", value) : grouped(value); }, 0.1},
-    {"Writer utilisation", "#009e73",
-     [](const ScalingStep& step) { return 100 * step.writer_utilisation; },
+    {"Time in the log's writes",
+     [](const Step& step) { return 100 * step.utilisation_of(step.stage("writes")); },
      [](double value) { return fmt::format("{:.0f}%", value); }, 100},
 }};
 
@@ -55,7 +58,7 @@ std::string text(double x, double y, std::string_view style, std::string_view wo
   return fmt::format("<text x='{:.1f}' y='{:.1f}' {}>{}</text>\n", x, y, style, words);
 }
 
-std::string draw(const Panel& panel, std::span<const ScalingStep> steps) {
+std::string draw(const Panel& panel, std::span<const Step> steps) {
   std::vector<double> values(steps.size());
   std::ranges::transform(steps, values.begin(), panel.value_of);
   const double highest = std::max(std::ranges::max(values), panel.least_top);
@@ -76,27 +79,44 @@ std::string draw(const Panel& panel, std::span<const ScalingStep> steps) {
     svg += text(plot_left - 8, y + 4, "text-anchor='end'", panel.label_of(line * step));
   }
 
-  const std::size_t cores_per_label = (steps.size() + max_core_labels - 1) / max_core_labels;
-  std::string points;
-  for (const ScalingStep& point : steps) {
-    const double value = panel.value_of(point);
+  // Each doubling takes the same width, with half of that to spare at both ends.
+  const double doublings = std::log2(std::ranges::max(steps, {}, &Step::cores).cores);
+  std::array<std::string, trial_names.size()> lines_by_trial;
+  for (const Step& point : steps) {
+    const auto trial = static_cast<std::size_t>(point.trial);
     const double x =
-        std::lerp(plot_left, plot_right, (point.cores - 0.5) / static_cast<double>(steps.size()));
-    const double y = y_of(value);
-    points += fmt::format("{:.1f},{:.1f} ", x, y);
-    svg += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='3' fill='{}'/>\n", x, y, panel.colour);
-    if (point.cores % cores_per_label == 0) {
+        std::lerp(plot_left, plot_right, (std::log2(point.cores) + 0.5) / (doublings + 1));
+    const double y = y_of(panel.value_of(point));
+    lines_by_trial[trial] += fmt::format("{:.1f},{:.1f} ", x, y);
+    svg += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='3.5' stroke='{}' fill='{}'/>\n", x, y,
+                       colours[trial], point.shares_cpus ? "white" : colours[trial]);
+    if (point.trial == steps.front().trial && std::has_single_bit(point.cores)) {
       svg += text(x, plot_bottom + 18, centred, std::to_string(point.cores));
     }
-    if (steps.size() <= max_labelled_points) svg += text(x, y - 10, centred, panel.label_of(value));
   }
-  return svg + fmt::format("<polyline points='{}' fill='none' stroke='{}' stroke-width='2'/>\n",
-                           points, panel.colour);
+  for (std::size_t trial = 0; trial < lines_by_trial.size(); ++trial) {
+    svg += fmt::format("<polyline points='{}' fill='none' stroke='{}' stroke-width='2'/>\n",
+                       lines_by_trial[trial], colours[trial]);
+  }
+  return svg;
+}
+
+std::string legend_of(std::span<const Step> steps) {
+  std::string svg;
+  double left = 16;
+  for (const Step& step : steps) {
+    if (step.cores != 1) continue;
+    const std::string_view colour = colours[static_cast<std::size_t>(step.trial)];
+    svg += text(std::exchange(left, left + 90), 58,
+                fmt::format("font-weight='bold' fill='{}'", colour), name_of(step.trial));
+  }
+  if (std::ranges::none_of(steps, &Step::shares_cpus)) return svg;
+  return svg + text(left, 58, "", "Hollow: the generator shared the broker's CPUs");
 }
 
 }  // namespace
 
-std::string scaling_chart(std::span<const ScalingStep> steps, const Workload& workload) {
+std::string scaling_chart(std::span<const Step> steps, const Workload& workload) {
   std::string svg = fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
       "font-family='sans-serif' font-size='12' fill='#222'>\n"
@@ -107,6 +127,7 @@ std::string scaling_chart(std::span<const ScalingStep> steps, const Workload& wo
                           "requests in flight on each; {} queues",
                           grouped(workload.size), workload.batch, workload.connections,
                           workload.window, workload.queues));
+  svg += legend_of(steps);
   double left = 0;
   for (const Panel& panel : panels) {
     svg += fmt::format("<g transform='translate({})'>\n{}</g>\n", left, draw(panel, steps));
