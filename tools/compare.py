@@ -1,4 +1,4 @@
-"""Runs Ramjet and RocketMQ in turn on the same work, and holds Ramjet to its targets."""
+"""Runs Ramjet and a rival, mostly RocketMQ, in turn on the same work, and holds Ramjet to its targets."""
 
 import argparse
 import json
@@ -6,18 +6,29 @@ import os
 import signal
 import statistics
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 
-from tools import failover, peers, scale
-from tools.contenders import Contender, LoadError, add_place_options, resolve_places
+from tools import failover, overheads, peers, scale, soak
+from tools.contenders import Contender, LoadError, Session, add_place_options, resolve_places
 from tools.output import markdown_table, say, verdict
 from tools.process import ServerError
-from tools.servers import Flush, Ramjet, RocketMQ
+from tools.servers import Ramjet, RocketMQ
 from tools.workloads import WORKLOADS, Figure, Values, Workload
+from tools.yardsticks import Floor, Kafka, KafkaSession
 
 # By broker, then by workload: what each run measured.
 Results = dict[str, dict[str, list[Values]]]
+
+CONTENDERS = ["ramjet", "rocketmq", "floor", "kafka"]
+OTHER_BENCHMARKS = {
+    "scale": scale.main,
+    "failover": failover.main,
+    "overheads": overheads.main,
+    "soak": soak.main,
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Row:
 
     @property
     def ratio(self) -> float | None:
-        ours, theirs = self.median("ramjet"), self.median("rocketmq")
+        ours, theirs = self.median("ramjet"), self.median(self.workload.rival or "")
         return ours / theirs if ours is not None and theirs else None
 
     @property
@@ -48,38 +59,64 @@ class Row:
         return None if value is None else target.holds(value)
 
 
-def plan_sessions(contender: Contender, runs: Sequence[Workload]) -> list[list[Workload]]:
-    """Groups the runs that one start of the broker serves."""
-    if contender.warmup_seconds == 0:
-        return [[run] for run in runs]
-    sessions: dict[tuple[Flush, bool], list[Workload]] = {}
-    for run in runs:
-        sessions.setdefault((run.flush, run.is_secure), []).append(run)
-    return list(sessions.values())
+def contenders_for(workload: Workload, options: argparse.Namespace) -> list[Contender]:
+    everyone = [
+        Contender("ramjet", "Ramjet", Ramjet(options.program, workload.settings)),
+        Contender(
+            "rocketmq", f"RocketMQ {peers.SERVER_VERSION}", RocketMQ(tuned=True), options.warmup
+        ),
+        Contender("floor", "The floor", Floor(options.program.with_name("floor"))),
+        Contender("kafka", f"Kafka {peers.KAFKA_VERSION}", Kafka(), options.warmup, KafkaSession),
+    ]
+    return [
+        each
+        for each in everyone
+        if each.name in ("ramjet", workload.rival) and options.only in (None, each.name)
+    ]
 
 
-def measure(
-    contender: Contender, workloads: Sequence[Workload], options: argparse.Namespace
-) -> dict[str, list[Values]]:
-    if contender.name != "ramjet":
-        workloads = [workload for workload in workloads if not workload.is_ramjet_only]
-    results: dict[str, list[Values]] = {workload.name: [] for workload in workloads}
-    runs = [workload for workload in workloads for _ in range(options.repeats)]
-    for session_runs in plan_sessions(contender, runs):
-        flush, is_secure = session_runs[0].flush, session_runs[0].is_secure
-        if contender.warmup_seconds > 0:
-            security = ", access control and TLS" if is_secure else ""
-            say(f"{contender.title}: starting with {flush} flush{security}, and warming up")
-        with contender.session(flush, options.program, options.dir, is_secure=is_secure) as session:
-            for workload in session_runs:
-                done = results[workload.name]
-                if contender.warmup_seconds > 0 and workload.needs_own_warmup and not done:
-                    workload.run(session, contender.warmup_seconds / 3)
+def measure_together(
+    workloads: Sequence[Workload], options: argparse.Namespace, results: Results
+) -> None:
+    """They share one start of their rival, if that needs warming. The runs are interleaved."""
+    with ExitStack() as cleanup:
+        warmed: Session | None = None
+
+        def start(contender: Contender) -> AbstractContextManager[Session]:
+            flush, is_secure = workloads[0].flush, workloads[0].is_secure
+            return contender.session(flush, options.program, options.dir, is_secure=is_secure)
+
+        def run(contender: Contender, workload: Workload, *, is_first: bool) -> Values:
+            nonlocal warmed
+            if contender.warmup_seconds == 0:
+                with start(contender) as session:
+                    return workload.run(session, options.duration)
+            if warmed is None:
+                say(f"{contender.title}: starting with {workload.flush} flush, and warming up")
+                warmed = cleanup.enter_context(start(contender))
+            with warmed.awake():
+                if is_first and workload.needs_own_warmup:
+                    workload.run(warmed, contender.warmup_seconds / 3)
                 # So that no run pays for writing out what the one before it left in memory.
                 os.sync()
-                done.append(workload.run(session, options.duration))
-                figures = ", ".join(f.pattern.format(done[-1][f.key]) for f in workload.figures)
-                say(f"{contender.title}: {workload.title}, run {len(done)}: {figures}")
+                return workload.run(warmed, options.duration)
+
+        for workload in workloads:
+            for _ in range(options.repeats):
+                for contender in reversed(contenders_for(workload, options)):
+                    done = results[contender.name].setdefault(workload.name, [])
+                    done.append(run(contender, workload, is_first=not done))
+                    figures = ", ".join(f.pattern.format(done[-1][f.key]) for f in workload.figures)
+                    say(f"{contender.title}: {workload.title}, run {len(done)}: {figures}")
+
+
+def measure(workloads: Sequence[Workload], options: argparse.Namespace) -> Results:
+    by_rival: dict[object, list[Workload]] = defaultdict(list)
+    for workload in workloads:
+        by_rival[workload.rival, workload.flush, workload.is_secure].append(workload)
+    results: Results = defaultdict(dict)
+    for together in by_rival.values():
+        measure_together(together, options, results)
     return results
 
 
@@ -101,11 +138,13 @@ def errors_of(runs: Sequence[Values]) -> int:
 def ratio_text(ratio: float | None) -> str:
     if not ratio:
         return ""
+    if 0.5 < ratio < 1:
+        return f"{ratio:.2f}x"
     return f"{ratio:,.1f}x" if ratio >= 1 else f"1/{1 / ratio:,.1f}"
 
 
-def to_markdown(contenders: Sequence[Contender], rows: Sequence[Row], results: Results) -> str:
-    headings = ["Work", "Figure", *(each.title for each in contenders), "Ratio", "Target", "Result"]
+def to_markdown(rows: Sequence[Row], results: Results) -> str:
+    headings = ["Work", "Figure", "Ramjet", "Rival", "Ratio", "Target", "Result"]
     table = []
     for row in rows:
         figure = row.figure
@@ -113,7 +152,8 @@ def to_markdown(contenders: Sequence[Contender], rows: Sequence[Row], results: R
             [
                 row.workload.title,
                 figure.title,
-                *(row.cell(each.name) for each in contenders),
+                row.cell("ramjet"),
+                row.cell(row.workload.rival or ""),
                 ratio_text(row.ratio),
                 figure.target.text if figure.target else "",
                 verdict(row.met),
@@ -121,10 +161,10 @@ def to_markdown(contenders: Sequence[Contender], rows: Sequence[Row], results: R
         )
     lines = [markdown_table(headings, table)]
 
-    for contender in contenders:
-        for name, runs in results[contender.name].items():
+    for broker, by_workload in results.items():
+        for name, runs in by_workload.items():
             if errors := errors_of(runs):
-                lines += ["", f"{contender.title} answered with {errors:,} errors in `{name}`."]
+                lines += ["", f"{broker} answered with {errors:,} errors in `{name}`."]
     return "\n".join(lines)
 
 
@@ -139,8 +179,7 @@ def to_json(rows: Sequence[Row], results: Results) -> str:
         {
             "workload": row.workload.name,
             "figure": row.figure.key,
-            "ramjet": side(row, "ramjet"),
-            "rocketmq": side(row, "rocketmq"),
+            **{broker: side(row, broker) for broker in CONTENDERS},
             "ratio": row.ratio,
             "target": row.figure.target.text if row.figure.target else None,
             "met": row.met,
@@ -152,17 +191,17 @@ def to_json(rows: Sequence[Row], results: Results) -> str:
 
 def parse_options() -> argparse.Namespace:
     epilog = (
-        "`./dev bench scale` measures Ramjet alone on large work, and `./dev bench failover` "
-        "measures replication. Each has its own --help."
+        "`./dev bench scale` measures Ramjet alone on large work, `failover` replication, and "
+        "`overheads` allocations and system calls; `soak` looks for leaks. Each has its own --help."
     )
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=epilog)
     add = parser.add_argument
     names = [workload.name for workload in WORKLOADS]
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(names)}; by default all")
-    add("--only", choices=["ramjet", "rocketmq"], help="run just one of the brokers")
+    add("--only", choices=CONTENDERS, help="run just one of the brokers")
     add("--duration", type=float, default=5, metavar="SECONDS", help="of each run (%(default)s)")
     add("--repeats", type=int, default=3, metavar="N", help="runs per median (%(default)s)")
-    add("--warmup", type=float, default=45, metavar="SECONDS", help="of RocketMQ (%(default)s)")
+    add("--warmup", type=float, default=45, metavar="SECONDS", help="of a JVM (%(default)s)")
     add_place_options(parser)
     add("--json", action="store_true", help="print JSON instead of a Markdown table")
     options = parser.parse_args()
@@ -179,26 +218,17 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     workloads = [workload for workload in WORKLOADS if workload.name in options.workloads]
-    rocketmq_title = f"RocketMQ {peers.SERVER_VERSION}"
-    everyone = [
-        Contender("ramjet", "Ramjet", Ramjet(options.program)),
-        Contender("rocketmq", rocketmq_title, RocketMQ(tuned=True), options.warmup),
-    ]
-    contenders = [each for each in everyone if options.only in (None, each.name)]
-
-    results = {each.name: measure(each, workloads, options) for each in contenders}
+    results = measure(workloads, options)
     rows = list(rows_of(workloads, results))
-    print(to_json(rows, results) if options.json else to_markdown(contenders, rows, results))
+    print(to_json(rows, results) if options.json else to_markdown(rows, results))
 
 
 if __name__ == "__main__":
     # So that it too leaves no store behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        if sys.argv[1:2] == ["scale"]:
-            scale.main(sys.argv[2:])
-        elif sys.argv[1:2] == ["failover"]:
-            failover.main(sys.argv[2:])
+        if len(sys.argv) > 1 and sys.argv[1] in OTHER_BENCHMARKS:
+            OTHER_BENCHMARKS[sys.argv[1]](sys.argv[2:])
         else:
             main()
     except (LoadError, ServerError, OSError) as error:

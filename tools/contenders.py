@@ -15,7 +15,7 @@ from typing import Any
 from tools import wire
 from tools.process import Server
 from tools.security import ACCESS_CONF, Identity, Tls, User
-from tools.servers import Flush, Implementation, Site
+from tools.servers import Flush, Servable, Site
 from tools.workspace import CACHE, build_release
 
 QUEUES = 16
@@ -67,7 +67,7 @@ class RunningLoad:
 class Session:
     """A broker, and the generator to drive it with."""
 
-    implementation: Implementation
+    implementation: Servable
     site: Site
     generator: Path
     # Ends the servers.
@@ -115,6 +115,13 @@ class Session:
         with self.loading(**flags) as running:
             return running.finish()
 
+    @contextmanager
+    def awake(self) -> Iterator[None]:
+        """Leaves the broker paused, since even an idle JVM would take CPU from the next contender."""
+        self.server.resume()
+        yield
+        self.server.pause()
+
     def timers_not_indexed(self) -> int:
         """RocketMQ enters timers into its wheel some time after it has acknowledged them."""
         with wire.Peer(self.site.broker_port) as broker:
@@ -127,10 +134,11 @@ class Contender:
     # The key in options and in JSON.
     name: str
     title: str
-    implementation: Implementation
+    implementation: Servable
     # A JVM is slow until it has compiled its hot paths. Warming it is too dear to repeat, so such
     # a broker is kept for as long as its settings hold; any other starts afresh for every run.
     warmup_seconds: float = 0
+    session_type: type[Session] = Session
 
     @contextmanager
     def session(
@@ -146,7 +154,7 @@ class Contender:
             if is_secure:
                 identity = Identity.new_authority(site.folder, "authority").issue("broker")
                 site = replace(site, broker_conf=ACCESS_CONF, tls=Tls(identity))
-            session = Session(self.implementation, site, generator, cleanup)
+            session = self.session_type(self.implementation, site, generator, cleanup)
             session.start_server()
             if site.tls:
                 session.admit_sender(site.tls.identity.authority)

@@ -1,4 +1,4 @@
-"""Installs RocketMQ and its stock clients into .cache/, and builds the drivers around them."""
+"""Installs RocketMQ, its stock clients and Kafka into .cache/, and builds the drivers around them."""
 
 import os
 import subprocess
@@ -11,24 +11,34 @@ DRIVERS = ROOT / "tests/interop/drivers"
 JAVA_CLIENT_VERSIONS = ("5.5.0", "4.9.8")
 SERVER_VERSION = "5.5.0"
 GRPC_JAVA_VERSION = "5.0.7"
+KAFKA_VERSION = "4.3.1"
 
 JAVA_OPENS = [
     f"--add-opens=java.base/{package}=ALL-UNNAMED"
     for package in ("java.lang", "java.nio", "jdk.internal.misc", "jdk.internal.ref", "sun.nio.ch")
 ]
+JAVA_TUNED_HEAP = ["-Xms4g", "-Xmx4g", "-XX:+AlwaysPreTouch", "-XX:+UseG1GC"]
 JAVA_QUICK_START = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def rocketmq_jars(version: str) -> str:
     """Returns a class path that holds one release of RocketMQ, or a part such as proxy-5.5.0."""
-    pom = ROOT / f"tools/maven/rocketmq-{version}.xml"
+    return _jars(f"rocketmq-{version}")
+
+
+def kafka_jars() -> str:
+    return _jars(f"kafka-{KAFKA_VERSION}")
+
+
+def _jars(name: str) -> str:
+    pom = ROOT / f"tools/maven/{name}.xml"
 
     def download(folder: Path) -> None:
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
         settings = [f"-Dmaven.repo.local={CACHE / 'maven'}", f"-DoutputDirectory={folder}"]
         subprocess.run(["mvn", "--batch-mode", "--quiet", "-f", pom, *settings, goal], check=True)
 
-    return f"{cached(f'rocketmq-{version}', [pom], download)}/*"
+    return f"{cached(name, [pom], download)}/*"
 
 
 def java_driver(version: str) -> str:

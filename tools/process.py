@@ -64,6 +64,11 @@ def free_port() -> int:
     raise ServerError("found no free port")
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Server:
     """Is ready once constructed. As a context manager, it is killed on leaving."""
 

@@ -5,7 +5,7 @@ import signal
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -68,13 +68,19 @@ class Site:
             return [broker.ask(each.signed_by(ADMIN)).required() for each in requests]
 
 
-def _write_conf(path: Path, settings: Settings) -> Path:
+def write_conf(path: Path, settings: Settings) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
     return path
 
 
-class Implementation(ABC):
+class Servable(ABC):
+    @abstractmethod
+    def serve(self, site: Site) -> AbstractContextManager[Server]:
+        """Yields the process that takes the sends."""
+
+
+class Implementation(Servable):
     @abstractmethod
     def nameserver(self, site: Site) -> Server: ...
 
@@ -145,7 +151,7 @@ class Ramjet(Implementation):
 
     def _start(self, role: str, site: Site, settings: Settings) -> Server:
         has_conf = site.broker_conf and role != "nameserver"
-        conf = _write_conf(site.folder / "broker.conf", site.broker_conf) if has_conf else None
+        conf = write_conf(site.folder / "broker.conf", site.broker_conf) if has_conf else None
         tls = site.tls.ramjet_settings() if site.tls else {}
         return self._start_on(conf, role, site, {**settings, **tls})
 
@@ -185,13 +191,14 @@ class RocketMQ(Implementation):
             **self.extra_broker_settings,
         }
         if self.tuned:
-            heap = ["-Xms4g", "-Xmx4g", "-XX:+AlwaysPreTouch", "-XX:+UseG1GC"]
             binary_replies = "-Drocketmq.serialize.type=ROCKETMQ"
             if "authenticationEnabled" in settings:
                 settings |= CACHED_CHECKS_CONF
             # As in RocketMQ's binary release, the proxy's jars bring BoringSSL to the broker.
             jars = f"proxy-{peers.SERVER_VERSION}" if site.tls else peers.SERVER_VERSION
-            return self._start("broker", site, settings, [*heap, binary_replies], jars)
+            return self._start(
+                "broker", site, settings, [*peers.JAVA_TUNED_HEAP, binary_replies], jars
+            )
         # Otherwise a crowded machine makes the broker answer "busy".
         settings["brokerFastFailureEnable"] = "false"
         # Otherwise it goes on checking a transaction for 3 s after its end.
@@ -243,7 +250,7 @@ class RocketMQ(Implementation):
         jars: str = peers.SERVER_VERSION,
     ) -> Server:
         home = site.folder / f"rocketmq-{role}"
-        config = _write_conf(home / f"{role}.conf", {**settings, "bindAddress": "127.0.0.1"})
+        config = write_conf(home / f"{role}.conf", {**settings, "bindAddress": "127.0.0.1"})
         command = [
             *RocketMQ._java(home, site, java_options),
             *(site.tls.java_options() if site.tls else []),

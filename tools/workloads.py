@@ -4,12 +4,13 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tools import wire
 from tools.contenders import Load, LoadError, Session, milliseconds
-from tools.servers import Flush
+from tools.servers import Flush, Settings
+from tools.stock_producer import send_from_java
 
 LEAD_IN_SECONDS = 1
 BACKLOG_MESSAGES = 400_000
@@ -26,7 +27,7 @@ Values = dict[str, float]
 @dataclass(frozen=True)
 class Target:
     text: str
-    # Is given Ramjet's value divided by RocketMQ's, or else Ramjet's value itself.
+    # Is given Ramjet's value divided by its rival's, or else Ramjet's value itself.
     holds: Callable[[float], bool]
     is_relative: bool = True
 
@@ -62,7 +63,10 @@ class Workload:
     flush: Flush = "async"
     # Whether it takes paths through the broker that a warm-up of sends leaves cold.
     needs_own_warmup: bool = False
-    is_ramjet_only: bool = False
+    # The contender that Ramjet takes turns with.
+    rival: str | None = "rocketmq"
+    # For Ramjet.
+    settings: Settings = field(default_factory=dict)
     # Whether the broker has authentication, authorization and TLS on.
     is_secure: bool = False
 
@@ -72,13 +76,36 @@ def timed_load(session: Session, seconds: float, **flags: object) -> Load:
     return session.load(**(times | flags))
 
 
-def send(session: Session, seconds: float) -> Values:
-    load = timed_load(session, seconds)
+def send(session: Session, seconds: float, **flags: object) -> Values:
+    load = timed_load(session, seconds, **flags)
+    sent = load.report["sent"]
     return {
-        "per_second": load.report["sent"]["per_second"],
+        "per_second": sent["per_second"],
         "cpu_us_per_message": load.report["broker_cpu_us_per_message"],
+        "p50_us": sent["latency_us"]["p50"],
         "memory_mib": load.peak_memory_bytes / 2**20,
-        "errors": load.report["sent"]["errors"],
+        "generator_percent": generator_percent(load, sent),
+        "errors": sent["errors"],
+    }
+
+
+def generator_percent(load: Load, main_flow: dict[str, float]) -> float:
+    return float(load.report["generator_cpu_us_per_message"] * main_flow["per_second"] / 1e4)
+
+
+def spend_on_sends(session: Session, seconds: float) -> Values:
+    report = timed_load(session, seconds).report
+    cpu = report["broker_cpu_us_per_message"]
+    return {"cpu_us_per_message": cpu, "errors": report["sent"]["errors"]}
+
+
+def fan_out(session: Session, seconds: float) -> Values:
+    load = timed_load(session, seconds, topic="RamjetFanOut", consumers=2, groups=4)
+    sent, received = load.report["sent"], load.report["received"]
+    return {
+        "per_second": received["per_second"],
+        "generator_percent": generator_percent(load, sent),
+        "errors": sent["errors"] + received["errors"],
     }
 
 
@@ -96,10 +123,16 @@ def read_backlog(session: Session, seconds: float, *, pops: bool = False) -> Val
         flags = {"pop": "1m", "group": f"ramjet-pop-{time.time_ns()}"} if pops else {}
         passes.append(session.load(topic=topic, connections=0, consumers=4, **flags).report)
     messages = sum(each["received"]["messages"] for each in passes)
-    cpu = sum(each["received"]["messages"] * each["broker_cpu_us_per_message"] for each in passes)
+    elapsed = sum(each["seconds"] for each in passes)
+
+    def cpu_us_of(who: str) -> float:
+        key = f"{who}_cpu_us_per_message"
+        return float(sum(each["received"]["messages"] * each[key] for each in passes))
+
     return {
-        "per_second": messages / sum(each["seconds"] for each in passes),
-        "cpu_us_per_message": cpu / messages,
+        "per_second": messages / elapsed,
+        "cpu_us_per_message": cpu_us_of("broker") / messages,
+        "generator_percent": cpu_us_of("generator") / elapsed / 1e4,
         "errors": sum(each["received"]["errors"] for each in passes),
     }
 
@@ -247,7 +280,7 @@ def send_and_commit(session: Session, seconds: float) -> Values:
     }
 
 
-def rate(target: Target) -> Figure:
+def rate(target: Target | None = None) -> Figure:
     return Figure("per_second", "rate", "{:,.0f}/s", target)
 
 
@@ -265,16 +298,68 @@ def time_until_ready(key: str, after: str) -> Figure:
 
 MEDIAN = Figure("p50_us", "median", "{:,.0f} µs")
 MEMORY = Figure("memory_mib", "peak memory of its own", "{:,.0f} MiB", under(128, " MiB"))
+# Its one thread would be the limit at 100%.
+GENERATOR = Figure("generator_percent", "the generator's share of a core", "{:.0f}%")
+ONE_IN_FLIGHT = partial(send, connections=1, window=1)
 
 WORKLOADS = [
     Workload(
         "async",
         "1 KiB sends, async flush",
         send,
-        [rate(times_at_least(4)), cpu(fraction_at_most(8)), MEMORY],
+        [rate(times_at_least(7)), cpu(fraction_at_most(12)), MEMORY, GENERATOR],
     ),
     Workload(
-        "sync", "1 KiB sends, sync flush", send, [rate(times_at_least(3)), cpu()], flush="sync"
+        "floor",
+        "1 KiB sends, beside the floor",
+        send,
+        [rate(Target("at least 0.9x", lambda ratio: ratio >= 0.9)), cpu(), GENERATOR],
+        rival="floor",
+    ),
+    Workload(
+        "kafka",
+        "1 KiB sends, beside Kafka's batches",
+        spend_on_sends,
+        [cpu(Target("under 1x", lambda ratio: ratio < 1))],
+        rival="kafka",
+    ),
+    Workload(
+        "direct",
+        "1 KiB sends, direct writes",
+        send,
+        [rate(), cpu()],
+        rival=None,
+        settings={"store.io": "direct"},
+    ),
+    Workload(
+        "small",
+        "128 B sends",
+        partial(send, size=128),
+        [rate(times_at_least(12)), cpu(), GENERATOR],
+    ),
+    Workload(
+        "batches",
+        "128 B in batches of 32",
+        partial(send, size=128, batch=32),
+        [rate(times_at_least(8)), cpu(), GENERATOR],
+        needs_own_warmup=True,
+    ),
+    Workload(
+        "single",
+        "One send in flight, async flush",
+        ONE_IN_FLIGHT,
+        [replace(MEDIAN, target=fraction_at_most(2))],
+    ),
+    Workload("java", "1 KiB sends from the stock Java producer", send_from_java, [rate(), cpu()]),
+    Workload(
+        "sync", "1 KiB sends, sync flush", send, [rate(times_at_least(4)), cpu()], flush="sync"
+    ),
+    Workload(
+        "single-sync",
+        "One send in flight, sync flush",
+        ONE_IN_FLIGHT,
+        [replace(MEDIAN, target=fraction_at_most(4))],
+        flush="sync",
     ),
     Workload(
         "secure",
@@ -287,14 +372,21 @@ WORKLOADS = [
         "backlog",
         "Reading a cached backlog",
         read_backlog,
-        [rate(times_at_least(3)), cpu()],
+        [rate(times_at_least(5)), cpu(), GENERATOR],
+        needs_own_warmup=True,
+    ),
+    Workload(
+        "fanout",
+        "Four groups tailing one topic",
+        fan_out,
+        [rate(times_at_least(5)), GENERATOR],
         needs_own_warmup=True,
     ),
     Workload(
         "latency",
         "Send to receipt at 10,000/s",
         partial(send_and_receive, topic="RamjetLatency"),
-        [MEDIAN, p99(fraction_at_most(5)), MEMORY],
+        [MEDIAN, p99(fraction_at_most(20)), MEMORY],
         needs_own_warmup=True,
     ),
     Workload(
@@ -311,6 +403,13 @@ WORKLOADS = [
     ),
     # These come last because they leave RocketMQ work to do in the background.
     Workload(
+        "queues",
+        "1 KiB sends over 10,000 queues",
+        partial(send, topic="RamjetQueues", queues=10_000),
+        [rate(times_at_least(6)), cpu()],
+        needs_own_warmup=True,
+    ),
+    Workload(
         "timers",
         "Timer lateness at 10,000 due/s",
         partial(send_and_receive, topic="RamjetTimers", delay="3s", warmup="4s"),
@@ -326,7 +425,7 @@ WORKLOADS = [
             time_until_ready("after_stop_ms", "a stop"),
             time_until_ready("after_kill_ms", "kill -9"),
         ],
-        is_ramjet_only=True,
+        rival=None,
     ),
     Workload(
         "burst",
@@ -341,13 +440,13 @@ WORKLOADS = [
         [rate(times_at_least(5)), cpu()],
         needs_own_warmup=True,
     ),
-    Workload("leases", "A million leases in flight", hold_leases, [MEMORY], is_ramjet_only=True),
+    Workload("leases", "A million leases in flight", hold_leases, [MEMORY], rival=None),
     Workload(
         "redelivery",
         "From a lease's expiry to the next pop",
         let_leases_expire,
         [Figure("worst_ms", "worst", "{:,.1f} ms", under(100, " ms"))],
-        is_ramjet_only=True,
+        rival=None,
     ),
     Workload(
         "transactions",

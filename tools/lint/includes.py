@@ -29,7 +29,7 @@ CAPABILITIES = {
 OVERSEERS = {"broker/admin", "broker/console", "broker/metrics"}
 RECORD_CODEC = {
     f"protocol/{name}.h"
-    for name in ("byte_reader", "codes", "names", "properties", "record", "tags")
+    for name in ("byte_finder", "byte_reader", "codes", "names", "properties", "record", "tags")
 }
 
 # A part may include itself, the parts and single headers that it points to, and whatever those
