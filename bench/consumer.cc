@@ -2,6 +2,7 @@
 
 #include "bench/send_frames.h"
 #include "bench/stamp.h"
+#include "protocol/properties.h"
 #include "protocol/text.h"
 
 namespace ramjet::bench {
@@ -109,6 +110,7 @@ Result<void> Consumer::note(const RecordView& record, std::int32_t queue) {
   }
   const auto stamp = Stamp::of(record.body);
   if (!stamp || stamp->run != run_) return {};
+  if (workload_.verify) fingerprint_.add(Properties(record.properties).find(property::unique_key));
   // The turn's reading may be a little old, which must not accuse the broker.
   const Instant time = tally_.last_answer < stamp->due ? now() : tally_.last_answer;
   if (time < stamp->due) {

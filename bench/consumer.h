@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "bench/fingerprint.h"
 #include "bench/tally.h"
 #include "bench/turn_clock.h"
 #include "bench/workload.h"
@@ -27,6 +28,9 @@ class Consumer {
   void begin(std::int32_t queue, std::int64_t offset, std::string_view broker_name);
   Result<void> accept(const protocol::Frame& answer);
 
+  /// Of this run's messages that it has read, if the workload verifies.
+  Fingerprint fingerprint() const { return fingerprint_; }
+
  private:
   void pull(std::int32_t queue, std::int64_t offset);
   void pop(std::int32_t queue);
@@ -44,6 +48,7 @@ class Consumer {
   Tally& tally_;
   /// Empty unless it verifies.
   const std::string sent_body_;
+  Fingerprint fingerprint_;
   /// Where each queue's next message should be.
   std::map<std::int32_t, std::int64_t> offsets_;
   /// Kept, so that a pull allocates nothing.

@@ -12,7 +12,9 @@
 #include "bench/wall_clock.h"
 #include "bench/watcher.h"
 #include "bench/worker.h"
+#include "runtime/cpus.h"
 #include "runtime/cross_core.h"
+#include "runtime/usage.h"
 
 namespace ramjet::bench {
 namespace {
@@ -27,6 +29,7 @@ struct Reading {
   BothWays<Tally> tallies;
   Tally visible;
   Duration generator_cpu{};
+  std::vector<Duration> generator_cores;
   std::optional<Duration> broker_cpu;
 };
 
@@ -97,7 +100,9 @@ class Run {
         if (const auto seen = co_await watcher_.look(first_due_); !seen) co_return pass_on(seen);
       }
       const bool follows_others = !workload_.sends() && !workload_.only_reads_backlog();
-      if (!follows_others && !status.sending && unread(status) == 0) co_return Ending::work_done;
+      if (!follows_others && !status.sending && unread(status) == 0) {
+        co_return verify(status).map([] { return Ending::work_done; });
+      }
       if (time >= deadline) co_return Ending::time_up;
       if (!has_stalled(time, status)) continue;
 
@@ -112,6 +117,13 @@ class Run {
           target_.broker.text(), with_unit(workload_.timeout), status.unanswered_sends,
           unread(status));
     }
+  }
+
+  /// A refused send may or may not have been stored, and then nothing can be said.
+  Result<void> verify(const Status& status) const {
+    const auto& [sent, received] = status.fingerprints;
+    if (status.counts.sent.errors > 0 || received.sum == sent.sum * workload_.groups) return {};
+    return fail(std::errc::bad_message, "not each message that was sent was read exactly once");
   }
 
   std::uint64_t unseen(const Status& status) const {
@@ -148,6 +160,7 @@ class Run {
     Reading reading{.time = now(),
                     .visible = watcher_.take_tally(),
                     .generator_cpu = cpu_time_of(getpid()).value()};
+    reading.generator_cores = co_await core_busy_times();
     if (target_.process) {
       const auto used = cpu_time_of(*target_.process);
       if (!used) co_return pass_on(used);
@@ -167,6 +180,12 @@ class Run {
       return Flow{tally, std::max(end, begin) - begin};
     };
     Report report{.generator_cpu = last.generator_cpu - first.generator_cpu};
+    Duration busiest = report.generator_cpu / cpus_;
+    for (CoreId core = 0; core < core_count(); ++core) {
+      busiest = std::max(busiest, last.generator_cores[core] - first.generator_cores[core]);
+    }
+    report.generator_utilisation =
+        std::min(1.0, in_seconds(busiest) / in_seconds(last.time - first.time));
     if (workload_.sends()) report.sent = flow_of(last.tallies.sent, first.time);
     const Instant arrivals_begin = std::max(first.time, first_due_);
     if (workload_.reads()) report.received = flow_of(last.tallies.received, arrivals_begin);
@@ -187,6 +206,7 @@ class Run {
   const Target& target_;
   const Workload& workload_;
   const StartingPoint starting_point_;
+  const unsigned cpus_ = usable_cpu_count();
   Watcher watcher_;
   PerCore<Worker> workers_;
 

@@ -76,6 +76,7 @@ Json json_of(const Report& report) {
           {"received", json_of(report.received)},
           {"visible", json_of(report.visible)},
           {"generator_cpu_us_per_message", per_message(report.generator_cpu)},
+          {"generator_utilisation", rounded(report.generator_utilisation)},
           {"broker_cpu_us_per_message", per_message(report.broker_cpu)}};
 }
 
@@ -98,7 +99,8 @@ std::string to_table(const Report& report) {
 
   text += fmt::format("\nMeasured for {}. CPU per message: ", with_unit(report.elapsed()));
   if (report.broker_cpu) text += fmt::format("broker {}, ", cpu_text(report, *report.broker_cpu));
-  text += fmt::format("generator {}.\n", cpu_text(report, report.generator_cpu));
+  text += fmt::format("generator {}, which was {:.0f}% busy.\n",
+                      cpu_text(report, report.generator_cpu), 100 * report.generator_utilisation);
   return text + error_note("The first failed send got", report.sent) +
          error_note("The first failed pull got", report.received) +
          error_note("The queues' ends showed", report.visible);

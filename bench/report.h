@@ -26,6 +26,8 @@ struct Report {
   std::optional<Flow> received;
   std::optional<Flow> visible;
   Duration generator_cpu{};
+  /// From 0 to 1: of its busiest thread, or of all the CPUs that it may use if that is more.
+  double generator_utilisation = 0;
   std::optional<Duration> broker_cpu;
 
   const Flow& main_flow() const { return sent ? *sent : received.value(); }

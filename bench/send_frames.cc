@@ -133,16 +133,26 @@ void SendFrames::append(Buffer& out, const Send& send) {
 
   const Stamp stamp{
       run_, workload_.has_timers() ? write_timer(frame + head.timer_at, send.due) : send.due};
-  if (workload_.batch == 1) return stamp.write_to(body);
+  if (workload_.batch == 1) {
+    note_key_at(frame + head.key_at);
+    return stamp.write_to(body);
+  }
   const std::size_t entry_bytes = body_.size() / workload_.batch;
   for (char* entry = body; entry != end; entry += entry_bytes) {
     stamp.write_to(entry + stamp_at_);
     write_key(entry + entry_key_at_);
+    note_key_at(entry + entry_key_at_);
   }
 }
 
 void SendFrames::write_key(char* destination) {
   write_digits<16>(destination, key_placeholder.size(), next_key_++);
+}
+
+/// The run's number comes before the part that changes, and is as long.
+void SendFrames::note_key_at(const char* key) {
+  if (workload_.verify)
+    fingerprint_.add({key - key_placeholder.size(), 2 * key_placeholder.size()});
 }
 
 Instant SendFrames::write_timer(char* destination, Instant send_due) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bench/fingerprint.h"
 #include "bench/wall_clock.h"
 #include "bench/workload.h"
 #include "runtime/buffer.h"
@@ -36,6 +37,9 @@ class SendFrames {
 
   void append(Buffer& out, const Send& send);
 
+  /// Of all that it has made, if the workload verifies.
+  Fingerprint fingerprint() const { return fingerprint_; }
+
  private:
   /// A frame up to its body, and where its patches go.
   struct Head {
@@ -48,6 +52,7 @@ class SendFrames {
 
   Head encode_head(std::int32_t queue) const;
   void write_key(char* destination);
+  void note_key_at(const char* key);
   /// Yields when the message is due.
   Instant write_timer(char* destination, Instant send_due);
 
@@ -56,6 +61,7 @@ class SendFrames {
   std::uint64_t next_key_;
   const WallClock wall_clock_;
   std::mt19937_64 random_;
+  Fingerprint fingerprint_;
 
   /// One message, or a batch of equal entries.
   Buffer body_;

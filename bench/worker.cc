@@ -7,6 +7,8 @@ namespace ramjet::bench {
 void Status::merge(const Status& other) {
   counts.sent += other.counts.sent;
   counts.received += other.counts.received;
+  fingerprints.sent.sum += other.fingerprints.sent.sum;
+  fingerprints.received.sum += other.fingerprints.received.sum;
   unanswered_sends += other.unanswered_sends;
   sending |= other.sending;
   if (first_error.empty()) first_error = other.first_error;
@@ -79,6 +81,9 @@ Status Worker::status() {
                 .failure = failure_};
   status.counts.sent += sent.counts;
   status.counts.received += received.counts;
+  status.fingerprints.sent = frames_.fingerprint();
+  for (const Consumer& consumer : consumers_)
+    status.fingerprints.received.sum += consumer.fingerprint().sum;
   for (Producer& producer : producers_) {
     status.unanswered_sends += producer.unanswered();
     status.sending |= !producer.is_done();

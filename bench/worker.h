@@ -17,6 +17,7 @@ namespace ramjet::bench {
 struct Status {
   /// Since the start, the warm-up included.
   BothWays<Counts> counts;
+  BothWays<Fingerprint> fingerprints;
   std::size_t unanswered_sends = 0;
   bool sending = false;
   /// The remark of an early error, if there were any.

@@ -82,7 +82,7 @@ Command bench_load_command() {
                     "Consumers pop with this invisible time, and acknowledge each message",
                     workload.invisible, config::parse_duration),
       switch_flag("--no-ack", "They leave what they pop unacknowledged", workload.keeps_leases),
-      switch_flag("--verify", "Fail if a message that is read is out of place or not as sent",
+      switch_flag("--verify", "Fail if a message is out of place, not as sent, missing or repeated",
                   workload.verify),
       optional_flag("--delay", "TIME", "Send timers, each due this long after its send",
                     workload.delay, config::parse_duration),

@@ -47,7 +47,8 @@ void ScalingArguments::settle() {
     options.trials = {cached, direct, discarded, fan_out};
   }
   workload.duration = duration;
-  workload.connections = connections.value_or(std::max(4U, 2 * options.max_cores));
+  workload.connections =
+      connections.value_or(std::max({4U, 2 * options.max_cores, options.generator_cores}));
   workload.consumers = std::min(workload.consumers, static_cast<unsigned>(workload.queues));
 }
 
@@ -74,15 +75,15 @@ Result<void> scaling(ScalingArguments arguments) {
   if (const auto valid = check(workload); !valid) return pass_on_as(Exit::usage, valid);
 
   bench::catch_interrupts();
-  const auto steps = run_scaling(arguments.options, workload);
-  if (!steps) return pass_on(steps);
-  print(arguments.json ? bench::to_json(*steps) : bench::to_table(*steps));
+  const auto [steps, outcome] = run_scaling(arguments.options, workload);
+  if (steps.empty()) return outcome;
+  print(arguments.json ? bench::to_json(steps) : bench::to_table(steps));
 
   std::ofstream file(arguments.chart);
-  file << scaling_chart(*steps, workload) << std::flush;
+  file << scaling_chart(steps, workload) << std::flush;
   if (!file) return fail_with_errno(errno, fmt::format("cannot write {}", arguments.chart));
   if (!arguments.json) print(fmt::format("The chart is in {}.\n", printable(arguments.chart)));
-  return {};
+  return outcome;
 }
 
 }  // namespace

@@ -184,8 +184,10 @@ Task<Result<void>> CommitLog::allocate_through(LogOffset offset) {
 Task<Result<void>> CommitLog::create_segment(LogOffset start) {
   const auto draft = co_await disk_.open(draft_path(), OpenMode::write);
   if (!draft) co_return pass_on(draft);
-  auto done = co_await (*draft)->allocate(layout_.segment_size());
-  if (done) done = co_await (*draft)->sync();
+  File& file = **draft;
+  auto done = co_await (discards_ ? file.resize(layout_.segment_size())
+                                  : file.allocate(layout_.segment_size()));
+  if (done) done = co_await file.sync();
   if (done) done = co_await disk_.rename(draft_path(), layout_.segment_file(start));
   if (done) done = co_await disk_.sync_directory(layout_.log_directory());
   // What a failed allocation did get would keep a nearly full disk full.

@@ -1,4 +1,4 @@
-"""Runs Ramjet and a rival, mostly RocketMQ, in turn on the same work, and holds Ramjet to its targets."""
+"""Runs Ramjet and a rival, mostly RocketMQ, in turn on the same work, against targets."""
 
 import argparse
 import json
@@ -37,6 +37,8 @@ class Row:
     figure: Figure
     # By broker.
     runs: dict[str, list[float]]
+    # Of Ramjet's. No target is met at that price.
+    errors: int
 
     def median(self, broker: str) -> float | None:
         return statistics.median(self.runs[broker]) if broker in self.runs else None
@@ -56,7 +58,7 @@ class Row:
         if target is None:
             return None
         value = self.ratio if target.is_relative else self.median("ramjet")
-        return None if value is None else target.holds(value)
+        return None if value is None else self.errors == 0 and target.holds(value)
 
 
 def contenders_for(workload: Workload, options: argparse.Namespace) -> list[Contender]:
@@ -128,7 +130,9 @@ def rows_of(workloads: Sequence[Workload], results: Results) -> Iterator[Row]:
                 for broker, by_workload in results.items()
                 if workload.name in by_workload
             }
-            yield Row(workload, figure, runs)
+            yield Row(
+                workload, figure, runs, errors_of(results.get("ramjet", {}).get(workload.name, []))
+            )
 
 
 def errors_of(runs: Sequence[Values]) -> int:

@@ -117,7 +117,7 @@ class Session:
 
     @contextmanager
     def awake(self) -> Iterator[None]:
-        """Leaves the broker paused, since even an idle JVM would take CPU from the next contender."""
+        """Leaves the broker paused, since even an idle JVM would take CPU from its rival."""
         self.server.resume()
         yield
         self.server.pause()

@@ -69,3 +69,4 @@ def main(arguments: Sequence[str]) -> None:
                 raise LoadError(f"{preload} has counted nothing")
             rows = [[title, *count(session, counter, flags)] for title, flags in WORK.items()]
     print(markdown_table(["Work", "Allocations", "System calls"], rows))
+    print("\nEach is per message, with runtime.spin off.")

@@ -1,4 +1,4 @@
-"""Installs RocketMQ, its stock clients and Kafka into .cache/, and builds the drivers around them."""
+"""Installs RocketMQ, its stock clients and Kafka into .cache/, and builds their drivers."""
 
 import os
 import subprocess

@@ -67,9 +67,8 @@ def soak(session: Session, minutes: float) -> None:
     started = time.monotonic()
     while (elapsed := (time.monotonic() - started) / 60) < minutes or len(samples) < 4:
         samples.append(last := run_round(session, sent))
-        say(
-            f"{elapsed:.1f} min: {sent.total():,} messages, {last.memory_mib:.0f} MiB, {last.descriptors} descriptors"
-        )
+        held = f"{last.memory_mib:.0f} MiB, {last.descriptors} descriptors"
+        say(f"{elapsed:.1f} min: {sent.total():,} messages, {held}")
     check_nothing_else_was_stored(session, sent)
     session.server.stop()
     log_start = min(int(path.name) for path in (session.site.store / "commitlog").glob("0*"))
@@ -86,7 +85,7 @@ def soak(session: Session, minutes: float) -> None:
     }
     rows = [[title, *(f"{value:.0f}" for value in values)] for title, values in figures.items()]
     print(markdown_table(["Median in each quarter", "1", "2", "3", "4"], rows))
-    print(f"\nIn {elapsed:.0f} minutes, all {sent.total():,} messages were read in order and once.")
+    print(f"\nIn {elapsed:.0f} minutes, all {sent.total():,} messages were read exactly once.")
     print(f"The log turned over {log_start / LOG_BYTES:.1f} times.")
     require(log_start > 0, "no segment expired: give it more --minutes")
     for title, values in figures.items():

@@ -32,7 +32,11 @@ def send_from_java(session: Session, seconds: float) -> dict[str, float]:
             assert producer.stdout is not None
             time.sleep(pause_seconds)
             print(file=producer.stdin, flush=True)
-            counts = map(float, producer.stdout.readline().split())
+            # Its logger prints too.
+            line = next((each for each in producer.stdout if each.startswith("counts ")), None)
+            if line is None:
+                raise LoadError("the Java producer has ended")
+            counts = map(float, line.split()[1:])
             return [*counts, time.monotonic(), session.server.cpu_seconds()]
 
         before, after = read_after(WARMUP_SECONDS), read_after(seconds)

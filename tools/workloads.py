@@ -84,13 +84,9 @@ def send(session: Session, seconds: float, **flags: object) -> Values:
         "cpu_us_per_message": load.report["broker_cpu_us_per_message"],
         "p50_us": sent["latency_us"]["p50"],
         "memory_mib": load.peak_memory_bytes / 2**20,
-        "generator_percent": generator_percent(load, sent),
+        "generator_percent": 100 * load.report["generator_utilisation"],
         "errors": sent["errors"],
     }
-
-
-def generator_percent(load: Load, main_flow: dict[str, float]) -> float:
-    return float(load.report["generator_cpu_us_per_message"] * main_flow["per_second"] / 1e4)
 
 
 def spend_on_sends(session: Session, seconds: float) -> Values:
@@ -104,7 +100,7 @@ def fan_out(session: Session, seconds: float) -> Values:
     sent, received = load.report["sent"], load.report["received"]
     return {
         "per_second": received["per_second"],
-        "generator_percent": generator_percent(load, sent),
+        "generator_percent": 100 * load.report["generator_utilisation"],
         "errors": sent["errors"] + received["errors"],
     }
 
@@ -123,16 +119,11 @@ def read_backlog(session: Session, seconds: float, *, pops: bool = False) -> Val
         flags = {"pop": "1m", "group": f"ramjet-pop-{time.time_ns()}"} if pops else {}
         passes.append(session.load(topic=topic, connections=0, consumers=4, **flags).report)
     messages = sum(each["received"]["messages"] for each in passes)
-    elapsed = sum(each["seconds"] for each in passes)
-
-    def cpu_us_of(who: str) -> float:
-        key = f"{who}_cpu_us_per_message"
-        return float(sum(each["received"]["messages"] * each[key] for each in passes))
-
+    cpu = sum(each["received"]["messages"] * each["broker_cpu_us_per_message"] for each in passes)
     return {
-        "per_second": messages / elapsed,
-        "cpu_us_per_message": cpu_us_of("broker") / messages,
-        "generator_percent": cpu_us_of("generator") / elapsed / 1e4,
+        "per_second": messages / sum(each["seconds"] for each in passes),
+        "cpu_us_per_message": cpu / messages,
+        "generator_percent": 100 * max(each["generator_utilisation"] for each in passes),
         "errors": sum(each["received"]["errors"] for each in passes),
     }
 
@@ -352,7 +343,11 @@ WORKLOADS = [
     ),
     Workload("java", "1 KiB sends from the stock Java producer", send_from_java, [rate(), cpu()]),
     Workload(
-        "sync", "1 KiB sends, sync flush", send, [rate(times_at_least(4)), cpu()], flush="sync"
+        "sync",
+        "1 KiB sends, sync flush",
+        send,
+        [rate(times_at_least(4)), cpu(), GENERATOR],
+        flush="sync",
     ),
     Workload(
         "single-sync",
@@ -406,7 +401,7 @@ WORKLOADS = [
         "queues",
         "1 KiB sends over 10,000 queues",
         partial(send, topic="RamjetQueues", queues=10_000),
-        [rate(times_at_least(6)), cpu()],
+        [rate(times_at_least(6)), cpu(), GENERATOR],
         needs_own_warmup=True,
     ),
     Workload(

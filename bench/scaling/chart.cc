@@ -40,7 +40,7 @@ constexpr std::array<Panel, 3> panels{{
      [](const Step& step) { return step.broker_microseconds_per_message; },
      [](double value) { return value < 100 ? fmt::format("{:.3g}", value) : grouped(value); }, 0.1},
     {"Time in the log's writes",
-     [](const Step& step) { return 100 * step.utilisation_of(step.stage("writes")); },
+     [](const Step& step) { return 100 * step.stage("writes").utilisation; },
      [](double value) { return fmt::format("{:.0f}%", value); }, 100},
 }};
 

@@ -18,7 +18,8 @@ Generator::Outcome outcome_of(const nlohmann::json& report) {
                     (received.is_null() ? 0 : received.at("errors").get<std::uint64_t>()),
           .p99_microseconds = flow.at("latency_us").at("p99"),
           .cpu_microseconds = report.at("generator_cpu_us_per_message").get<double>() *
-                              sent.at("messages").get<double>()};
+                              sent.at("messages").get<double>(),
+          .utilisation = report.at("generator_utilisation")};
 }
 
 }  // namespace

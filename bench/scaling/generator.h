@@ -18,6 +18,7 @@ struct Generator {
     std::uint64_t errors = 0;
     double p99_microseconds = 0;
     double cpu_microseconds = 0;
+    double utilisation = 0;
   };
 
   /// It blocks. Of the workload it passes on only what `ramjet bench scaling` can set.

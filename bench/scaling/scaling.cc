@@ -75,17 +75,30 @@ class StepRun {
     step_.errors = outcome.errors;
     step_.p99_microseconds = outcome.p99_microseconds;
     step_.broker_microseconds_per_message = each(used.process);
-    step_.stages = {
-        {"generator", "the generator", generator, options_.generator_cores},
-        {"cpus", step_.shares_cpus ? "the machine's CPUs" : "the broker's CPUs",
-         each(used.process - used.spinning) + (step_.shares_cpus ? generator : 0), cpus},
-        {"busiest_core", "the busiest core", each(std::ranges::max(used.cores))},
-        {"writer", "the writer", each(used.writer)},
-        {"writes", "the log's writes", each(used.writes)},
-        {"key_index", "the key index", each(used.key_index)}};
+    const auto stage = [&](std::string_view key, std::string_view title, double cost,
+                           double occupied) {
+      return Stage{key, title, cost, std::min(1.0, outcome.per_second * occupied / 1e6)};
+    };
+    const auto serial = [&](std::string_view key, std::string_view title, Duration time) {
+      return stage(key, title, each(time), each(time));
+    };
+    const auto as_wait = [](Stage waited) {
+      waited.is_a_wait = true;
+      return waited;
+    };
+    const double all_cpu = each(used.process - used.spinning) + (step_.shares_cpus ? generator : 0);
+    step_.stages = {{"generator", "the generator", generator, outcome.utilisation},
+                    stage("cpus", step_.shares_cpus ? "the machine's CPUs" : "the broker's CPUs",
+                          all_cpu, all_cpu / cpus),
+                    serial("busiest_core", "the busiest core", std::ranges::max(used.cores)),
+                    serial("writer", "the writer", used.writer),
+                    // The writer places nothing during a write.
+                    as_wait(stage("writes", "the log's writes", each(used.writes),
+                                  each(used.writes + used.writer))),
+                    serial("key_index", "the key index", used.key_index)};
     // Otherwise no send waits for them.
     if (std::ranges::count(options_.settings, "store.flush=sync") > 0) {
-      step_.stages.push_back({"syncs", "the log's syncs", each(used.syncs)});
+      step_.stages.push_back(as_wait(serial("syncs", "the log's syncs", used.syncs)));
     }
   }
 
@@ -103,20 +116,23 @@ unsigned broker_cpu_count(const ScalingOptions& options) {
   return std::min(static_cast<unsigned>(placement_for(options).broker.size()), quota - taken);
 }
 
-Result<std::vector<Step>> run_scaling(const ScalingOptions& options, const Workload& workload) {
-  std::vector<Step> steps;
+Scaling run_scaling(const ScalingOptions& options, const Workload& workload) {
+  Scaling scaling;
   for (const Trial trial : options.trials) {
     for (unsigned cores = 1;; cores = std::min(cores_after(cores), options.max_cores)) {
       fmt::print(stderr, "{}: broker on {} of {} cores\n", name_of(trial), cores,
                  options.max_cores);
       auto step = StepRun(options, workload, trial, cores).measure();
-      if (is_interrupted()) return fail(std::errc::interrupted, "interrupted");
-      if (!step) return pass_on(step);
-      steps.push_back(std::move(*step));
-      if (cores == options.max_cores) break;
+      if (is_interrupted()) {
+        scaling.outcome = fail(std::errc::interrupted, "interrupted");
+        return scaling;
+      }
+      if (step) scaling.steps.push_back(std::move(*step));
+      if (!step && scaling.outcome) scaling.outcome = pass_on(step, name_of(trial));
+      if (!step || cores == options.max_cores) break;
     }
   }
-  return steps;
+  return scaling;
 }
 
 }  // namespace ramjet::bench

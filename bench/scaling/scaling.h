@@ -5,6 +5,7 @@
 
 #include "bench/scaling/step.h"
 #include "bench/workload.h"
+#include "runtime/result.h"
 
 namespace ramjet::bench {
 
@@ -23,11 +24,17 @@ struct ScalingOptions {
   std::vector<std::string> settings;
 };
 
+struct Scaling {
+  std::vector<Step> steps;
+  /// The first failure. Each ends only its own trial.
+  Result<void> outcome;
+};
+
 /// How many CPUs are left for the broker.
 unsigned broker_cpu_count(const ScalingOptions& options);
 
 /// Runs a checked workload against a fresh broker for each trial and number of cores. It must send,
 /// read and have a duration; only fan-out reads. It blocks, and creates runtimes of its own.
-Result<std::vector<Step>> run_scaling(const ScalingOptions& options, const Workload& workload);
+Scaling run_scaling(const ScalingOptions& options, const Workload& workload);
 
 }  // namespace ramjet::bench

@@ -8,10 +8,6 @@
 
 namespace ramjet::bench {
 
-double Step::utilisation_of(const Stage& stage) const {
-  return std::min(1.0, per_second * stage.microseconds_per_message / 1e6 / stage.width);
-}
-
 const Stage& Step::stage(std::string_view key) const {
   const auto found = std::ranges::find(stages, key, &Stage::key);
   RAMJET_ASSERT(found != stages.end());
@@ -21,13 +17,15 @@ const Stage& Step::stage(std::string_view key) const {
 std::string Step::bottleneck() const {
   constexpr double saturation = 0.85;
   std::vector<Stage> by_load = stages;
-  std::ranges::sort(by_load, std::greater(),
-                    [&](const Stage& each) { return utilisation_of(each); });
-  std::vector<std::string_view> saturated;
-  for (const Stage& each : by_load) {
-    if (utilisation_of(each) >= saturation) saturated.push_back(each.title);
+  std::ranges::sort(by_load, std::greater(), &Stage::utilisation);
+  for (const bool waits : {false, true}) {
+    std::vector<std::string_view> saturated;
+    for (const Stage& each : by_load) {
+      if (each.is_a_wait == waits && each.utilisation >= saturation)
+        saturated.push_back(each.title);
+    }
+    if (!saturated.empty()) return fmt::to_string(fmt::join(saturated, ", "));
   }
-  if (!saturated.empty()) return fmt::to_string(fmt::join(saturated, ", "));
   return fmt::format("--window; next, {}", by_load.front().title);
 }
 

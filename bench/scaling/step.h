@@ -23,8 +23,11 @@ struct Stage {
   std::string_view key;
   std::string_view title;
   double microseconds_per_message = 0;
-  /// How many messages it can work on at once.
-  unsigned width = 1;
+  /// From 0 to 1.
+  double utilisation = 0;
+  /// Under group commit a write or a sync is nearly always in flight, and carries more as the load
+  /// grows. So such a stage is to blame only if no other is saturated.
+  bool is_a_wait = false;
 };
 
 /// One run of the scaling benchmark. Under fan-out, a message is one that a group has received.
@@ -42,8 +45,6 @@ struct Step {
   double broker_microseconds_per_message = 0;
   std::vector<Stage> stages;
 
-  /// From 0 to 1.
-  double utilisation_of(const Stage& stage) const;
   const Stage& stage(std::string_view key) const;
 
   /// The titles of the stages that were saturated, the busiest first; or else what to change.

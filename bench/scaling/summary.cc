@@ -26,6 +26,22 @@ std::string row_of(const Step& step, const Step& on_one_core) {
       cost("writer"), cost("writes"), cost("key_index"), step.bottleneck());
 }
 
+/// From the fastest step that only sends, where batches are largest.
+std::string projection_from(std::span<const Step> steps) {
+  const Step& fastest = *std::ranges::max_element(steps, {}, [](const Step& step) {
+    return step.trial == Trial::fan_out ? 0 : step.per_second;
+  });
+  if (fastest.trial == Trial::fan_out) return "";
+  const Stage slowest = std::max(fastest.stage("writer"), fastest.stage("key_index"),
+                                 [](const Stage& a, const Stage& b) {
+                                   return a.microseconds_per_message < b.microseconds_per_message;
+                                 });
+  return fmt::format(
+      "Projected, not measured: with cores and disk to spare, {} would cap sends at {:.1f} million "
+      "a second.\n",
+      slowest.title, 1 / slowest.microseconds_per_message);
+}
+
 }  // namespace
 
 std::string to_table(std::span<const Step> steps) {
@@ -34,10 +50,11 @@ std::string to_table(std::span<const Step> steps) {
                   "broker", "generator", "writer", "writes", "index", "bottleneck");
   for (const Step& step : steps)
     text += row_of(step, *std::ranges::find(steps, step.trial, &Step::trial));
-  text +=
-      "\nFrom broker to index, each is µs per message. The last three are serial: 0.2 µs there "
-      "caps\n"
-      "a broker at 5 million messages a second.\n";
+  text += R"(
+From broker to index, each is µs per message, and the last three are serial. Writes count while
+one is in flight, so they show what the disk can take only where they are the bottleneck.
+)";
+  text += projection_from(steps);
   if (std::ranges::any_of(steps, &Step::shares_cpus)) {
     text += "* The generator had to share the broker's CPUs; see --generator.\n";
   }
@@ -48,19 +65,17 @@ std::string to_json(std::span<const Step> steps) {
   using nlohmann::ordered_json;
   ordered_json list = ordered_json::array();
   for (const Step& step : steps) {
-    const double writer_utilisation =
-        step.utilisation_of(step.stage("writer")) + step.utilisation_of(step.stage("writes"));
     ordered_json& json = list.emplace_back(
         ordered_json{{"trial", name_of(step.trial)},
                      {"cores", step.cores},
                      {"shares_cpus", step.shares_cpus},
                      {"per_second", step.per_second},
                      {"bottleneck", step.bottleneck()},
-                     {"writer_utilisation", rounded(std::min(1.0, writer_utilisation))}});
+                     {"writer_utilisation", rounded(step.stage("writes").utilisation)}});
     for (const Stage& stage : step.stages) {
       json["stages"][std::string(stage.key)] = {
           {"us_per_message", rounded(stage.microseconds_per_message)},
-          {"utilisation", rounded(step.utilisation_of(stage))}};
+          {"utilisation", rounded(stage.utilisation)}};
     }
     json.update(ordered_json::parse(step.report));
     json["broker_cpu_us_per_message"] = rounded(step.broker_microseconds_per_message);

@@ -4,8 +4,12 @@
 #include <algorithm>
 #include <csignal>
 
+#include "protocol/messages/pull.h"
+#include "protocol/messages/send.h"
+#include "protocol/record.h"
 #include "runtime/clock.h"
 #include "tests/bench/commands.h"
+#include "tests/support/blocking_client.h"
 #include "tests/support/machine.h"
 #include "tests/support/ports.h"
 #include "tests/support/process.h"
@@ -79,6 +83,31 @@ TEST_CASE_FIXTURE(Broker, "--verify passes what was sent, and names a message th
   const std::string read = "--connections 0 --consumers 2 --group readers --verify";
   check_flow(measure(read + " --size 100").at("received"), 300);
   check_failure(run_program(load(read + " --size 101")), 1, "the message at offset 0 of queue");
+}
+
+TEST_CASE_FIXTURE(Broker, "--verify notices a message that comes twice") {
+  measure("--messages 1 --queues 1 --consumers 1");
+  Process generator(
+      load("--verify --queues 1 --consumers 1 --connections 1 --rate 10 --duration 5s"));
+  BlockingClient client(Endpoint::parse(address)->port);
+  namespace flag = protocol::pull_flag;
+  const auto pulled =
+      client.exchange(protocol::PullRequest{.group = "copiers",
+                                            .topic = "RamjetBench",
+                                            .queue_offset = 1,
+                                            .max_messages = 1,
+                                            .sys_flag = flag::may_suspend | flag::has_subscription,
+                                            .suspend_timeout_ms = 60'000,
+                                            .subscription = "*"});
+  const auto record = protocol::parse_record(pulled.frame().body);
+  REQUIRE(record);
+  BlockingClient::require_success(
+      client.exchange(protocol::SendRequest{.topic = "RamjetBench",
+                                            .queue_id = 0,
+                                            .properties = record->properties,
+                                            .body = record->body}));
+  check_failure({generator.wait_for_exit(), generator.output(), generator.errors()}, 1,
+                "exactly once");
 }
 
 TEST_CASE_FIXTURE(Broker, "a report has the broker's CPU time only if its process is named") {

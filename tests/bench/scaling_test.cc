@@ -23,12 +23,15 @@ TEST_CASE("the generator gets whole physical cores, and the broker the others") 
   CHECK(bench::place({{0, 1}}, 1).broker.empty());
 }
 
-TEST_CASE("the bottleneck is each stage that is saturated, or else the window") {
-  bench::Step step{.per_second = 1e6,
-                   .stages = {{"a", "wide", 3.6, 4}, {"b", "serial", 0.95}, {"c", "idle", 0.1}}};
-  CHECK(step.bottleneck() == "serial, wide");
-  step.per_second /= 2;
-  CHECK(step.bottleneck() == "--window; next, serial");
+TEST_CASE("the bottleneck is each saturated stage, or else a wait, or else the window") {
+  bench::Step step{.stages = {{.title = "cpus", .utilisation = 0.9},
+                              {.title = "core", .utilisation = 0.95},
+                              {.title = "disk", .utilisation = 1, .is_a_wait = true}}};
+  CHECK(step.bottleneck() == "core, cpus");
+  step.stages[0].utilisation = step.stages[1].utilisation = 0.5;
+  CHECK(step.bottleneck() == "disk");
+  step.stages[2].utilisation = 0.6;
+  CHECK(step.bottleneck() == "--window; next, disk");
 }
 
 struct Scaling {
@@ -126,6 +129,15 @@ TEST_CASE_FIXTURE(Scaling, "scaling that ends early says why, and removes its st
   CHECK(scaling.stop(SIGINT) == 1);
   CHECK(contains(scaling.errors(), "interrupted"));
   CHECK(std::filesystem::is_empty(directory.path()));
+}
+
+TEST_CASE_FIXTURE(Scaling, "a trial that fails does not cost the others their results") {
+  const Finished finished =
+      run_program(launch("--max-cores 1 --trial direct --trial discarded --json --warmup 0s "
+                         "--duration 100ms --set store.segment_size=67108865"));
+  CHECK(finished.status == 1);
+  CHECK(contains(finished.errors, "a multiple of 4096"));
+  CHECK(Json::parse(finished.output).at("steps").at(0).at("trial") == "discarded");
 }
 
 TEST_CASE_FIXTURE(Scaling, "a sink takes no store that exists, and joins no cluster") {

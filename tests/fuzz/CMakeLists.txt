@@ -11,7 +11,7 @@ foreach(name assert buffer endpoint network printable proxy_header result)
 endforeach()
 add_library(fuzzed OBJECT ${parsers})
 target_link_libraries(fuzzed PUBLIC absl::strings absl::time fmt::fmt tl::expected PkgConfig::deflate
-                      nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+                      PkgConfig::isal nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 # What -fsanitize=fuzzer would add. That flag itself rules out the precompiled headers.
 target_compile_options(fuzzed PUBLIC -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
 set_target_properties(fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # Lint sees each file once.

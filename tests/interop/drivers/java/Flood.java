@@ -33,7 +33,7 @@ public final class Flood {
       new Thread(keepSending).start();
     }
     while (System.in.read() >= 0) {
-      System.out.println(succeeded.sum() + " " + failed.sum());
+      System.out.println("counts " + succeeded.sum() + " " + failed.sum());
     }
     Runtime.getRuntime().halt(0);
   }
