@@ -22,7 +22,7 @@ class ListDeadLetters final : public ClusterJob {
   Task<Result<void>> run(Cluster& cluster) override {
     const auto found = co_await find_group(cluster, group, cluster_name, Intent::read);
     if (!found) co_return pass_on(found);
-    TopicReader reader(cluster, {.topic = std::string(dead_letter_topic_prefix) + group,
+    TopicReader reader(cluster, {.topic = dead_letter_topic(group),
                                  .group = all ? "" : std::string(resend_group),
                                  .peeks = true,
                                  .brokers = found->broker_names()});

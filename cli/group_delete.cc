@@ -39,8 +39,7 @@ class DeleteGroup final : public ClusterJob {
       // RocketMQ 4 keeps a deleted topic's offsets. Where there is none, this is refused.
       std::ignore = co_await cluster.call(
           broker.address,
-          UpdateConsumerOffsetRequest{std::string(resend_group),
-                                      std::string(dead_letter_topic_prefix) + group, 0, 0});
+          UpdateConsumerOffsetRequest{std::string(resend_group), dead_letter_topic(group), 0, 0});
     }
     // The topics go first, so that the command can be run again after a failure.
     const std::set<std::string> topics = own_topics(report);
@@ -61,8 +60,7 @@ class DeleteGroup final : public ClusterJob {
  private:
   /// Those of its retries and its dead letters.
   std::set<std::string> own_topics(const GroupReport& report) const {
-    std::set<std::string> topics{std::string(retry_topic_prefix) + group,
-                                 std::string(dead_letter_topic_prefix) + group};
+    std::set<std::string> topics{retry_topic(group), dead_letter_topic(group)};
     for (const QueueReport& queue : report.queues) {
       // By its name alone, it could be the retry topic of a group with a longer name.
       const std::string name = pop_retry_topic(group, queue.queue.topic);

@@ -64,7 +64,7 @@ class Resend final : public ClusterJob {
     auto done = confirm(
         is_sure, fmt::format("Group {} will get {} again.", group, counted(count, "dead letter")));
     if (!done) co_return done;
-    TopicReader reader(cluster, {.topic = std::string(dead_letter_topic_prefix) + group,
+    TopicReader reader(cluster, {.topic = dead_letter_topic(group),
                                  .group = std::string(resend_group),
                                  .brokers = found.broker_names()});
     done = co_await reader.open();
@@ -155,7 +155,7 @@ class Resend final : public ClusterJob {
   std::string retry_topic_for(const RecordView& record) const {
     const std::string_view source = Properties(record.properties).find(property::retry_topic);
     const std::string for_pops = pop_retry_topic(group, source);
-    return popped_.contains(for_pops) ? for_pops : std::string(retry_topic_prefix) + group;
+    return popped_.contains(for_pops) ? for_pops : retry_topic(group);
   }
 
   /// The retry topics that it pops.

@@ -17,7 +17,7 @@ using Reports = std::vector<GroupReport>;
 /// The messages in a group's dead-letter topic that have not been sent back.
 Task<Result<std::int64_t>> count_dead_letters(Cluster& cluster, Endpoint broker,
                                               std::string group) {
-  const std::string topic = std::string(dead_letter_topic_prefix) + group;
+  const std::string topic = dead_letter_topic(group);
   auto stats =
       co_await cluster.ask(broker, GetTopicStatsRequest{.topic = topic}, parse_topic_stats);
   if (!stats && stats.error().code == ResponseCode::topic_not_exist) co_return 0;

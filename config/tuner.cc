@@ -7,6 +7,7 @@
 
 #include "config/java_properties.h"
 #include "config/translation.h"
+#include "protocol/names.h"
 #include "protocol/text.h"
 #include "runtime/core.h"
 #include "runtime/log.h"
@@ -20,8 +21,8 @@ using protocol::ResponseCode;
 constexpr std::size_t max_change_bytes = 16_KiB;
 
 /// What RocketMQ's tools look for, and Ramjet has no key for.
-constexpr std::pair<const char*, const char*> fixed_properties[] = {
-    {"filterServerNums", "0"},   {"msgTraceTopicName", "RMQ_SYS_TRACE_TOPIC"},
+constexpr std::pair<std::string_view, std::string_view> fixed_properties[] = {
+    {"filterServerNums", "0"},   {"msgTraceTopicName", protocol::trace_topic},
     {"slaveReadEnable", "true"}, {"traceOn", "true"},
     {"useTLS", "false"},
 };

@@ -52,9 +52,17 @@ bool is_builtin_group(std::string_view name) {
          name == "TOOLS_CONSUMER" || name == "FILTERSRV_CONSUMER" || name == "SELF_TEST_C_GROUP";
 }
 
+std::string retry_topic(std::string_view group) {
+  return std::string(retry_topic_prefix).append(group);
+}
+
+std::string dead_letter_topic(std::string_view group) {
+  return std::string(dead_letter_topic_prefix).append(group);
+}
+
 std::string pop_retry_topic(std::string_view group, std::string_view topic) {
   if (topic.starts_with(retry_topic_prefix)) return std::string(topic);
-  return std::string(retry_topic_prefix).append(group).append("_").append(topic);
+  return retry_topic(group).append("_").append(topic);
 }
 
 }  // namespace ramjet::protocol

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 #include "runtime/result.h"
@@ -13,6 +14,9 @@ inline constexpr std::string_view dead_letter_topic_prefix = "%DLQ%";
 
 /// The topic whose route a producer borrows, and whose settings an auto-created topic inherits.
 inline constexpr std::string_view auto_create_topic = "TBW102";
+
+/// Where clients send message traces.
+inline constexpr std::string_view trace_topic = "RMQ_SYS_TRACE_TOPIC";
 
 /// Its offsets in a dead-letter topic tell how much of that has been sent back.
 inline constexpr std::string_view resend_group = "CID_RMQ_SYS_RAMJET_RESEND";
@@ -35,6 +39,9 @@ Result<void> check_user_name(std::string_view name);
 
 /// Whether it is one that brokers and their tools use, and not an application's.
 bool is_builtin_group(std::string_view name);
+
+std::string retry_topic(std::string_view group);
+std::string dead_letter_topic(std::string_view group);
 
 /// Where a group's unacknowledged messages of a topic go. Those of a retry topic stay in it.
 std::string pop_retry_topic(std::string_view group, std::string_view topic);

@@ -77,7 +77,7 @@ class PlainAclReader {
     add_rights(node, account, ResourceKind::topic, "topicPerms", "defaultTopicPerm");
     add_rights(node, account, ResourceKind::group, "groupPerms", "defaultGroupPerm");
     // Any account may send its traces.
-    const Resource traces{ResourceKind::topic, "RMQ_SYS_TRACE_TOPIC", false};
+    const Resource traces{ResourceKind::topic, std::string(protocol::trace_topic), false};
     if (std::ranges::count(account.entries, traces, &AclEntry::resource) == 0) {
       account.entries.push_back({Policy::custom, traces, protocol::action::pub, true});
     }

@@ -42,7 +42,7 @@ void Resources::on_retries_of_pops(std::string_view group, std::string_view topi
 
 bool Resources::on_poppers(Actions actions, std::string_view owner) const {
   if (owner.find('_') == std::string_view::npos || catalog_.find_group(owner) != nullptr ||
-      catalog_.find_topic(fmt::format("{}{}", retry_topic_prefix, owner)) == nullptr) {
+      catalog_.find_topic(protocol::retry_topic(owner)) == nullptr) {
     return false;
   }
   bool has_any = false;

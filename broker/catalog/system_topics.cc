@@ -50,7 +50,7 @@ std::vector<protocol::TopicConfig> system_topics(const Options& options) {
   add(store::level_topic, static_cast<std::int32_t>(options.store.delay_levels.size()));
   add("SELF_TEST_TOPIC", 1);
   add(store::discarded_half_topic, 1);
-  if (options.trace_topic) add("RMQ_SYS_TRACE_TOPIC", 1);
+  if (options.trace_topic) add(protocol::trace_topic, 1);
   add(std::string(protocol::revive_topic_prefix) + options.cluster, 8);
   add("rmq_sys_SYNC_BROKER_MEMBER_" + options.name, 1, permission::inherit);
   add(store::timer_topic, 1);

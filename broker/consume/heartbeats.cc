@@ -115,10 +115,9 @@ Task<bool> Heartbeats::prepare_group(std::string name) {
   const protocol::GroupConfig* group = catalog_.view().find_group(name);
   const bool exists = group != nullptr;
   if (exists && group->retry_queues > 0 && standing_.is_master()) {
-    prepared =
-        co_await catalog_.ensure_topic({.name = std::string(protocol::retry_topic_prefix) + name,
-                                        .read_queues = group->retry_queues,
-                                        .write_queues = group->retry_queues});
+    prepared = co_await catalog_.ensure_topic({.name = protocol::retry_topic(name),
+                                               .read_queues = group->retry_queues,
+                                               .write_queues = group->retry_queues});
   }
   if (!prepared) group_warnings.warn("in a heartbeat: {}", prepared.error().message);
   co_return exists;

@@ -59,8 +59,7 @@ Task<Result<void>> Retries::handle(const protocol::Caller& caller,
       failed.reconsume_times >= request.max_reconsume_times.value_or(group->retry_max_times);
   const std::int32_t queues = is_dead ? 1 : group->retry_queues;
   const auto topic = co_await writable_topic(
-      std::string(is_dead ? protocol::dead_letter_topic_prefix : protocol::retry_topic_prefix) +
-          group->name,
+      is_dead ? protocol::dead_letter_topic(group->name) : protocol::retry_topic(group->name),
       queues);
   if (!topic) co_return pass_on(topic);
 
@@ -99,7 +98,7 @@ Task<Result<std::string>> Retries::dead_letter_topic_for(const protocol::SendReq
       send.reconsume_times > send.max_reconsume_times.value_or(group->retry_max_times) ||
       co_await lock_holders_.holds_any(group->name);
   meters_.local().count_failure(send.topic, group->name, is_dead);
-  co_return is_dead ? std::string(protocol::dead_letter_topic_prefix) + group->name : "";
+  co_return is_dead ? protocol::dead_letter_topic(group->name) : "";
 }
 
 Task<Result<protocol::GroupConfig>> Retries::group_named(std::string name) {

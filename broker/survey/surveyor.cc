@@ -188,7 +188,7 @@ Task<void> Surveyor::take_groups(Batch& batch, Readership& rest, Purpose purpose
 
     if (purpose == Purpose::diagnosis) {
       report.members = members_of(report.name);
-      add_places(batch.dead_letters, std::string(protocol::dead_letter_topic_prefix) + report.name,
+      add_places(batch.dead_letters, protocol::dead_letter_topic(report.name),
                  protocol::resend_group, /*only_readable=*/true);
       batch.dead_letters_of.resize(batch.dead_letters.size(), &report);
     }
