@@ -6,9 +6,17 @@
 
 namespace ramjet::protocol {
 
+TlsMode tls_mode(const Security& security) {
+  return security.tls ? security.tls->options().mode : TlsMode::disabled;
+}
+
+bool dials_with_tls(const Security& security) {
+  return security.tls && security.tls->options().outgoing;
+}
+
 Task<Result<Socket>> dial(Endpoint endpoint, Duration timeout, const Security& security) {
   auto socket = co_await Socket::connect(endpoint, timeout);
-  if (!socket || !security.tls || !security.tls->options().outgoing) co_return socket;
+  if (!socket || !dials_with_tls(security)) co_return socket;
 
   Timer deadline([&socket] { socket->shut_down(); });
   deadline.arm_in(timeout);
@@ -39,7 +47,7 @@ Task<Result<SocketAddress>> accept_proxy_header(Socket& socket, const Security& 
 Task<Result<void>> accept_transport(Socket& socket, const Security& security) {
   const auto received = co_await socket.peek(1);
   if (!received) co_return pass_on(received);
-  const TlsMode mode = security.tls ? security.tls->options().mode : TlsMode::disabled;
+  const TlsMode mode = tls_mode(security);
   if (received->front() != Tls::first_byte) {
     if (mode != TlsMode::enforcing) co_return {};
     co_return fail(std::errc::permission_denied,

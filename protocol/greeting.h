@@ -2,12 +2,19 @@
 
 #include "protocol/security.h"
 #include "runtime/socket.h"
+#include "runtime/tls_options.h"
 
 // What comes before a connection's first frame: a PROXY header, then a TLS handshake.
 
 namespace ramjet::protocol {
 
-/// Connects, and shakes hands if outgoing connections use TLS. `timeout` is for each of the two.
+/// What its ports take.
+TlsMode tls_mode(const Security& security);
+
+/// Whether outgoing connections use TLS.
+bool dials_with_tls(const Security& security);
+
+/// Connects, and shakes hands if dials_with_tls(). `timeout` is for each of the two.
 Task<Result<Socket>> dial(Endpoint endpoint, Duration timeout, const Security& security);
 
 // These wait for as long as the peer likes. They fail with std::errc::connection_reset if it closes

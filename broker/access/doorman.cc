@@ -4,6 +4,7 @@
 
 #include "broker/access/needs.h"
 #include "protocol/code_names.h"
+#include "protocol/greeting.h"
 #include "protocol/properties.h"
 #include "protocol/record.h"
 #include "protocol/signature.h"
@@ -101,8 +102,7 @@ std::optional<http::Response> Doorman::turn_away(const http::Request& visitor) c
   const auto answer = [](int status, const Failure& refusal) {
     return http::Response{status, refusal.value().message + "\n"};
   };
-  const std::shared_ptr<Tls>& tls = options_.security.tls;
-  if (tls && tls->options().mode == TlsMode::enforcing && !visitor.is_encrypted) {
+  if (protocol::tls_mode(options_.security) == TlsMode::enforcing && !visitor.is_encrypted) {
     return http::Response{403, "tls.mode is enforcing: ask for the console with https://\n"};
   }
   // Every browser asks like this first.

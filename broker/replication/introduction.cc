@@ -4,7 +4,6 @@
 #include "protocol/proof.h"
 #include "protocol/signature.h"
 #include "runtime/timer.h"
-#include "runtime/tls.h"
 
 namespace ramjet::broker {
 namespace {
@@ -76,7 +75,7 @@ Task<Result<Socket>> dial_master(Endpoint master, Duration timeout, const Option
 
 Task<Result<Socket>> dial_rocketmq(Endpoint master, Duration timeout, const Options& options) {
   auto socket = co_await Socket::connect(master, timeout);
-  const bool wants_tls = options.security.tls && options.security.tls->options().outgoing;
+  const bool wants_tls = protocol::dials_with_tls(options.security);
   if (!socket || !(options.access.enabled || wants_tls)) co_return socket;
   const ReplicationOptions& replication = options.replication;
   if (replication.rocketmq_peers && is_in_any(replication.allow, socket->peer_address()))
