@@ -147,18 +147,18 @@ Task<Result<const Topic*>> Sends::prepare_for(protocol::ConnectionId sender,
 }
 
 void Sends::accept(Caller caller, const SendRequest& send, const Topic& topic, Kind kind) {
-  auto record = check(send, topic);
-  if (!record) return caller.refuse(record.error());
-  const SocketAddress& peer = caller.connection().peer();
-  record->born_host = {peer.ipv4().value_or(0), peer.port()};
+  if (const auto sound = check(send, topic); !sound) return caller.refuse(sound.error());
+  NewRecord record = records_.start(send, topic, caller.connection().peer());
+  record.sys_flag &= ~protocol::sys_flag::transaction_mask;
+  record.topic = send.topic;
+  record.body = send.body;
 
-  const auto appended = send.batch ? append_batch(caller, send, topic, *record)
-                                   : append_single(caller, send, topic, *record, kind);
+  const auto appended = send.batch ? append_batch(caller, send, topic, record)
+                                   : append_single(caller, send, topic, record, kind);
   if (!appended) caller.refuse(appended.error());
 }
 
-/// Yields what all of the send's records have in common.
-Result<NewRecord> Sends::check(const SendRequest& send, const Topic& topic) {
+Result<void> Sends::check(const SendRequest& send, const Topic& topic) const {
   const protocol::TopicConfig& config = *topic.config;
   if (topic.is_internal) return topic_is_internal(config.name);
   // Other topics go on taking sends until producers have seen the new routes.
@@ -177,22 +177,7 @@ Result<NewRecord> Sends::check(const SendRequest& send, const Topic& topic) {
                 "the body takes {} bytes, and the limit (broker.max_message_size) is {}",
                 send.body.size(), options_.max_message_size.get());
   }
-
-  std::int32_t queue_id = send.queue_id;
-  if (queue_id < 0) {
-    queue_id = static_cast<std::int32_t>(sends_to_any_queue_++ % std::max(1, config.write_queues));
-  }
-  constexpr std::int32_t brokers_own_flags = protocol::sys_flag::transaction_mask |
-                                             protocol::sys_flag::needs_unwrap |
-                                             protocol::sys_flag::inner_batch;
-  return NewRecord{.topic = send.topic,
-                   .queue_id = queue_id,
-                   .flag = send.flag,
-                   .sys_flag = send.sys_flag & ~brokers_own_flags,
-                   .born_time_ms = send.born_time_ms,
-                   .store_host = store_host_,
-                   .reconsume_times = send.reconsume_times,
-                   .body = send.body};
+  return {};
 }
 
 Result<void> Sends::append_single(Caller& caller, const SendRequest& send, const Topic& topic,

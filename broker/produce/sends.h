@@ -6,6 +6,7 @@
 
 #include "broker/append/appender.h"
 #include "broker/append/budget.h"
+#include "broker/append/record_starter.h"
 #include "broker/append/unique_keys.h"
 #include "broker/catalog/catalog.h"
 #include "broker/options.h"
@@ -64,7 +65,7 @@ class Sends final : public protocol::FrameHandler {
 
   void accept(protocol::Caller caller, const protocol::SendRequest& send, const Topic& topic,
               Kind kind);
-  Result<protocol::NewRecord> check(const protocol::SendRequest& send, const Topic& topic);
+  Result<void> check(const protocol::SendRequest& send, const Topic& topic) const;
 
   // Each takes the caller only if it succeeds.
   Result<void> append_single(protocol::Caller& caller, const protocol::SendRequest& send,
@@ -92,7 +93,7 @@ class Sends final : public protocol::FrameHandler {
   Budget budget_;
   Appender<Sends, Receipt> appender_;
   UniqueKeys unique_keys_;
-  std::uint32_t sends_to_any_queue_ = 0;
+  RecordStarter records_{store_host_};
   std::int64_t failed_ = 0;
   Buffer message_ids_;
 };

@@ -1,9 +1,8 @@
 #include "broker/reply/replies.h"
 
-#include <algorithm>
-
 #include "broker/append/draft.h"
 #include "broker/append/outcome.h"
+#include "broker/append/record_starter.h"
 #include "broker/append/unique_keys.h"
 #include "broker/reply/rules.h"
 #include "broker/role/refusal.h"
@@ -86,7 +85,7 @@ class Replies::Desk final : public protocol::FrameHandler {
   /// Covers a reply until it is stored. The wait for the requester is the Courier's to bound.
   Budget budget_;
   UniqueKeys unique_keys_;
-  std::uint32_t replies_to_any_queue_ = 0;
+  RecordStarter records_{all_.store_host_};
   Gate answering_;
 };
 
@@ -114,22 +113,10 @@ Result<Accepted> Replies::Desk::accept(const SendRequest& send, const SocketAddr
   }
   protocol::append_property(*properties, property::push_reply_time, std::to_string(wall_time_ms()));
 
-  const auto any_queue = [&] {
-    return static_cast<std::int32_t>(replies_to_any_queue_++ %
-                                     std::max(1, topic->config->write_queues));
-  };
-  constexpr std::int32_t brokers_own_flags =
-      protocol::sys_flag::needs_unwrap | protocol::sys_flag::inner_batch;
   Accepted reply{.producer_group = std::string(send.producer_group),
                  .topic = std::string(send.topic),
                  .topic_id = topic->id,
-                 .record = {.queue_id = send.queue_id < 0 ? any_queue() : send.queue_id,
-                            .flag = send.flag,
-                            .sys_flag = send.sys_flag & ~brokers_own_flags,
-                            .born_time_ms = send.born_time_ms,
-                            .born_host = {peer.ipv4().value_or(0), peer.port()},
-                            .store_host = all_.store_host_,
-                            .reconsume_times = send.reconsume_times},
+                 .record = records_.start(send, *topic, peer),
                  .properties = std::move(*properties),
                  .body = std::string(send.body)};
   if (const auto fits = reply.draft().check_size(all_.store_.layout()); !fits) return pass_on(fits);
