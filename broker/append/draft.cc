@@ -138,10 +138,8 @@ Task<Result<store::AppendBatch::Run>> Draft::append_to(store::Store& store) cons
   batch.may_be_dismissed = may_be_dismissed;
   batch.begin_run(queue());
   add_to(batch);
-  co_await store.append(batch);
-  const store::AppendBatch::Run& run = batch.runs().front();
-  if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch, run);
-  co_return run;
+  if (const auto stored = co_await append_all(store, batch); !stored) co_return pass_on(stored);
+  co_return batch.runs().front();
 }
 
 }  // namespace ramjet::broker

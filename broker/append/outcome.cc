@@ -4,6 +4,14 @@ namespace ramjet::broker {
 
 using protocol::ResponseCode;
 
+Task<Result<void>> append_all(store::Store& store, store::AppendBatch& batch) {
+  co_await store.append(batch);
+  for (const store::AppendBatch::Run& run : batch.runs()) {
+    if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch, run);
+  }
+  co_return {};
+}
+
 Failure refusal_of(const store::AppendBatch& batch, const store::AppendBatch::Run& run) {
   using Outcome = store::AppendBatch::Outcome;
   RAMJET_ASSERT(run.outcome != Outcome::stored);

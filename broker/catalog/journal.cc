@@ -91,11 +91,8 @@ Task<Result<store::QueueOffset>> Journal::append(std::span<const AnyChange> chan
                .properties = {&properties_view, 1}},
               protocol::tag_code(tag));
   }
-  co_await store_.append(batch);
-
-  const store::AppendBatch::Run& run = batch.runs().front();
-  if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch, run);
-  co_return run.queue_offset;
+  if (const auto stored = co_await append_all(store_, batch); !stored) co_return pass_on(stored);
+  co_return batch.runs().front().queue_offset;
 }
 
 Task<Result<std::vector<std::optional<AnyChange>>>> Journal::read(store::QueueOffset start,

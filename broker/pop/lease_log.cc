@@ -170,11 +170,7 @@ void LeaseLog::Batch::add_timer(const Lease& lease, std::string_view tag, const 
 
 Task<Result<void>> LeaseLog::Batch::write() {
   if (batch_.runs().empty()) co_return {};
-  co_await log_.store_.append(batch_);
-  for (const store::AppendBatch::Run& run : batch_.runs()) {
-    if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch_, run);
-  }
-  co_return {};
+  co_return co_await append_all(log_.store_, batch_);
 }
 
 Task<void> LeaseLog::open() {

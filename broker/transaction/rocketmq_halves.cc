@@ -78,10 +78,7 @@ Task<Result<void>> OpenHalves::store_owed_ops() {
     op_record(body).add_to(batch);
     body.clear();
   }
-  co_await store_.append(batch);
-  for (const store::AppendBatch::Run& run : batch.runs()) {
-    if (run.outcome != store::AppendBatch::Outcome::stored) co_return refusal_of(batch, run);
-  }
+  if (auto stored = co_await append_all(store_, batch); !stored) co_return stored;
   owed_ops_.clear();
   co_return {};
 }
