@@ -20,8 +20,9 @@ class ConfigFile {
   Task<Result<std::optional<Body>>> load(Result<Body> (*parse)(std::string_view)) {
     std::optional<Body> body;
     const auto loaded = co_await file_.load([&](std::string_view text) {
-      const std::optional<std::string> resolved = protocol::resolve_references(text);
-      return parse(resolved ? *resolved : text).map([&](Body parsed) { body = std::move(parsed); });
+      return protocol::parse_resolved(text, parse).map([&](Body parsed) {
+        body = std::move(parsed);
+      });
     });
     if (!loaded) co_return pass_on(loaded);
     co_return std::move(body);

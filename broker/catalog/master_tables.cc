@@ -52,10 +52,8 @@ template <typename Kind>
 Task<Result<Page<Kind>>> ask(const Source& master, typename Kind::Request request) {
   const auto response = co_await master.connection.call(std::move(request), Source::call_timeout);
   if (!response) co_return pass_on(response, fmt::format("cannot copy the {}", Kind::name));
-  auto body = co_await run_blocking([&] {
-    const std::optional<std::string> resolved = protocol::resolve_references(response->body);
-    return Kind::parse(resolved ? *resolved : response->body);
-  });
+  auto body =
+      co_await run_blocking([&] { return protocol::parse_resolved(response->body, Kind::parse); });
   if (!body) co_return pass_on(body, fmt::format("cannot copy the {}", Kind::name));
   co_return Page<Kind>{std::move(*body), response->total};
 }

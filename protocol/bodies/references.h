@@ -11,4 +11,11 @@ namespace ramjet::protocol {
 /// A reference that leads nowhere stays, and so do those past a bound on the growth.
 std::optional<std::string> resolve_references(std::string_view text);
 
+/// Yields what `parse` makes of the document once its references are resolved.
+template <typename Parse>
+auto parse_resolved(std::string_view text, Parse parse) {
+  const std::optional<std::string> resolved = resolve_references(text);
+  return parse(resolved ? *resolved : text);
+}
+
 }  // namespace ramjet::protocol
