@@ -1,6 +1,8 @@
 #include "broker/consume/consumption.h"
 
 #include <algorithm>
+
+#include "broker/offsets/slave_offsets.h"
 #include "runtime/pacer.h"
 
 namespace ramjet::broker {

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "broker/options.h"
 #include "protocol/bodies/catalog.h"
 #include "protocol/connection.h"
 #include "protocol/messages/all_offsets.h"
@@ -19,11 +18,11 @@ struct OffsetCopy {
   std::optional<std::int64_t> as_of;
 };
 
+/// The timeout for a call that must end by then; never zero.
+Duration time_until(Instant deadline);
+
 Task<Result<OffsetCopy>> ask_for_offsets(protocol::Connection& broker, std::int64_t since,
                                          Instant deadline);
-
-/// Yields the offsets of the slaves that the name servers know and that answer in time.
-Task<std::vector<OffsetCopy>> ask_slaves_for_offsets(const Options& options, Endpoint advertised);
 
 /// Joins the parts that different cores hold of one group's offsets in one topic.
 std::vector<protocol::ConsumerOffsets> merged(std::vector<protocol::ConsumerOffsets> parts);
