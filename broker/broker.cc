@@ -19,7 +19,7 @@
 #include "broker/produce/sends.h"
 #include "broker/query/queries.h"
 #include "broker/registration/registration.h"
-#include "broker/replication/elected/elected.h"
+#include "broker/replication/elected/store_role.h"
 #include "broker/replication/replication.h"
 #include "broker/replication/spent_queues.h"
 #include "broker/reply/replies.h"

@@ -6,7 +6,7 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/offsets/consumer_offsets.h"
-#include "broker/replication/elected/elected.h"
+#include "broker/replication/elected/store_role.h"
 #include "broker/schedule/timetable.h"
 #include "broker/transaction/open_halves.h"
 #include "store/index/key_index.h"

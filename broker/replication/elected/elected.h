@@ -17,8 +17,4 @@ namespace ramjet::broker {
 std::unique_ptr<Part> make_elected_part(const Options& options, const Endpoint& advertised,
                                         store::Store& store, Standing& standing, Stage& stage);
 
-/// Await it in every role, before the store is opened. A member's epochs say whose bytes its log
-/// holds, so nothing else may write to that log while it has them.
-Task<Result<void>> check_store_suits_role(const store::Options& store, ReplicationRole role);
-
 }  // namespace ramjet::broker

@@ -1,5 +1,6 @@
+#include "broker/replication/elected/store_role.h"
+
 #include "broker/replication/elected/dossier_file.h"
-#include "broker/replication/elected/elected.h"
 #include "runtime/state_file.h"
 
 namespace ramjet::broker {
