@@ -18,20 +18,16 @@ Result<void> read_file(Draft& draft, const Sources& sources) {
   const std::string& path = *sources.file;
   const auto bytes = sources.contents ? *sources.contents : read_small_file(path);
   if (!bytes) return pass_on(bytes);
-  std::string_view text = *bytes;
-  if (text.size() > max_file_bytes) {
+  if (bytes->size() > max_file_bytes) {
     return fail(std::errc::file_too_large, "{}: a configuration file may have at most {}", path,
                 size_text(max_file_bytes));
   }
-  if (text.find('\0') != std::string::npos) {
-    return fail(std::errc::invalid_argument, "{}: it has NUL bytes; save it as UTF-8 text", path);
-  }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  while (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const auto text = text_of_file(path, *bytes);
+  if (!text) return pass_on(text);
 
   const bool is_rocketmqs = sources.is_rocketmqs || absl::EndsWithIgnoreCase(path, ".conf") ||
                             absl::EndsWithIgnoreCase(path, ".properties");
-  return is_rocketmqs ? read_rocketmq_file(draft, path, text) : read_toml_file(draft, path, text);
+  return is_rocketmqs ? read_rocketmq_file(draft, path, *text) : read_toml_file(draft, path, *text);
 }
 
 Result<void> read_environment(Draft& draft) {

@@ -18,19 +18,23 @@ Result<std::string> read_start_of_file(const std::string& path, std::size_t max_
   return bytes.substr(0, static_cast<std::size_t>(file.gcount()));
 }
 
-Result<std::string> read_text_file(const std::string& path, std::size_t max_bytes) {
-  auto text = read_start_of_file(path, max_bytes);
-  if (!text) return text;
-  if (text->size() > max_bytes) {
-    return fail(std::errc::file_too_large, "{}: it may have {} KiB at most", path,
-                max_bytes / 1_KiB);
-  }
-  if (text->find('\0') != std::string::npos) {
+Result<std::string> text_of_file(const std::string& path, std::string_view bytes) {
+  if (bytes.find('\0') != std::string_view::npos) {
     return fail(std::errc::invalid_argument, "{}: it has NUL bytes; save it as UTF-8 text", path);
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text->starts_with(byte_order_mark)) text->erase(0, byte_order_mark.size());
-  return text;
+  while (bytes.starts_with(byte_order_mark)) bytes.remove_prefix(byte_order_mark.size());
+  return std::string(bytes);
+}
+
+Result<std::string> read_text_file(const std::string& path, std::size_t max_bytes) {
+  auto bytes = read_start_of_file(path, max_bytes);
+  if (!bytes) return bytes;
+  if (bytes->size() > max_bytes) {
+    return fail(std::errc::file_too_large, "{}: it may have {} KiB at most", path,
+                max_bytes / 1_KiB);
+  }
+  return text_of_file(path, *bytes);
 }
 
 Result<std::string> read_secret_file(const std::string& path) {

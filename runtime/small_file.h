@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "runtime/result.h"
 
@@ -14,7 +15,10 @@ namespace ramjet {
 /// Stops one byte past `max_bytes`.
 Result<std::string> read_start_of_file(const std::string& path, std::size_t max_bytes);
 
-/// Without byte order marks. Fails if it is larger, or has NUL bytes as UTF-16 does.
+/// The file's bytes without byte order marks. Fails if it has NUL bytes, as UTF-16 does.
+Result<std::string> text_of_file(const std::string& path, std::string_view bytes);
+
+/// Yields its text_of_file(). Fails if it is larger.
 Result<std::string> read_text_file(const std::string& path, std::size_t max_bytes);
 
 /// The file's one line, without its end.
