@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "protocol/caller.h"
 #include "protocol/codec.h"
 #include "protocol/connection.h"
 

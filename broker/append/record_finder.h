@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/catalog/view.h"
-#include "protocol/connection.h"
+#include "protocol/caller.h"
 #include "protocol/record.h"
 #include "store/store.h"
 

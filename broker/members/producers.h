@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "protocol/connection.h"
+#include "protocol/guard.h"
 
 namespace ramjet::broker {
 
