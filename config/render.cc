@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "config/guards.h"
 #include "config/keys.h"
 #include "config/rocketmq_file.h"
 #include "protocol/text.h"

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "config/draft.h"
-#include "config/guards.h"
 
 namespace ramjet::config {
 

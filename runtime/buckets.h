@@ -11,8 +11,6 @@ namespace ramjet {
 /// what is above them all.
 template <const auto& bounds>
 struct Buckets {
-  static constexpr const auto& upper_bounds = bounds;
-
   void add(std::int64_t value) {
     std::size_t index = 0;
     while (index < bounds.size() && value > bounds[index]) ++index;

@@ -7,7 +7,6 @@
 
 #include "runtime/condition.h"
 #include "runtime/gate.h"
-#include "runtime/semaphore.h"
 #include "runtime/tls.h"
 
 namespace ramjet::http {

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "protocol/record.h"
 #include "store/commit_log.h"
 #include "store/directory.h"
 #include "store/queues.h"

@@ -5,7 +5,6 @@
 #include "protocol/names.h"
 #include "store/chores.h"
 #include "store/probe.h"
-#include "store/record_check.h"
 
 namespace ramjet::store {
 namespace {
