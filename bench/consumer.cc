@@ -16,14 +16,14 @@ Consumer::Consumer(const Workload& workload, unsigned group, std::uint64_t run,
       clock_(clock),
       tally_(tally),
       sent_body_(unstamped_body(workload.verify ? workload.size : 0)),
-      request_{.group = workload.group_name(group),
-               .topic = workload.topic,
-               .max_messages = 32,
-               // Naming the subscription in each pull saves joining the group.
-               .sys_flag =
-                   pull_flag::commit_offset | pull_flag::may_suspend | pull_flag::has_subscription,
-               .suspend_timeout_ms = 15'000,
-               .subscription = "*"},
+      pull_{.group = workload.group_name(group),
+            .topic = workload.topic,
+            .max_messages = 32,
+            // Naming the subscription in each pull saves joining the group.
+            .sys_flag =
+                pull_flag::commit_offset | pull_flag::may_suspend | pull_flag::has_subscription,
+            .suspend_timeout_ms = 15'000,
+            .subscription = "*"},
       pop_{.group = workload.group,
            .topic = workload.topic,
            .max_messages = 32,
@@ -38,10 +38,10 @@ void Consumer::begin(std::int32_t queue, std::int64_t offset, std::string_view b
 }
 
 void Consumer::pull(std::int32_t queue, std::int64_t offset) {
-  request_.queue_id = queue;
-  request_.queue_offset = request_.commit_offset = offsets_[queue] = offset;
+  pull_.queue_id = queue;
+  pull_.queue_offset = pull_.commit_offset = offsets_[queue] = offset;
   // A queue has one pull at a time, so its id can be the opaque.
-  connection_.write_request(queue, false, request_);
+  connection_.write_request(queue, false, pull_);
 }
 
 Result<void> Consumer::accept(const Frame& answer) {

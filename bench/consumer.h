@@ -47,7 +47,7 @@ class Consumer {
   /// Where each queue's next message should be.
   std::map<std::int32_t, std::int64_t> offsets_;
   /// Kept, so that a pull allocates nothing.
-  protocol::PullRequest request_;
+  protocol::PullRequest pull_;
   protocol::PopRequest pop_;
   protocol::AckRequest ack_;
   std::string broker_name_;

@@ -24,7 +24,7 @@ bool is_passing(const Error& error) {
          !is_missing(error);
 }
 
-Failure is_foreign(LogOffset offset, std::string_view flaw) {
+Failure cannot_copy_at(LogOffset offset, std::string_view flaw) {
   return fail(std::errc::bad_message, "the master's log cannot be copied at offset {}: {}", offset,
               flaw);
 }
@@ -40,7 +40,7 @@ Task<void> Follower::stop() {
 Task<Result<void>> Follower::take(LogOffset offset, std::span<const std::string_view> pieces) {
   if (offset == log_.end()) partial_.clear();
   if (const LogOffset next = log_.end() + std::ssize(partial_); offset != next) {
-    co_return is_foreign(offset, fmt::format("the log here goes on at {}", next));
+    co_return cannot_copy_at(offset, fmt::format("the log here goes on at {}", next));
   }
   Result<void> taken;
   for (const std::string_view piece : pieces) {
@@ -90,18 +90,19 @@ Result<std::size_t> Follower::check(std::string_view bytes, LogOffset offset) co
   const std::size_t room = layout_.segment_end(offset) - offset;
   if (size <= (is_blank(bytes) ? protocol::blank_bytes - 1 : protocol::record_fixed_bytes) ||
       size > (is_blank(bytes) ? max_run_bytes + protocol::blank_bytes : max_record_bytes)) {
-    return is_foreign(offset, "no record starts there");
+    return cannot_copy_at(offset, "no record starts there");
   }
   if (is_blank(bytes) ? size != room : size + protocol::blank_bytes > room) {
-    return is_foreign(offset, fmt::format("its segments are not of store.segment_size, {} bytes",
-                                          layout_.segment_size()));
+    return cannot_copy_at(offset,
+                          fmt::format("its segments are not of store.segment_size, {} bytes",
+                                      layout_.segment_size()));
   }
   if (is_blank(bytes) || size > bytes.size()) return size;
 
   const auto record = protocol::parse_record(bytes);
-  if (!record) return is_foreign(offset, record.error().message);
+  if (!record) return cannot_copy_at(offset, record.error().message);
   if (const std::string_view flaw = flaw_of(*record, offset); !flaw.empty()) {
-    return is_foreign(offset, flaw);
+    return cannot_copy_at(offset, flaw);
   }
   return size;
 }
