@@ -10,6 +10,7 @@
 #include "protocol/messages/nameserver.h"
 #include "tests/broker/peer.h"
 #include "tests/support/eventually.h"
+#include "tests/support/ports.h"
 
 namespace ramjet::test {
 namespace {
@@ -20,8 +21,7 @@ using namespace protocol;
 class FakeNameServer {
  public:
   FakeNameServer() {
-    const sockaddr_in address{
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const sockaddr_in address = loopback_address(port);
     REQUIRE(bind(socket_.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
             0);
     REQUIRE(listen(socket_.number(), 16) == 0);

@@ -15,6 +15,7 @@
 #include "broker/replication/etcd_gateway.h"
 #include "runtime/gate.h"
 #include "tests/replication/etcd_server.h"
+#include "tests/support/ports.h"
 
 namespace ramjet::broker {
 namespace {
@@ -47,15 +48,11 @@ Task<doctest::String> complaint_about(EtcdOptions options) {
   co_return error_of(value);
 }
 
-sockaddr_in loopback_address(std::uint16_t port) {
-  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-}
-
 /// An endpoint that passes one request on to etcd, and gives its own answer in place of etcd's.
 class Tamperer {
  public:
   Tamperer(const EtcdServer& etcd, std::string answer) {
-    const sockaddr_in address = loopback_address(port_);
+    const sockaddr_in address = test::loopback_address(port_);
     REQUIRE(bind(listener_.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
             0);
     REQUIRE(listen(listener_.number(), 1) == 0);
@@ -70,7 +67,7 @@ class Tamperer {
     const Descriptor caller(accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC));
     shutdown(listener_.number(), SHUT_RDWR);
     const Descriptor etcd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const sockaddr_in address = loopback_address(etcd_port);
+    const sockaddr_in address = test::loopback_address(etcd_port);
     if (!caller.valid() ||
         connect(etcd.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
       return;

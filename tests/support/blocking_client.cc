@@ -11,6 +11,7 @@
 #include <cerrno>
 
 #include "tests/support/eventually.h"
+#include "tests/support/ports.h"
 
 namespace ramjet::test {
 namespace {
@@ -25,8 +26,7 @@ protocol::Reply take_first(std::deque<protocol::Reply>& frames) {
 
 Descriptor connect_to(std::uint16_t port) {
   Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const sockaddr_in address{
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_in address = loopback_address(port);
   if (connect(socket.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     return {};
   }

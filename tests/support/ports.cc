@@ -1,7 +1,6 @@
 #include "tests/support/ports.h"
 
 #include <doctest/doctest.h>
-#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <fstream>
@@ -27,9 +26,7 @@ int first_ephemeral_port() {
 /// Invalid if the port is taken.
 Descriptor bind_to(int port) {
   Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const sockaddr_in address{.sin_family = AF_INET,
-                            .sin_port = htons(static_cast<std::uint16_t>(port)),
-                            .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_in address = loopback_address(static_cast<std::uint16_t>(port));
   if (bind(socket.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     return {};
   }
@@ -59,5 +56,9 @@ std::uint16_t free_port() {
 }
 
 std::string loopback(std::uint16_t port) { return "127.0.0.1:" + std::to_string(port); }
+
+sockaddr_in loopback_address(std::uint16_t port) {
+  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
 
 }  // namespace ramjet::test

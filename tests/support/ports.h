@@ -1,5 +1,7 @@
 #pragma once
 
+#include <netinet/in.h>
+
 #include <cstdint>
 #include <string>
 
@@ -11,5 +13,7 @@ std::uint16_t free_port();
 
 /// "127.0.0.1:`port`"
 std::string loopback(std::uint16_t port);
+
+sockaddr_in loopback_address(std::uint16_t port);
 
 }  // namespace ramjet::test
