@@ -18,8 +18,9 @@ class RecordStarter {
   /// Only its numbers and hosts, so it may outlive the send's frame.
   protocol::NewRecord start(const protocol::SendRequest& send, const Topic& topic,
                             const SocketAddress& peer) {
-    constexpr std::int32_t brokers_own_flags =
-        protocol::sys_flag::needs_unwrap | protocol::sys_flag::inner_batch;
+    constexpr std::int32_t brokers_own_flags = protocol::sys_flag::transaction_mask |
+                                               protocol::sys_flag::needs_unwrap |
+                                               protocol::sys_flag::inner_batch;
     return {.queue_id = send.queue_id < 0 ? next_queue(topic) : send.queue_id,
             .flag = send.flag,
             .sys_flag = send.sys_flag & ~brokers_own_flags,

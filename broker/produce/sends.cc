@@ -149,7 +149,6 @@ Task<Result<const Topic*>> Sends::prepare_for(protocol::ConnectionId sender,
 void Sends::accept(Caller caller, const SendRequest& send, const Topic& topic, Kind kind) {
   if (const auto sound = check(send, topic); !sound) return caller.refuse(sound.error());
   NewRecord record = records_.start(send, topic, caller.connection().peer());
-  record.sys_flag &= ~protocol::sys_flag::transaction_mask;
   record.topic = send.topic;
   record.body = send.body;
 
