@@ -32,7 +32,8 @@ Caller::Caller(Caller&& other) noexcept
       version_(other.version_),
       language_(other.language_),
       one_way_(other.one_way_),
-      was_parked_(other.was_parked_) {}
+      was_parked_(other.was_parked_),
+      answer_began_turn_(other.answer_began_turn_) {}
 
 Caller::~Caller() {
   if (weight_ == 0) return;

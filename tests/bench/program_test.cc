@@ -8,6 +8,7 @@
 #include "protocol/messages/send.h"
 #include "protocol/record.h"
 #include "runtime/clock.h"
+#include "runtime/endpoint.h"
 #include "tests/bench/commands.h"
 #include "tests/support/blocking_client.h"
 #include "tests/support/machine.h"
