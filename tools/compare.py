@@ -10,8 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
-from tools import failover, overheads, peers, scale, soak
+from tools import chart, failover, overheads, peers, scale, soak
 from tools.contenders import Contender, LoadError, Session, add_place_options, resolve_places
 from tools.output import markdown_table, say, verdict
 from tools.process import ServerError
@@ -193,6 +194,15 @@ def to_json(rows: Sequence[Row], results: Results) -> str:
     return json.dumps({"figures": figures}, indent=2)
 
 
+def bars_of(rows: Sequence[Row]) -> Iterator[chart.Bar]:
+    for row in rows:
+        if row.ratio and row.figure.target and row.figure.target.is_relative:
+            times_better = row.ratio if row.figure.key == "per_second" else 1 / row.ratio
+            yield chart.Bar(
+                f"{row.workload.title}: {row.figure.title}", times_better, bool(row.met)
+            )
+
+
 def parse_options() -> argparse.Namespace:
     epilog = (
         "`./dev bench scale` measures Ramjet alone on large work, `failover` replication, and "
@@ -208,6 +218,7 @@ def parse_options() -> argparse.Namespace:
     add("--warmup", type=float, default=45, metavar="SECONDS", help="of a JVM (%(default)s)")
     add_place_options(parser)
     add("--json", action="store_true", help="print JSON instead of a Markdown table")
+    add("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     options = parser.parse_args()
 
     if unknown := [name for name in options.workloads if name not in names]:
@@ -225,6 +236,8 @@ def main() -> None:
     results = measure(workloads, options)
     rows = list(rows_of(workloads, results))
     print(to_json(rows, results) if options.json else to_markdown(rows, results))
+    if options.chart:
+        options.chart.write_text(chart.to_svg(list(bars_of(rows))))
 
 
 if __name__ == "__main__":
