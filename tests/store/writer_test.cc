@@ -77,7 +77,7 @@ ASYNC_TEST_CASE("appends from all cores get one order, in which each core keeps 
   const Bodies bodies = co_await log.read_all();
   std::vector<int> next(core_count());
   for (const std::string& body : bodies) {
-    const int core = body[0] - '0';
+    const int core = std::stoi(body);
     CHECK(body == fmt::format("{} {:02}", core, next[core]++));
   }
   CHECK(bodies.size() == 50 * core_count());
