@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import mmap
 import os
 import signal
 import statistics
@@ -78,6 +79,18 @@ def contenders_for(workload: Workload, options: argparse.Namespace) -> list[Cont
     ]
 
 
+def touch_memory(gibibytes: int) -> None:
+    """A virtual machine's host may back a page only at its first use, for more than a send costs.
+
+    The pages are then freed, and are the next that the page cache gets.
+    """
+    if gibibytes == 0:
+        return
+    with mmap.mmap(-1, gibibytes << 30, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = bytes(len(memory) // mmap.PAGESIZE)
+
+
 def measure_together(
     workloads: Sequence[Workload], options: argparse.Namespace, results: Results
 ) -> None:
@@ -91,8 +104,10 @@ def measure_together(
 
         def run(contender: Contender, workload: Workload, *, is_first: bool) -> Values:
             nonlocal warmed
+            pretouch = 0 if workload.is_paced else options.pretouch
             if contender.warmup_seconds == 0:
                 with start(contender) as session:
+                    touch_memory(pretouch)
                     return workload.run(session, options.duration)
             if warmed is None:
                 say(f"{contender.title}: starting with {workload.flush} flush, and warming up")
@@ -102,6 +117,7 @@ def measure_together(
                     workload.run(warmed, contender.warmup_seconds / 3)
                 # So that no run pays for writing out what the one before it left in memory.
                 os.sync()
+                touch_memory(pretouch)
                 return workload.run(warmed, options.duration)
 
         for workload in workloads:
@@ -216,6 +232,7 @@ def parse_options() -> argparse.Namespace:
     add("--duration", type=float, default=5, metavar="SECONDS", help="of each run (%(default)s)")
     add("--repeats", type=int, default=3, metavar="N", help="runs per median (%(default)s)")
     add("--warmup", type=float, default=45, metavar="SECONDS", help="of a JVM (%(default)s)")
+    add("--pretouch", type=int, default=3, metavar="GIB", help="before each run (%(default)s)")
     add_place_options(parser)
     add("--json", action="store_true", help="print JSON instead of a Markdown table")
     add("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
@@ -223,8 +240,10 @@ def parse_options() -> argparse.Namespace:
 
     if unknown := [name for name in options.workloads if name not in names]:
         parser.error(f"there is no workload {unknown[0]!r}; choose from {', '.join(names)}")
-    if not (options.duration > 0 and options.repeats > 0 and options.warmup >= 0):
-        parser.error("--duration and --repeats must be more than 0, and --warmup at least 0")
+    if not (
+        options.duration > 0 and options.repeats > 0 and min(options.warmup, options.pretouch) >= 0
+    ):
+        parser.error("--duration and --repeats must be more than 0, and the others at least 0")
     options.workloads = options.workloads or names
     resolve_places(options)
     return options

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from tools import wire
-from tools.process import Server
+from tools.process import Server, wait_until
 from tools.security import ACCESS_CONF, Identity, Tls, User
 from tools.servers import Flush, Servable, Site
 from tools.workspace import CACHE, build_release
@@ -120,7 +120,13 @@ class Session:
         """Leaves the broker paused, since even an idle JVM would take CPU from its rival."""
         self.server.resume()
         yield
+        wait_until(self.has_caught_up, "the broker's queues", 0.1)
         self.server.pause()
+
+    def has_caught_up(self) -> bool:
+        """RocketMQ's queues may fall far behind its log, which the next run must not pay for."""
+        info = json.loads(self.site.administer(wire.runtime_info())[0].body)
+        return int(info["table"]["dispatchBehindBytes"]) <= 0
 
     def timers_not_indexed(self) -> int:
         """RocketMQ enters timers into its wheel some time after it has acknowledged them."""

@@ -63,6 +63,9 @@ class Workload:
     flush: Flush = "async"
     # Whether it takes paths through the broker that a warm-up of sends leaves cold.
     needs_own_warmup: bool = False
+    # Whether it sends at a set rate. It then needs little memory, and would measure the
+    # host's pauses to take back what was touched ahead.
+    is_paced: bool = False
     # The contender that Ramjet takes turns with.
     rival: str | None = "rocketmq"
     # For Ramjet.
@@ -382,6 +385,7 @@ WORKLOADS = [
         "Send to receipt at 10,000/s",
         partial(send_and_receive, topic="RamjetLatency"),
         [MEDIAN, p99(fraction_at_most(20)), MEMORY],
+        is_paced=True,
         needs_own_warmup=True,
     ),
     Workload(
@@ -409,6 +413,7 @@ WORKLOADS = [
         "Timer lateness at 10,000 due/s",
         partial(send_and_receive, topic="RamjetTimers", delay="3s", warmup="4s"),
         [MEDIAN, p99(under(20_000, " µs"))],
+        is_paced=True,
         needs_own_warmup=True,
     ),
     Workload(

@@ -59,6 +59,9 @@ class KafkaSession(Session):
     MESSAGES_PER_SECOND = 100_000
     """Roughly. Its producer takes a count, and no duration."""
 
+    def has_caught_up(self) -> bool:
+        return True
+
     def load(self, **flags: object) -> Load:
         """Sends 1 KiB messages with Kafka's own producer, which batches as it does by default."""
         seconds = int(str(flags["duration"]).removesuffix("ms")) / 1000
