@@ -65,13 +65,17 @@ Task<Result<void>> CommitLog::truncate(LogOffset end) {
 
   Result<void> done = co_await remove_draft();
   for (const std::string& name : *names) {
-    if (done && position_in(name) >= end)
+    if (done && position_in(name) > end)
       done = co_await disk_.remove(layout_.log_directory() + "/" + name);
   }
   if (done) done = co_await disk_.sync_directory(layout_.log_directory());
 
   const LogOffset kept_bytes = end - layout_.segment_start(end);
-  if (done && kept_bytes > 0) {
+  // This one goes last. If it is the log's first, one that outlived it would pass for the start.
+  if (done && kept_bytes == 0) {
+    done = co_await disk_.remove(layout_.segment_file(end));
+    if (done) done = co_await disk_.sync_directory(layout_.log_directory());
+  } else if (done) {
     const auto last = co_await disk_.open(layout_.segment_file(end), OpenMode::write);
     if (!last) co_return pass_on(last);
     done = co_await (*last)->resize(kept_bytes);

@@ -56,6 +56,13 @@ TEST_CASE("the store survives a crash at every kind of step") {
   }
 }
 
+TEST_CASE("a cut of the whole log that is itself cut short does not move the log's start") {
+  Census census;
+  for (const std::uint64_t seed : {55'307, 80'967}) {
+    CHECK(play({.seed = seed}, census).broken_promise.value_or("") == "");
+  }
+}
+
 TEST_CASE("a seed replays exactly, in this process and in another") {
   Census census;
   std::set<std::uint64_t> hashes;
