@@ -125,14 +125,14 @@ class Session:
 
     def has_caught_up(self) -> bool:
         """RocketMQ's queues may fall far behind its log, which the next run must not pay for."""
-        info = json.loads(self.site.administer(wire.runtime_info())[0].body)
-        return int(info["table"]["dispatchBehindBytes"]) <= 0
+        return int(self._runtime_info()["dispatchBehindBytes"]) <= 0
 
     def timers_not_indexed(self) -> int:
         """RocketMQ enters timers into its wheel some time after it has acknowledged them."""
-        with wire.Peer(self.site.broker_port) as broker:
-            info = json.loads(broker.ask(wire.runtime_info()).required().body)
-        return int(info["table"].get("timerOffsetBehind", 0))
+        return int(self._runtime_info().get("timerOffsetBehind", 0))
+
+    def _runtime_info(self) -> Any:
+        return json.loads(self.site.administer(wire.runtime_info())[0].body)["table"]
 
 
 @dataclass(frozen=True)

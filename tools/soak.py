@@ -12,7 +12,7 @@ from pathlib import Path
 from tools import wire
 from tools.contenders import QUEUES, Session, add_place_options, milliseconds, resolve_places
 from tools.output import markdown_table, say
-from tools.trials import Rig, acknowledged, check_all_read, require
+from tools.trials import Rig, acknowledged, check_all_read, queue_ends, require
 
 ROUND_SECONDS = 20
 LOG_BYTES = 2 << 30
@@ -56,8 +56,7 @@ def run_round(session: Session, sent: Counter[str]) -> Sample:
 def check_nothing_else_was_stored(session: Session, sent: Counter[str]) -> None:
     with wire.Peer(session.site.broker_port) as broker:
         for topic, messages in sent.items():
-            ends = broker.ask_all(wire.queue_end(topic, queue) for queue in range(QUEUES))
-            stored = sum(int(end.required().fields["offset"]) for end in ends)
+            stored = sum(queue_ends(broker, topic, QUEUES))
             require(stored == messages, f"{topic} has had {stored:,} messages, not {messages:,}")
 
 
