@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from tools.contenders import add_place_options, resolve_places
 from tools.group import Group
 from tools.output import say
 from tools.process import ServerError
 from tools.servers import Ramjet, Site
+from tools.workspace import add_place_options, resolve_places
 
 RESTART_SECONDS = 10
 

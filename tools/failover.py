@@ -6,10 +6,11 @@ import sys
 from collections.abc import Sequence
 
 from tools import failover_faults, failover_speed, peers
-from tools.contenders import LoadError
+from tools.figures import NONE
 from tools.namespaces import ISOLATED, enable_loopback
 from tools.output import markdown_table
-from tools.trials import NONE, Rig, attempt, parse_and_check, parser_for, rows_of
+from tools.session import LoadError
+from tools.trials import Rig, attempt, parse_and_check, parser_for, rows_of
 
 TRIALS = [*failover_faults.TRIALS, *failover_speed.TRIALS]
 

@@ -14,16 +14,17 @@ from functools import partial
 from pathlib import Path
 
 from tools import wire
-from tools.contenders import LoadError
+from tools.figures import NONE, Figure, Target, Values, under
 from tools.group import Group
 from tools.ledger import QUEUES, Ledger, queue_ends, read_all
+from tools.loads import require
 from tools.namespaces import Namespaces
 from tools.output import say
 from tools.process import ServerError, wait_until
 from tools.servers import Ramjet, Site
+from tools.session import LoadError
 from tools.traffic import Event, Traffic
-from tools.trials import NONE, Rig, Trial, require
-from tools.workloads import Figure, Target, Values, under
+from tools.trials import Rig, Trial
 
 # Well past the default replication.failover_timeout.
 OUTAGE_SECONDS = 5

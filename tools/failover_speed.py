@@ -12,12 +12,20 @@ from functools import partial
 from pathlib import Path
 
 from tools import peers, wire
-from tools.contenders import LoadError, Session, milliseconds
+from tools.figures import (
+    NONE,
+    Figure,
+    Values,
+    at_least,
+    time_taken,
+    under,
+)
 from tools.group import Group
+from tools.loads import GB, LEAD_IN_SECONDS, TOPIC, acknowledged, fill, require, timed_load
 from tools.process import Server, free_port, wait_until
 from tools.servers import Implementation, Ramjet, RocketMQ, Site
-from tools.trials import GB, NONE, TOPIC, Rig, Trial, acknowledged, fill, require
-from tools.workloads import LEAD_IN_SECONDS, Figure, Target, Values, timed_load, under
+from tools.session import LoadError, Session, milliseconds
+from tools.trials import Rig, Trial
 
 RATE_SECONDS = 5
 PAUSE_SECONDS = 0.5
@@ -193,12 +201,9 @@ def on_elected(work: Callable[[Pair, int], Values], rig: Rig, size: int) -> Valu
         return work(pair, size)
 
 
-FOUR_TIMES = Target("at least 4x", lambda value: value >= 4, is_relative=False)
-WAITED = Target("at least 450 ms", lambda value: value >= 450, is_relative=False)
-
 PAUSE_FIGURES = [
     Figure("errors", "sends that failed", "{:,.0f}", NONE),
-    Figure("send_ms", "the slowest send", "{:,.0f} ms", WAITED),
+    time_taken("send_ms", "the slowest send", at_least(450, " ms")),
     Figure("other_ms", "the slowest query and pull meanwhile", "{:,.1f} ms", under(50, " ms")),
 ]
 CATCH_UP_FIGURES = [
@@ -216,9 +221,9 @@ TRIALS = [
         [
             Figure("rocketmq", f"RocketMQ {peers.SERVER_VERSION}", "{:,.0f}/s"),
             Figure("sync", "a sync master", "{:,.0f}/s"),
-            Figure("sync_ratio", "against RocketMQ", "{:,.1f}x", FOUR_TIMES),
+            Figure("sync_ratio", "against RocketMQ", "{:,.1f}x", at_least(4, "x")),
             Figure("elected", "an elected master", "{:,.0f}/s"),
-            Figure("elected_ratio", "against RocketMQ", "{:,.1f}x", FOUR_TIMES),
+            Figure("elected_ratio", "against RocketMQ", "{:,.1f}x", at_least(4, "x")),
         ],
     ),
     Trial(

@@ -8,9 +8,11 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tools.contenders import Contender, LoadError, Session, add_place_options, resolve_places
+from tools.contenders import Contender
 from tools.output import markdown_table
 from tools.servers import Ramjet
+from tools.session import LoadError, Session
+from tools.workspace import add_place_options, resolve_places
 
 MESSAGES = 500_000
 READ = {"connections": 0, "consumers": 4}

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 
 from tools import scale_capacity, scale_latency
-from tools.contenders import LoadError
 from tools.output import markdown_table
+from tools.session import LoadError
 from tools.trials import SIZES, Rig, attempt, parse_and_check, parser_for, rows_of
 
 TRIALS = [*scale_capacity.TRIALS, *scale_latency.TRIALS]

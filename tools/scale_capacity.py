@@ -8,30 +8,36 @@ from functools import partial
 
 from tools import wire
 from tools.confinement import with_descriptors, with_memory
-from tools.contenders import Session
-from tools.process import wait_until
-from tools.trials import (
-    BODY_BYTES,
+from tools.figures import (
     FAILED_SENDS,
+    NONE,
+    Figure,
+    Values,
+    at_least,
+    at_most,
+    medians,
+    peak_memory,
+    ratio,
+    time_taken,
+    under,
+)
+from tools.loads import (
+    BODY_BYTES,
     FEW_QUEUES,
     GB,
-    NONE,
     QUEUES_PER_TOPIC,
     TOPIC,
-    Rig,
-    Trial,
     acknowledged,
-    at_most,
     check_all_read,
     check_queue_ends,
     fill,
-    medians,
-    ratio,
     require,
-    time_taken,
+    timed_load,
 )
+from tools.process import wait_until
+from tools.session import Session
+from tools.trials import Rig, Trial
 from tools.wire import Peer
-from tools.workloads import Figure, Target, Values, timed_load, under
 
 STORED_BYTES_PER_QUEUE = 10_000_000
 DESCRIPTORS = 1024
@@ -189,7 +195,7 @@ def fit_a_container(
     }
 
 
-MEMORY = Figure("memory_mib", "peak memory of its own", "{:,.0f} MiB", under(CONTAINER_MIB, " MiB"))
+MEMORY = peak_memory(CONTAINER_MIB)
 
 TRIALS = [
     Trial(
@@ -210,7 +216,7 @@ TRIALS = [
         [
             Figure("unserved", "topics not routed or not read back", "{:,.0f}", NONE),
             Figure("create_us", "time of a first create", "{:,.0f} µs"),
-            ratio("create_ratio", "of a last, against a first", at_most(1.2)),
+            ratio("create_ratio", "of a last, against a first", at_most(1.2, "x")),
             ratio("cpu_ratio", "its CPU, against a first's"),
             Figure("memory_mib", "memory of its own", "{:,.0f} MiB"),
             time_taken("stop_ms", "a stop"),
@@ -224,11 +230,7 @@ TRIALS = [
         10_000,
         [
             Figure("per_second", "rate", "{:,.0f}/s"),
-            ratio(
-                "rate_ratio",
-                "rate, against 16 queues",
-                Target("at least 0.8x", lambda value: value >= 0.8, is_relative=False),
-            ),
+            ratio("rate_ratio", "rate, against 16 queues", at_least(0.8, "x")),
             ratio("cpu_ratio", "CPU per message, against 16 queues"),
         ],
     ),

@@ -8,30 +8,26 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tools import wire
-from tools.contenders import Load, Session, milliseconds
-from tools.process import wait_until
-from tools.scrapes import Scrape, get
-from tools.servers import Ramjet
-from tools.trials import (
+from tools.figures import FAILED_SENDS, Figure, Values, at_most, medians, ratio, time_taken, under
+from tools.loads import (
     BODY_BYTES,
-    FAILED_SENDS,
     FEW_QUEUES,
     GB,
+    LEAD_IN_SECONDS,
     QUEUES_PER_TOPIC,
     TOPIC,
-    Rig,
-    Trial,
-    at_most,
     check_all_read,
     check_queue_ends,
     fill,
-    medians,
-    ratio,
     require,
-    time_taken,
+    timed_load,
 )
+from tools.process import wait_until
+from tools.scrapes import Scrape, get
+from tools.servers import Ramjet
+from tools.session import Load, Session, milliseconds
+from tools.trials import Rig, Trial
 from tools.wire import Peer
-from tools.workloads import LEAD_IN_SECONDS, Figure, Values, timed_load, under
 
 STEADY_LOAD = {"topic": "RamjetSteady", "rate": 10_000}
 QUIET_SECONDS = 3
@@ -191,7 +187,7 @@ def send_during_scrapes(rig: Rig, queues: int) -> Values:
 BESIDE_QUIET = [
     FAILED_SENDS,
     Figure("quiet_us", "p99 when quiet", "{:,.0f} µs"),
-    ratio("p99_ratio", "p99, against quiet", at_most(2)),
+    ratio("p99_ratio", "p99, against quiet", at_most(2, "x")),
     Figure("seconds", "time that it lasts", "{:.1f} s"),
 ]
 

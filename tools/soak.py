@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools import wire
-from tools.contenders import QUEUES, Session, add_place_options, milliseconds, resolve_places
+from tools.loads import acknowledged, check_all_read, queue_ends, require
 from tools.output import markdown_table, say
-from tools.trials import Rig, acknowledged, check_all_read, queue_ends, require
+from tools.session import QUEUES, Session, milliseconds
+from tools.trials import Rig
+from tools.workspace import add_place_options, resolve_places
 
 ROUND_SECONDS = 20
 LOG_BYTES = 2 << 30

@@ -4,24 +4,19 @@ import subprocess
 import time
 
 from tools import peers, wire
-from tools.contenders import QUEUES, LoadError, Session
+from tools.figures import Values
 from tools.process import DIE_WITH_PARENT
+from tools.session import QUEUES, LoadError, Session
 
 TOPIC = "RamjetJava"
 WARMUP_SECONDS = 20
+JAVA_HEAP = ["-Xms1g", "-Xmx1g", "-XX:+UseParallelGC"]
 
 
-def send_from_java(session: Session, seconds: float) -> dict[str, float]:
+def send_from_java(session: Session, seconds: float) -> Values:
     site = session.site
     site.administer(wire.create_topic(TOPIC, QUEUES))
-    command = [
-        *DIE_WITH_PARENT,
-        "java",
-        "-Xms1g",
-        "-Xmx1g",
-        "-XX:+UseParallelGC",
-        *peers.JAVA_OPENS,
-    ]
+    command = [*DIE_WITH_PARENT, "java", *JAVA_HEAP, *peers.JAVA_OPENS]
     command += [f"-Duser.home={site.folder}", f"-Drocketmq.namesrv.addr={site.nameserver}"]
     command += ["-cp", peers.java_driver(peers.SERVER_VERSION), "Flood", TOPIC]
     pipe = subprocess.PIPE

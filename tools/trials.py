@@ -1,42 +1,25 @@
-"""What `./dev bench scale` and `./dev bench failover` share: trials, their checks and reports."""
+"""What `./dev bench scale` and `./dev bench failover` share: trials, their options and reports."""
 
 import argparse
-import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools import wire
-from tools.contenders import (
-    Contender,
-    Load,
-    LoadError,
-    Session,
-    add_place_options,
-    resolve_places,
-)
+from tools.contenders import Contender
+from tools.figures import Figure, Values, summary
 from tools.output import say, verdict
 from tools.process import ServerError
 from tools.servers import Ramjet
-from tools.wire import Peer
-from tools.workloads import Figure, Target, Values
-
-GB = 10**9
-BODY_BYTES = 1024
-TOPIC = "RamjetScale"
-QUEUES_PER_TOPIC = 8
-FEW_QUEUES = 16
+from tools.session import LoadError, Session
+from tools.workspace import add_place_options, resolve_places
 
 # By name: what the full size is divided by.
 SIZES = {"tenth": 10, "full": 1}
 
 # By size; None if the run failed.
 Runs = dict[str, Values | None]
-
-NONE = Target("none", lambda count: count == 0, is_relative=False)
-FAILED_SENDS = Figure("errors", "failed sends", "{:,.0f}", NONE)
 
 
 @dataclass(frozen=True)
@@ -60,59 +43,6 @@ class Trial:
     run: Callable[[Rig, int], Values]
     size: int
     figures: Sequence[Figure]
-
-
-def require(condition: bool, failure: str) -> None:
-    if not condition:
-        raise LoadError(failure)
-
-
-def acknowledged(load: Load) -> int:
-    sent = load.report["sent"]
-    require(sent["errors"] == 0, f"{sent['errors']:,} sends failed: {sent['first_error']}")
-    return int(sent["messages"])
-
-
-def fill(session: Session, size: int, **flags: object) -> int:
-    return acknowledged(session.load(messages=size // BODY_BYTES, **flags))
-
-
-def check_all_read(load: Load, messages: int) -> None:
-    received = load.report["received"]
-    require(received["errors"] == 0, f"pulls failed: {received['first_error']}")
-    require(received["messages"] == messages, f"read {received['messages']:,} of {messages:,}")
-
-
-def queue_ends(broker: Peer, topic: str, queues: int) -> list[int]:
-    replies = broker.ask_all(wire.queue_end(topic, queue) for queue in range(queues))
-    return [int(reply.required().fields["offset"]) for reply in replies]
-
-
-def check_queue_ends(session: Session, queues: int, messages: int) -> None:
-    """Reading all would take too long. The queues must add up, and serve their last messages."""
-    with Peer(session.site.broker_port) as broker:
-        ends = queue_ends(broker, TOPIC, queues)
-        require(sum(ends) >= messages, f"the queues hold {sum(ends):,} of {messages:,} messages")
-        places = [(queue, end - 1) for queue, end in enumerate(ends)]
-        pulls = broker.ask_all(wire.pull_one(TOPIC, *place) for place in places)
-        served = [reply.first_message()[:2] for reply in pulls]
-        require(served == places, "a queue's last message belongs elsewhere")
-
-
-def medians(runs: Sequence[Values]) -> Values:
-    return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-
-
-def ratio(key: str, title: str, target: Target | None = None) -> Figure:
-    return Figure(key, title, "{:.2f}x", target)
-
-
-def at_most(factor: float) -> Target:
-    return Target(f"at most {factor:g}x", lambda value: value <= factor, is_relative=False)
-
-
-def time_taken(key: str, title: str, target: Target | None = None) -> Figure:
-    return Figure(key, title, "{:,.0f} ms", target)
 
 
 def parser_for(
@@ -148,7 +78,7 @@ def attempt(trial: Trial, rig: Rig, size: str) -> Values | None:
     except (LoadError, ServerError, OSError) as error:
         say(f"{trial.name}, {size} size, failed: {error}")
         return None
-    figures = ", ".join(each.pattern.format(values[each.key]) for each in trial.figures)
+    figures = summary(trial.figures, values)
     say(f"{trial.name}, {size} size, in {time.monotonic() - started:.0f} s: {figures}")
     return values
 

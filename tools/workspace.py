@@ -1,5 +1,6 @@
 """Where things are in a checkout, and how to keep what is slow to make."""
 
+import argparse
 import fcntl
 import hashlib
 import shutil
@@ -40,3 +41,16 @@ def build_release() -> Path:
     with alone("release"):
         subprocess.run([ROOT / "dev", "build"], check=True)
     return ROOT / "build/release/ramjet"
+
+
+def add_place_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--dir", type=Path, default=CACHE, help="where the stores go while they last (.cache)")
+    add("--program", type=Path, metavar="FILE", help="a ramjet to use instead of building one")
+
+
+def resolve_places(options: argparse.Namespace) -> None:
+    # The servers run in folders of their own.
+    options.dir = options.dir.resolve()
+    options.dir.mkdir(parents=True, exist_ok=True)
+    options.program = (options.program or build_release()).resolve()

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools import peers
-from tools.contenders import QUEUES, Load, LoadError, Session
 from tools.process import Server, free_port, is_listening, wait_until
 from tools.servers import Servable, Site, write_conf
+from tools.session import QUEUES, Load, LoadError, Session
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,8 @@ class KafkaSession(Session):
         seconds = int(str(flags["duration"]).removesuffix("ms")) / 1000
         messages = round(seconds * self.MESSAGES_PER_SECOND)
         command = _kafka_java("org.apache.kafka.tools.ProducerPerformance")
-        command += [
-            "--topic",
-            "RamjetBench",
-            "--num-records",
-            str(messages),
-            "--record-size",
-            "1024",
-        ]
+        command += ["--topic", "RamjetBench"]
+        command += ["--num-records", str(messages), "--record-size", "1024"]
         command += ["--throughput", "-1", "--bootstrap-server", self.site.broker]
         command += ["--command-property", "acks=1"]
 
