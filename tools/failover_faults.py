@@ -16,7 +16,7 @@ from pathlib import Path
 from tools import wire
 from tools.figures import NONE, Figure, Target, Values, under
 from tools.group import Group
-from tools.ledger import QUEUES, Ledger, queue_ends, read_all
+from tools.ledger import QUEUES, Ledger, Place, read_all
 from tools.loads import require
 from tools.namespaces import Namespaces
 from tools.output import say
@@ -85,7 +85,7 @@ class Scene:
             traffic.finish()
             ledger = traffic.ledger
             with self.group.peer(master) as peer:
-                stored, ends = read_all(peer, ledger.topic), queue_ends(peer, ledger.topic)
+                stored, ends = read_all(peer, ledger.topic), peer.queue_ends(ledger.topic, QUEUES)
             counts = asdict(ledger.audit(stored))
             counts |= {"acknowledged": ledger.acknowledged, "repeats": ledger.repeats}
             counts["differing"] = sum(
@@ -96,9 +96,9 @@ class Scene:
         require(not any(harm.values()), f"the ledger does not hold: {harm}")
         return totals
 
-    def _copy_on(self, replica: int, ledger: Ledger, ends: list[int]) -> object:
+    def _copy_on(self, replica: int, ledger: Ledger, ends: list[int]) -> dict[Place, str]:
         with self.group.peer(replica) as peer:
-            wait_until(lambda: queue_ends(peer, ledger.topic) == ends, "a replica's queues")
+            wait_until(lambda: peer.queue_ends(ledger.topic, QUEUES) == ends, "a replica's queues")
             return read_all(peer, ledger.topic)
 
 

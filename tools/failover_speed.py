@@ -1,6 +1,5 @@
 """What replication costs, for `./dev bench failover`: its rate, a slow replica, and catching up."""
 
-import json
 import os
 import statistics
 import tempfile
@@ -22,8 +21,8 @@ from tools.figures import (
 )
 from tools.group import Group
 from tools.loads import GB, LEAD_IN_SECONDS, TOPIC, acknowledged, fill, require, timed_load
-from tools.process import Server, free_port, wait_until
-from tools.servers import Implementation, Ramjet, RocketMQ, Site
+from tools.process import Server, wait_until
+from tools.servers import SLAVE_ROLE, Implementation, Ramjet, RocketMQ, Site
 from tools.session import LoadError, Session, milliseconds
 from tools.trials import Rig, Trial
 
@@ -52,9 +51,7 @@ class Pair:
 
 
 def log_end(site: Site) -> int:
-    with wire.Peer(site.broker_port) as broker:
-        body = broker.ask(wire.runtime_info()).required().body
-    return int(json.loads(body)["table"]["commitLogMaxOffset"])
+    return int(site.runtime_info()["commitLogMaxOffset"])
 
 
 @contextmanager
@@ -74,12 +71,7 @@ def classic(rig: Rig, brokers: Implementation, *, is_sync: bool = True) -> Itera
         session = Session(brokers, master_site, rig.program, ExitStack())
         cleanup.enter_context(session.cleanup)
         session.start_server()
-        slave_site = replace(
-            site,
-            folder=site.folder / "slave",
-            broker_port=free_port(),
-            broker_conf={"brokerRole": "SLAVE", "brokerId": 1},
-        )
+        slave_site = site.slave(SLAVE_ROLE)
 
         def start_slave() -> Server:
             return cleanup.enter_context(brokers.broker(slave_site))

@@ -69,15 +69,10 @@ class Ledger:
             self._contradicted.add((place, label))
 
 
-def queue_ends(broker: wire.Peer, topic: str) -> list[int]:
-    replies = broker.ask_all(wire.queue_end(topic, queue) for queue in range(QUEUES))
-    return [int(reply.required().fields["offset"]) for reply in replies]
-
-
 def read_all(broker: wire.Peer, topic: str) -> dict[Place, str]:
     """Every message's label, by its place."""
     stored = {}
-    for queue, end in enumerate(queue_ends(broker, topic)):
+    for queue, end in enumerate(broker.queue_ends(topic, QUEUES)):
         offset = 0
         while offset < end:
             for _, found, body in broker.ask(wire.pull(topic, queue, offset, 32)).messages():

@@ -38,15 +38,10 @@ def check_all_read(load: Load, messages: int) -> None:
     require(received["messages"] == messages, f"read {received['messages']:,} of {messages:,}")
 
 
-def queue_ends(broker: Peer, topic: str, queues: int) -> list[int]:
-    replies = broker.ask_all(wire.queue_end(topic, queue) for queue in range(queues))
-    return [int(reply.required().fields["offset"]) for reply in replies]
-
-
 def check_queue_ends(session: Session, queues: int, messages: int) -> None:
     """Reading all would take too long. The queues must add up, and serve their last messages."""
     with Peer(session.site.broker_port) as broker:
-        ends = queue_ends(broker, TOPIC, queues)
+        ends = broker.queue_ends(TOPIC, queues)
         require(sum(ends) >= messages, f"the queues hold {sum(ends):,} of {messages:,} messages")
         places = [(queue, end - 1) for queue, end in enumerate(ends)]
         pulls = broker.ask_all(wire.pull_one(TOPIC, *place) for place in places)

@@ -49,8 +49,7 @@ CONTAINER_MIB = 512
 def milliseconds_to_start(session: Session) -> float:
     started = time.perf_counter()
     session.start_server()
-    with Peer(session.site.broker_port) as broker:
-        broker.ask(wire.queue_end(TOPIC, 0)).required()
+    session.site.ask(wire.queue_end(TOPIC, 0)).required()
     return 1000 * (time.perf_counter() - started)
 
 

@@ -17,6 +17,8 @@ from tools.security import ADMIN, CACHED_CHECKS_CONF, Tls
 Flush = Literal["async", "sync"]
 Settings = Mapping[str, object]
 
+SLAVE_ROLE = {"brokerRole": "SLAVE", "brokerId": 1}
+
 
 @dataclass(frozen=True)
 class Site:
@@ -59,13 +61,31 @@ class Site:
         """The whole broker.conf with which RocketMQ last started here."""
         return self.folder / "rocketmq-broker/broker.conf"
 
+    def slave(self, broker_conf: Settings) -> Self:
+        """For a second broker of the same name. `broker_conf` must give it its role and id."""
+        folder = self.folder / "slave"
+        return replace(self, folder=folder, broker_port=free_port(), broker_conf=broker_conf)
+
     def connect(self, port: int) -> wire.Peer:
         return wire.Peer(port, tls=self.tls.identity.client_context() if self.tls else None)
+
+    def ask(self, request: wire.Request) -> wire.Reply:
+        """Asks the broker on a connection of its own, so brokers may come and go in between."""
+        with self.connect(self.broker_port) as broker:
+            return broker.ask(request)
 
     def administer(self, *requests: wire.Request) -> list[wire.Reply]:
         """Has the broker carry these out in turn, signed by ADMIN."""
         with self.connect(self.broker_port) as broker:
             return [broker.ask(each.signed_by(ADMIN)).required() for each in requests]
+
+    def runtime_info(self) -> dict[str, str]:
+        (reply,) = self.administer(wire.runtime_info())
+        return dict(json.loads(reply.body)["table"])
+
+    def committed_offset(self, topic: str, queue: int, group: str) -> int | None:
+        reply = self.ask(wire.committed_offset(topic, queue, group))
+        return reply.offset if reply.is_success else None
 
 
 def write_conf(path: Path, settings: Settings) -> Path:

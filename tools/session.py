@@ -113,7 +113,10 @@ class Session:
 
     @contextmanager
     def awake(self) -> Iterator[None]:
-        """Leaves the broker paused, since even an idle JVM would take CPU from its rival."""
+        """Leaves the broker paused, since even an idle JVM would take CPU from its rival.
+
+        Only for a broker that is kept between runs. The floor could not say if it has caught up.
+        """
         self.server.resume()
         yield
         wait_until(self.has_caught_up, "the broker's queues", 0.1)
@@ -121,14 +124,11 @@ class Session:
 
     def has_caught_up(self) -> bool:
         """RocketMQ's queues may fall far behind its log, which the next run must not pay for."""
-        return int(self._runtime_info()["dispatchBehindBytes"]) <= 0
+        return int(self.site.runtime_info()["dispatchBehindBytes"]) <= 0
 
     def timers_not_indexed(self) -> int:
         """RocketMQ enters timers into its wheel some time after it has acknowledged them."""
-        return int(self._runtime_info().get("timerOffsetBehind", 0))
-
-    def _runtime_info(self) -> Any:
-        return json.loads(self.site.administer(wire.runtime_info())[0].body)["table"]
+        return int(self.site.runtime_info().get("timerOffsetBehind", 0))
 
 
 def milliseconds(seconds: float) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools import wire
-from tools.loads import acknowledged, check_all_read, queue_ends, require
+from tools.loads import acknowledged, check_all_read, require
 from tools.output import markdown_table, say
 from tools.session import QUEUES, Session, milliseconds
 from tools.trials import Rig
@@ -58,7 +58,7 @@ def run_round(session: Session, sent: Counter[str]) -> Sample:
 def check_nothing_else_was_stored(session: Session, sent: Counter[str]) -> None:
     with wire.Peer(session.site.broker_port) as broker:
         for topic, messages in sent.items():
-            stored = sum(queue_ends(broker, topic, QUEUES))
+            stored = sum(broker.queue_ends(topic, QUEUES))
             require(stored == messages, f"{topic} has had {stored:,} messages, not {messages:,}")
 
 
@@ -76,14 +76,9 @@ def soak(session: Session, minutes: float) -> None:
 
     quarter = len(samples) // 4
     quarters = [samples[index * quarter :][:quarter] for index in range(3)] + [samples[-quarter:]]
-    figures = {
-        "Peak memory of its own, MiB": [
-            statistics.median(s.memory_mib for s in q) for q in quarters
-        ],
-        "Descriptors between rounds": [
-            statistics.median(s.descriptors for s in q) for q in quarters
-        ],
-    }
+    memory = [statistics.median(each.memory_mib for each in part) for part in quarters]
+    descriptors = [statistics.median(each.descriptors for each in part) for part in quarters]
+    figures = {"Peak memory of its own, MiB": memory, "Descriptors between rounds": descriptors}
     rows = [[title, *(f"{value:.0f}" for value in values)] for title, values in figures.items()]
     print(markdown_table(["Median in each quarter", "1", "2", "3", "4"], rows))
     print(f"\nIn {elapsed:.0f} minutes, all {sent.total():,} messages were read exactly once.")

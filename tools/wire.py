@@ -47,8 +47,12 @@ class Reply:
     body: bytes
 
     @property
+    def code(self) -> int:
+        return int(self.header["code"])
+
+    @property
     def is_success(self) -> bool:
-        return bool(self.header["code"] == 0)
+        return self.code == 0
 
     def required(self) -> Self:
         if not self.is_success:
@@ -58,6 +62,11 @@ class Reply:
     @property
     def fields(self) -> dict[str, str]:
         return dict(self.header["extFields"])
+
+    @property
+    def offset(self) -> int:
+        """Of a question about a queue's end or a group's progress."""
+        return int(self.required().fields["offset"])
 
     def messages(self) -> Iterator[tuple[int, int, bytes]]:
         """Of a pull: each one's queue id, queue offset and body."""
@@ -74,6 +83,11 @@ class Reply:
 
 def store_time_ms(record: bytes) -> int:
     return int(RECORD_HEAD.unpack_from(record)[2])
+
+
+def pack_properties(properties: Mapping[str, object]) -> str:
+    """For the `properties` field of a send."""
+    return "".join(f"{name}\x01{value}\x02" for name, value in properties.items())
 
 
 def runtime_info() -> Request:
@@ -114,9 +128,9 @@ def allow(user: User, actions: str, *resources: str) -> Request:
     )
 
 
-def join_group(client: str, group: str, topic: str) -> Request:
+def join_group(client: str, group: str, topic: str, expression: str = "*") -> Request:
     """A heartbeat, which makes its connection a member."""
-    subscription = {"topic": topic, "subString": "*", "subVersion": 0}
+    subscription = {"topic": topic, "subString": expression, "subVersion": 0}
     manner = {"consumeType": "CONSUME_PASSIVELY", "messageModel": "CLUSTERING"}
     member = {"groupName": group, "subscriptionDataSet": [subscription], **manner}
     return Request(34, body=json.dumps({"clientID": client, "consumerDataSet": [member]}).encode())
@@ -199,6 +213,10 @@ class Peer:
             self._socket.sendall(b"".join(each.frame(index) for index, each in enumerate(some)))
             replies = [self._next_reply() for _ in some]
             yield from sorted(replies, key=lambda reply: reply.header["opaque"])
+
+    def queue_ends(self, topic: str, queues: int) -> list[int]:
+        replies = self.ask_all(queue_end(topic, queue) for queue in range(queues))
+        return [reply.offset for reply in replies]
 
     def _next_reply(self) -> Reply:
         """Passes over the requests that a broker sends to a group's members."""

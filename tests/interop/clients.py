@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeVar
 
-from tests.interop.driver import Driver, Library
+from tests.interop.driver import Driver, Drivers, Library
 from tests.interop.messages import USER_PROPERTY_NAMES, Delivery, Message, Receipt
 from tools.security import User
 from tools.servers import Site
@@ -239,7 +239,7 @@ class Clients(ExitStack):
 
     def __init__(
         self,
-        drivers: Callable[[Library], Driver],
+        drivers: Drivers,
         site: Site,
         user: User | None = None,
         *,

@@ -3,14 +3,14 @@
 With `--against rocketmq`, RocketMQ 5.5.0 takes Ramjet's place, which proves the scenarios.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
 from tests.interop import rules
 from tests.interop.clients import Clients
-from tests.interop.driver import Driver, Library
+from tests.interop.driver import Driver, Drivers, Library
 from tests.interop.mqadmin import Backlog, Mqadmin
 from tools.servers import Implementation, Ramjet, RocketMQ, Site
 from tools.workspace import build_release
@@ -60,9 +60,7 @@ def shared_servers(subject: Implementation, shared_site: Site) -> Iterator[None]
 
 
 @pytest.fixture(scope="session")
-def drivers(
-    tmp_path_factory: pytest.TempPathFactory, shared_site: Site
-) -> Iterator[Callable[[Library], Driver]]:
+def drivers(tmp_path_factory: pytest.TempPathFactory, shared_site: Site) -> Iterator[Drivers]:
     """One process for each library serves every scenario."""
     started: dict[Library, Driver] = {}
 
@@ -78,16 +76,14 @@ def drivers(
 
 
 @pytest.fixture
-def clients(
-    drivers: Callable[[Library], Driver], shared_site: Site, shared_servers: None
-) -> Iterator[Clients]:
+def clients(drivers: Drivers, shared_site: Site, shared_servers: None) -> Iterator[Clients]:
     """Clients of the name server and broker that most scenarios share."""
     with Clients(drivers, shared_site) as clients:
         yield clients
 
 
 @pytest.fixture
-def own(drivers: Callable[[Library], Driver], tmp_path: Path) -> Clients:
+def own(drivers: Drivers, tmp_path: Path) -> Clients:
     """Clients of a site where the scenario starts the servers. Enter it once they run."""
     return Clients(drivers, Site(tmp_path, segment_bytes=8 << 20))
 

@@ -11,7 +11,7 @@ import select
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -100,6 +100,10 @@ class Driver:
         if self.running:
             self._process.kill()
             self._process.communicate()
+
+
+# Gives the process that runs that library's clients.
+Drivers = Callable[[Library], Driver]
 
 
 def _command(

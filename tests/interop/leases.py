@@ -130,7 +130,7 @@ class Popper:
 
     def send(self, *texts: str, queue: int = 0, **properties: object) -> None:
         """Returns once they can be read."""
-        encoded = "".join(f"{name}\1{value}\2" for name, value in properties.items())
+        encoded = wire.pack_properties(properties)
         for text in texts:
             reply = self.ask(wire.send(self.topic, queue, text.encode(), properties=encoded))
             fields = reply.required().fields
@@ -140,7 +140,7 @@ class Popper:
         )
 
     def end(self, topic: str, queue: int = 0) -> int:
-        return int(self.ask(wire.queue_end(topic, queue)).required().fields["offset"])
+        return self.ask(wire.queue_end(topic, queue)).offset
 
     def pop_request(self, invisible_ms: int = LONG_MS, **fields: object) -> wire.Request:
         # The broker takes a bornTime of 0 for now.
@@ -148,7 +148,7 @@ class Popper:
         return self.request(POP, invisibleTime=invisible_ms, **usual | fields)
 
     def leases(self, reply: wire.Reply) -> list[Lease]:
-        if reply.header["code"] == NOTHING_TO_POP:
+        if reply.code == NOTHING_TO_POP:
             return []
         found = list(records(reply))
         assert {record.topic for record in found} == {self.topic}

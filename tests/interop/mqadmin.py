@@ -131,22 +131,18 @@ class Backlog:
         self.commit([2, 3])
 
     def ask(self, request: wire.Request) -> wire.Reply:
-        with wire.Peer(self._clients.site.broker_port) as broker:
-            return broker.ask(request).required()
+        return self._clients.site.ask(request).required()
 
     def commit(self, offsets: list[int], group: str = "") -> None:
         for queue, offset in enumerate(offsets):
             self.ask(wire.commit_offset(self.topic, queue, group or self.group, offset))
 
     def ends(self) -> list[int]:
-        replies = (self.ask(wire.queue_end(self.topic, queue)) for queue in (0, 1))
-        return [int(reply.fields["offset"]) for reply in replies]
+        return [self.ask(wire.queue_end(self.topic, queue)).offset for queue in (0, 1)]
 
     def offsets(self, group: str = "") -> list[int | None]:
-        requests = (wire.committed_offset(self.topic, each, group or self.group) for each in (0, 1))
-        with wire.Peer(self._clients.site.broker_port) as broker:
-            replies = list(broker.ask_all(requests))
-        return [int(reply.fields["offset"]) if reply.is_success else None for reply in replies]
+        site = self._clients.site
+        return [site.committed_offset(self.topic, queue, group or self.group) for queue in (0, 1)]
 
     def stored(self, queue: int, offset: int) -> Delivery:
         """Is looked up by its id, so that no group pulls it."""

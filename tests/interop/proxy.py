@@ -92,13 +92,10 @@ class Gateway:
     endpoint: str
     driver: Driver
 
-    def ask(self, request: wire.Request) -> wire.Reply:
-        with wire.Peer(self.site.broker_port) as broker:
-            return broker.ask(request)
-
     def new_topic(self, kind: TopicKind, queues: int = 1) -> str:
         topic = unique("topic")
-        self.ask(wire.create_topic(topic, queues, attributes=f"+message.type={kind}")).required()
+        creation = wire.create_topic(topic, queues, attributes=f"+message.type={kind}")
+        self.site.ask(creation).required()
         with wire.Peer(self.site.nameserver_port) as nameserver:
             eventually(lambda: nameserver.ask(wire.route(topic)).is_success, bool)
         return topic
@@ -108,7 +105,7 @@ class Gateway:
         group = unique("group")
         policy = {"type": "CUSTOMIZED", "customizedRetryPolicy": {"next": [1000] * 18}}
         settings = {"retryMaxTimes": retries, "consumeMessageOrderly": fifo}
-        self.ask(wire.create_group(group, groupRetryPolicy=policy, **settings)).required()
+        self.site.ask(wire.create_group(group, groupRetryPolicy=policy, **settings)).required()
         return group
 
     def producer(self, topic: str) -> Producer:

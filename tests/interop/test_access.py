@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,18 +12,24 @@ import pytest
 
 from tests.interop import proxy, rules
 from tests.interop.clients import Clients, eventually, unique
-from tests.interop.driver import JAVA, JAVA_BINARY, ClientError, Driver, GrpcLibrary, Library
+from tests.interop.driver import (
+    JAVA,
+    JAVA_BINARY,
+    ClientError,
+    Driver,
+    Drivers,
+    GrpcLibrary,
+    Library,
+)
 from tests.interop.messages import Message, in_order, samples
 from tests.interop.mqadmin import Mqadmin
 from tools import wire
 from tools.process import PATIENCE_SECONDS, ServerError, free_port
 from tools.security import ACCESS_CONF, ADMIN, Identity, Tls, User
-from tools.servers import Implementation, Ramjet, RocketMQ, Site
-
-Drivers = Callable[[Library], Driver]
+from tools.servers import SLAVE_ROLE, Implementation, Ramjet, RocketMQ, Site
 
 CONF = {**rules.BROKER_CONF, **ACCESS_CONF}
-SLAVE_CONF = CONF | {"brokerRole": "SLAVE", "brokerId": 1}
+SLAVE_CONF = CONF | SLAVE_ROLE
 REFUSED = 16
 # As the libraries for Java and Go put it.
 REFUSAL = r"(?i)code\W+16\b"
@@ -35,11 +41,6 @@ WITH_TLS = [*JAVA, Library.GO]
 
 def new_site(folder: Path, tls: Tls | None = None) -> Site:
     return Site(folder, segment_bytes=8 << 20, broker_conf=CONF, tls=tls)
-
-
-def slave_of(master: Site) -> Site:
-    folder = master.folder / "slave"
-    return replace(master, folder=folder, broker_port=free_port(), broker_conf=SLAVE_CONF)
 
 
 def new_user(role: str) -> User:
@@ -55,8 +56,7 @@ def await_route(site: Site, topic: str, *brokers: str) -> None:
 
 
 def answer_to(site: Site, user: User, request: wire.Request) -> int:
-    with site.connect(site.broker_port) as broker:
-        return int(broker.ask(request.signed_by(user)).header["code"])
+    return site.ask(request.signed_by(user)).code
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Shop:
 
     def stored_count(self, site: Site) -> int:
         (reply,) = site.administer(wire.queue_end(self.topic, 0))
-        return int(reply.fields["offset"])
+        return reply.offset
 
 
 @pytest.fixture(scope="module")
@@ -359,7 +359,7 @@ def test_mqadmin_tells_a_master_and_its_slave(
     subject: Implementation, drivers: Drivers, tmp_path: Path
 ) -> None:
     master, user = new_site(tmp_path), new_user("user")
-    slave, ask = slave_of(master), wire.runtime_info()
+    slave, ask = master.slave(SLAVE_CONF), wire.runtime_info()
     with subject.serve(master), subject.broker(slave), Clients(drivers, master, ADMIN) as admin:
         await_route(master, master.cluster, slave.broker)
         for command, answer in [
@@ -443,7 +443,7 @@ def test_users_and_acls_come_along_from_rocketmq(
 @pytest.mark.ramjet_only
 def test_a_rocketmq_slave_follows_only_where_it_is_let_in(ramjet: Ramjet, tmp_path: Path) -> None:
     master = new_site(tmp_path)
-    slave, listed = slave_of(master), ramjet.having({"replication.allow": "127.0.0.1"})
+    slave, listed = master.slave(SLAVE_CONF), ramjet.having({"replication.allow": "127.0.0.1"})
     guarded = {"access.enabled": "true", "access.secret_file": ADMIN.save_secret(tmp_path)}
     with ramjet.having(guarded).nameserver(master), ExitStack() as stack:
         with listed.broker(master) as broker:

@@ -27,8 +27,7 @@ UNSEEN, ESCAPED = "\x1b[2J\u202egpj\u200b", r"\x1b[2J\u{202e}gpj\u{200b}"
 
 
 def send(topic: str, body: bytes, queue: int = 0, **properties: str) -> wire.Request:
-    packed = "".join(f"{name}\x01{value}\x02" for name, value in properties.items())
-    return wire.send(topic, queue, body, properties=packed)
+    return wire.send(topic, queue, body, properties=wire.pack_properties(properties))
 
 
 @contextmanager
@@ -36,17 +35,8 @@ def member(
     site: Site, client: str, group: str, topic: str, expression: str = "*"
 ) -> Iterator[None]:
     """A consumer that joins its group and reads nothing."""
-    subscription = {"topic": topic, "subString": expression, "expressionType": "TAG"}
-    consumer = {
-        "groupName": group,
-        "consumeType": "CONSUME_PASSIVELY",
-        "messageModel": "CLUSTERING",
-        "subscriptionDataSet": [subscription],
-    }
-    body = {"clientID": client, "consumerDataSet": [consumer]}
     with wire.Peer(site.broker_port) as peer:
-        # The answer, or the news that the group has changed: it has joined either way.
-        peer.ask(wire.Request(34, body=json.dumps(body).encode()))
+        peer.ask(wire.join_group(client, group, topic, expression))
         yield
 
 

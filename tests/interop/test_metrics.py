@@ -3,7 +3,6 @@
 import json
 import re
 import subprocess
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlencode
@@ -11,17 +10,16 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.interop.clients import Clients, eventually
-from tests.interop.driver import Driver, Library
+from tests.interop.driver import Drivers, Library
 from tests.interop.messages import Message, asking, now_ms, samples
 from tests.interop.mqadmin import Backlog, disk_used_ratio, skip_if_disk_is_empty
 from tools import wire
 from tools.process import Server, free_port
 from tools.scrapes import Scrape, get
-from tools.servers import Implementation, Ramjet, RocketMQ, Site
+from tools.servers import SLAVE_ROLE, Implementation, Ramjet, RocketMQ, Site, write_conf
 from tools.workspace import ROOT
 
 ramjet_only = pytest.mark.ramjet_only
-Drivers = Callable[[Library], Driver]
 
 ALERTS = ROOT / "packaging/alerts.yml"
 MANUAL = ROOT / "docs/metrics.md"
@@ -105,8 +103,7 @@ def run_traffic(clients: Clients) -> Outcome:
     eventually(lambda: clients.route("%DLQ%quitters"), bool)
     # The consumer would take ten seconds to say so.
     backlog.ask(wire.commit_offset("failing", 0, "quitters", 2))
-    with wire.Peer(site.broker_port) as broker:
-        assert broker.ask(wire.send("absent", 0, b"body")).header["code"] == 17
+    assert site.ask(wire.send("absent", 0, b"body")).code == 17
 
     outcomes = []
 
@@ -218,11 +215,11 @@ def test_ramjets_own_figures_are_true_and_all_are_documented(
         Clients(drivers, site) as clients,
     ):
         ready_ms = now_ms()
-        backlog = run_traffic(clients).backlog
+        run_traffic(clients)
         eventually(lambda: Scrape(site.http_port).total("ramjet_parked_pulls"), bool)
         cpu_before, scrape = server.cpu_seconds(), Scrape(site.http_port)
         cpu_after = server.cpu_seconds()
-        status = json.loads(backlog.ask(wire.runtime_info()).body)["table"]
+        status = site.runtime_info()
         own_memory = server.own_memory_bytes()
 
     def value(name: str, **labels: str) -> float:
@@ -365,8 +362,7 @@ def test_a_sync_master_and_its_slave_are_ready_only_together(
     master = Site(
         tmp_path / "master", segment_bytes=8 << 20, broker_conf={"brokerRole": "SYNC_MASTER"}
     )
-    conf = {"brokerRole": "SLAVE", "brokerId": 1}
-    slave = replace(master, folder=tmp_path / "slave", broker_port=free_port(), broker_conf=conf)
+    slave = master.slave(SLAVE_ROLE)
 
     def await_readiness(site: Site, *, ready: bool) -> str:
         expected = 200 if ready else 503
@@ -420,7 +416,7 @@ def test_a_full_disk_is_reported_until_its_limit_is_raised(ramjet: Ramjet, own: 
     ):
         broker.ask(wire.create_topic("orders", 1)).required()
         set_limit(1, is_full=True)
-        assert broker.ask(wire.send("orders", 0, b"body")).header["code"] == 14
+        assert broker.ask(wire.send("orders", 0, b"body")).code == 14
         assert Scrape(site.http_port).total("ramjet_sends_failed_total") == 1
 
         set_limit(100, is_full=False)
@@ -435,8 +431,7 @@ def test_rocketmqs_exporter_settings_open_the_port_without_the_console(
     place = {"listenPort": site.broker_port, "bindAddress": "127.0.0.1", "brokerIP1": "127.0.0.1"}
     store = {"storePathRootDir": site.store, "mappedFileSizeCommitLog": site.segment_bytes}
     settings = {**site.broker_conf, **place, **store, "namesrvAddr": site.nameserver}
-    conf = site.folder / "broker.conf"
-    conf.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    conf = write_conf(site.folder / "broker.conf", settings)
 
     command: list[str | Path] = [ramjet.program, "broker", "--config", conf]
     with ramjet.nameserver(site), Server(command, ready="is ready", log=site.folder / "broker.log"):

@@ -4,7 +4,6 @@ import hashlib
 import random
 import subprocess
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from tests.interop.clients import Clients, Producer, eventually, unique
-from tests.interop.driver import Driver, Library
+from tests.interop.driver import Drivers, Library
 from tests.interop.leases import Lease, Popper, bodies
 from tests.interop.messages import Delivery, Message, Receipt, asking, in_order, now_ms, samples
 from tools.process import PATIENCE_SECONDS, Server
-from tools.servers import Implementation, Ramjet, RocketMQ, Site
+from tools.servers import Ramjet, RocketMQ, Site
 
 pytestmark = pytest.mark.ramjet_only
 
@@ -376,14 +375,13 @@ def digests(folder: Path) -> dict[Path, bytes]:
 
 
 def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
-    subject: Implementation, drivers: Callable[[Library], Driver], tmp_path: Path
+    ramjet: Ramjet, drivers: Drivers, tmp_path: Path
 ) -> None:
-    assert isinstance(subject, Ramjet)
     site = Site(
         tmp_path, segment_bytes=SEGMENT_BYTES, broker_name=BROKER_NAME, broker_conf=BROKER_CONF
     )
     pending = {"changed": True, "open_transactions": 1}
-    with subject.nameserver(site), Clients(drivers, site) as clients:
+    with ramjet.nameserver(site), Clients(drivers, site) as clients:
         with RocketMQ(extra_broker_settings={"timerRollWindowSlot": 6}).broker(site) as broker:
             ledger = Ledger(clients)
             _, first = ledger.timer("at log offset 0", 30)
@@ -394,7 +392,7 @@ def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
             ledger.work(is_rocketmq=True)
             stop(broker, ledger)
 
-        with subject.take_over(site, {"store.max_size": 4 * SEGMENT_BYTES}) as broker:
+        with ramjet.take_over(site, {"store.max_size": 4 * SEGMENT_BYTES}) as broker:
             ledger.inherit()
             casualties.audit()
             eventually(
@@ -402,7 +400,7 @@ def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
             )
             ledger.work(is_rocketmq=False)
             broker.stop()
-        assert subject.hand_back(site).items() >= pending.items()
+        assert ramjet.hand_back(site).items() >= pending.items()
 
         handed_ms = now_ms()
         with RocketMQ().broker(site) as broker:
@@ -415,13 +413,13 @@ def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
             ledger.allow_repeated_leases(handed_ms)
 
         taken_ms = now_ms()
-        with subject.take_over(site, {}) as broker:
+        with ramjet.take_over(site, {}) as broker:
             ledger.inherit()
             casualties.audit()
             ledger.work(is_rocketmq=False)
             broker.kill()
             ledger.allow_repeated_leases(taken_ms)
-        assert subject.hand_back(site).items() >= pending.items()
+        assert ramjet.hand_back(site).items() >= pending.items()
 
         with RocketMQ().broker(site) as broker:
             ledger.inherit()
@@ -429,8 +427,8 @@ def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
             ledger.await_all()
             stop(broker, ledger)
 
-        check_that_a_refusal_changes_nothing(subject, site)
-        with subject.take_over(site, {}) as broker:
+        check_that_a_refusal_changes_nothing(ramjet, site)
+        with ramjet.take_over(site, {}) as broker:
             ledger.await_routes()
             ledger.await_held([ledger.delay(1), ledger.timer("last", 1)[0]])
             ledger.audit()
@@ -438,7 +436,7 @@ def test_a_store_moves_in_and_out_after_stops_and_kills_and_loses_nothing(
             assert ledger.producer.send(revived, samples(1))[0].offset == 0
             broker.stop()
         # The two that wait for hours have outlasted their segment, and every move.
-        far = subject.hand_back(site)
+        far = ramjet.hand_back(site)
         assert (far["timers"], far["delayed_messages"], far["open_transactions"]) == (2, 0, 0)
 
 

@@ -2,14 +2,14 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from tests.interop.clients import Clients
-from tests.interop.driver import Driver, Library
+from tests.interop.driver import Drivers, Library
 from tests.interop.mqadmin import Backlog, both_releases
 from tools.servers import Implementation, Ramjet, Site
 from tools.workspace import ROOT
@@ -102,7 +102,7 @@ LACKING = [
 @pytest.fixture(scope="module")
 def spare(
     subject: Implementation,
-    drivers: Callable[[Library], Driver],
+    drivers: Drivers,
     tmp_path_factory: pytest.TempPathFactory,
 ) -> Iterator[Clients]:
     """Of servers apart from the shared ones, since RocketMQ acts on these commands."""
@@ -128,7 +128,7 @@ def test_a_command_for_a_missing_feature_is_refused(
 
 @both_releases
 def test_every_subcommand_has_a_scenario_and_a_place_in_the_manual(
-    drivers: Callable[[Library], Driver], library: Library
+    drivers: Drivers, library: Library
 ) -> None:
     usage = drivers(library).call("mqadmin", arguments=[])
     subcommands = set(re.findall(r"^   (\w+) ", usage, re.MULTILINE))

@@ -19,8 +19,7 @@ from tests.interop.mqadmin import (
     since_5,
 )
 from tools import wire
-from tools.process import free_port
-from tools.servers import Implementation
+from tools.servers import SLAVE_ROLE, Implementation
 
 
 def log_end(backlog: Backlog) -> int:
@@ -137,10 +136,7 @@ def test_a_master_and_its_slave_report_their_link(
     subject: Implementation, fresh: Clients, library: Library
 ) -> None:
     mqadmin, master = Mqadmin(fresh, library), fresh.site
-    conf = {"brokerRole": "SLAVE", "brokerId": 1}
-    slave = replace(
-        master, folder=master.folder / "slave", broker_port=free_port(), broker_conf=conf
-    )
+    slave = master.slave(SLAVE_ROLE)
     end = str(log_end(Backlog(fresh)))
 
     def status_of(address: str) -> dict[str, str]:

@@ -17,11 +17,6 @@ from tools.servers import Implementation, Ramjet, Settings, Site
 TOPIC = "orders"
 
 
-def code_of(site: Site, request: wire.Request) -> int:
-    with wire.Peer(site.broker_port) as broker:
-        return int(broker.ask(request).header["code"])
-
-
 def routed_permission(site: Site) -> int | None:
     with wire.Peer(site.nameserver_port) as nameserver:
         reply = nameserver.ask(wire.route(TOPIC))
@@ -29,25 +24,26 @@ def routed_permission(site: Site) -> int | None:
 
 
 def pull_as_new_group(site: Site) -> int:
-    return code_of(site, wire.pull(TOPIC, 0, 0, 1, unique("group")))
+    return site.ask(wire.pull(TOPIC, 0, 0, 1, unique("group"))).code
 
 
 def send_to_new_topic(site: Site) -> int:
-    return code_of(site, wire.send(unique("topic"), 0, b"body", defaultTopic="TBW102"))
+    return site.ask(wire.send(unique("topic"), 0, b"body", defaultTopic="TBW102")).code
 
 
 def send_large(site: Site) -> int:
-    return code_of(site, wire.send(TOPIC, 0, bytes(5000)))
+    return site.ask(wire.send(TOPIC, 0, bytes(5000))).code
 
 
 def send_half(site: Site) -> int:
-    properties = f"TRAN_MSG\1true\2PGROUP\1producers\2UNIQ_KEY\1{unique('id')}\2"
-    return code_of(site, wire.send(TOPIC, 0, b"body", properties=properties, sysFlag=4))
+    half = {"TRAN_MSG": "true", "PGROUP": "producers", "UNIQ_KEY": unique("id")}
+    properties = wire.pack_properties(half)
+    return site.ask(wire.send(TOPIC, 0, b"body", properties=properties, sysFlag=4)).code
 
 
 def recall_nothing(site: Site) -> int:
     fields = {"topic": TOPIC, "producerGroup": "producers", "recallHandle": "nothing"}
-    return code_of(site, wire.Request(370, fields))
+    return site.ask(wire.Request(370, fields)).code
 
 
 @dataclass(frozen=True)
@@ -69,9 +65,9 @@ CHANGES = [
 
 
 def prepare(site: Site) -> None:
-    assert code_of(site, wire.create_topic(TOPIC, 1)) == 0
+    assert site.ask(wire.create_topic(TOPIC, 1)).code == 0
     eventually(lambda: routed_permission(site), bool)
-    assert code_of(site, wire.send(TOPIC, 0, b"body")) == 0
+    assert site.ask(wire.send(TOPIC, 0, b"body")).code == 0
 
 
 def update(mqadmin: Mqadmin, key: str, value: object) -> str:
@@ -160,7 +156,7 @@ def test_new_topics_get_the_new_number_of_queues(fresh: Clients) -> None:
     topic = unique("topic")
     assert "success" in update(Mqadmin(fresh, Library.JAVA_5), "defaultTopicQueueNums", 3)
     send = wire.send(topic, 0, b"body", defaultTopic="TBW102", defaultTopicQueueNums=16)
-    assert code_of(fresh.site, send) == 0
+    assert fresh.site.ask(send).code == 0
     eventually(lambda: fresh.route(topic), lambda route: route and route["writeQueueNums"] == 3)
 
 
@@ -193,7 +189,7 @@ def test_a_tighter_limit_removes_segments(
     with ramjet.having({**LENIENT, **before}).serve(site), own:
         prepare(site)
         for _ in range(15):
-            assert code_of(site, wire.send(TOPIC, 0, bytes(300_000))) == 0
+            assert site.ask(wire.send(TOPIC, 0, bytes(300_000))).code == 0
         reader = own.reader(TOPIC)
         assert reader.min_offset() == 0
 
@@ -214,7 +210,7 @@ def test_other_keys_and_wrong_values_are_refused(fresh: Clients) -> None:
         assert re.search(f"CODE: .*{key}", update(mqadmin, key, "soon"))
     # One bad key spoils the request, and each server takes only its own keys.
     mixed = f"fileReservedTime=24\nstorePathRootDir={elsewhere}\n".encode()
-    assert code_of(site, wire.Request(25, body=mixed)) == 16
+    assert site.ask(wire.Request(25, body=mixed)).code == 16
     assert "CODE: 16 " in mqadmin.attempt("updateNamesrvConfig -k fileReservedTime -v 24")
 
     assert settings(mqadmin) == before

@@ -40,14 +40,9 @@ def popper(site: Site) -> Popper:
     return Popper.create(site.broker_port, site.broker_name)
 
 
-def code(reply: wire.Reply) -> int:
-    return int(reply.header["code"])
-
-
 def popping_group(clients: Clients, topic: str) -> str:
     group = unique("group")
-    with wire.Peer(clients.site.broker_port) as broker:
-        broker.ask(wire.create_group(group)).required()
+    clients.site.ask(wire.create_group(group)).required()
     output = clients.mqadmin(
         f"setConsumeMode -b {clients.site.broker} -t {topic} -g {group} -m POP"
     )
@@ -103,7 +98,7 @@ def test_the_broker_deals_queues_by_the_groups_mode(site: Site) -> None:
     names = {"topic": popper.topic, "consumerGroup": popper.group}
 
     def set_mode(**fields: object) -> int:
-        return code(popper.ask(wire.Request(401, body=json.dumps(names | fields).encode())))
+        return popper.ask(wire.Request(401, body=json.dumps(names | fields).encode())).code
 
     def dealt(client: str, strategy: str = "AVG") -> set[tuple[str, int]]:
         asker = {"clientId": client, "strategyName": strategy, "messageModel": "CLUSTERING"}
@@ -168,7 +163,7 @@ def test_a_bad_pop_is_refused_and_leases_nothing(popper: Popper) -> None:
     ]
     for fields, expected in cases:
         request = popper.pop_request()
-        assert code(popper.ask(replace(request, fields={**request.fields, **fields}))) == expected
+        assert popper.ask(replace(request, fields={**request.fields, **fields})).code == expected
     assert bodies(popper.take(1)) == ["a"]
 
 
@@ -196,7 +191,7 @@ def test_a_batch_ack_settles_the_messages_of_its_bits(popper: Popper) -> None:
     popper.take(1)
     leases = popper.take(11, SHORT_MS)
 
-    assert code(popper.ack_batch([])) == 208
+    assert popper.ack_batch([]).code == 208
     popper.ack_batch([each for each in leases if each.body not in "cj"]).required()
     check_that_only_these_return(popper, ["c", "j"])
 
@@ -232,9 +227,9 @@ def test_a_malformed_receipt_is_refused_and_settles_nothing(popper: Popper) -> N
     malformed += [" ".join([words[0], "9" * 30, *words[2:]])]
 
     for receipt in malformed:
-        assert code(popper.about(ACK, lease, extraInfo=receipt)) == 1, receipt
+        assert popper.about(ACK, lease, extraInfo=receipt).code == 1, receipt
     for receipt in malformed[:2]:
-        assert code(popper.about(CHANGE, lease, extraInfo=receipt, invisibleTime=600_000)) == 1
+        assert popper.about(CHANGE, lease, extraInfo=receipt, invisibleTime=600_000).code == 1
     check_that_only_these_return(popper, ["a"])
 
 
@@ -246,7 +241,7 @@ def test_a_receipt_for_a_place_that_does_not_exist_is_refused(
     (lease,) = popper.take(1)
 
     def answer(**place: object) -> int:
-        return code(popper.about(request_code, lease, invisibleTime=600_000, **place))
+        return popper.about(request_code, lease, invisibleTime=600_000, **place).code
 
     assert answer(topic="absent") == 17
     assert [answer(queueId=queue) for queue in (-1, 1)] == [13, 13]
@@ -283,15 +278,15 @@ def test_the_receipt_of_an_expired_lease_does_not_settle_the_next(popper: Popper
 
 def test_a_peek_shows_what_a_pop_would_take_and_leases_nothing(popper: Popper) -> None:
     peek = popper.request(PEEK, maxMsgNums=2)
-    assert code(popper.ask(peek)) == 19
+    assert popper.ask(peek).code == 19
     popper.send(*"abcd")
     popper.take(1)
 
     reply = popper.ask(peek)
     assert (bodies(records(reply)), reply.fields["restNum"]) == (["b", "c"], "3")
     assert bodies(popper.take(3)) == ["b", "c", "d"]
-    assert code(popper.ask(popper.request(PEEK, maxMsgNums=2, topic="absent"))) == 17
-    assert code(popper.ask(popper.request(PEEK, maxMsgNums=2, queueId=1))) == 29
+    assert popper.ask(popper.request(PEEK, maxMsgNums=2, topic="absent")).code == 17
+    assert popper.ask(popper.request(PEEK, maxMsgNums=2, queueId=1)).code == 29
 
 
 def test_a_notification_tells_of_a_message_and_leases_nothing(popper: Popper) -> None:
@@ -308,7 +303,7 @@ def test_a_notification_tells_of_a_message_and_leases_nothing(popper: Popper) ->
     assert has_message(0)
     assert bodies(popper.take(1)) == ["a"]
     eventually(lambda: has_message(0), lambda has: not has)
-    assert code(popper.ask(popper.request(NOTIFICATION, pollTime=0, bornTime=0, topic="no"))) == 17
+    assert popper.ask(popper.request(NOTIFICATION, pollTime=0, bornTime=0, topic="no")).code == 17
 
 
 def test_waiting_pops_are_counted_and_each_arrival_answers_one(site: Site) -> None:
@@ -330,7 +325,7 @@ def test_waiting_pops_are_counted_and_each_arrival_answers_one(site: Site) -> No
             eventually(lambda: sum(pop.done() for pop in pops), (answered + 1).__eq__, seconds=30)
     assert sorted(bodies(pop.result()) for pop in pops) == [["a"], ["b"], ["c"]]
     await_waiters(0)
-    assert code(popper.ask(popper.request(POLLING_INFO, topic="absent"))) == 17
+    assert popper.ask(popper.request(POLLING_INFO, topic="absent")).code == 17
 
 
 def test_an_ordered_pop_blocks_its_queue_for_all_but_the_same_attempt(popper: Popper) -> None:
@@ -343,7 +338,7 @@ def test_an_ordered_pop_blocks_its_queue_for_all_but_the_same_attempt(popper: Po
     a, b = popper.take(2, order="true", attemptId="first")
     assert bodies([a, b]) == bodies(lost) == ["a", "b"]
     popper.ack(*lost)
-    assert code(popper.about(ACK, replace(a, offset=3))) == 13
+    assert popper.about(ACK, replace(a, offset=3)).code == 13
     popper.ack(b)
     assert popper.pop(order="true", attemptId="second") == []
 

@@ -49,13 +49,12 @@ def by_body(received: list[Received]) -> list[Message]:
 
 
 def queue_end(gateway: Gateway, topic: str, queue: int = 0) -> int:
-    return int(gateway.ask(wire.queue_end(topic, queue)).required().fields["offset"])
+    return gateway.site.ask(wire.queue_end(topic, queue)).offset
 
 
 def await_offsets_at_the_end(gateway: Gateway, topic: str, group: str, queues: int = 1) -> None:
     def lag(queue: int) -> int:
-        reply = gateway.ask(wire.committed_offset(topic, queue, group))
-        offset = int(reply.fields["offset"]) if reply.is_success else 0
+        offset = gateway.site.committed_offset(topic, queue, group) or 0
         return queue_end(gateway, topic, queue) - offset
 
     eventually(lambda: [lag(queue) for queue in range(queues)], lambda lags: not any(lags))
@@ -63,7 +62,7 @@ def await_offsets_at_the_end(gateway: Gateway, topic: str, group: str, queues: i
 
 def dead_letter(gateway: Gateway, group: str) -> Record:
     pull = wire.pull(f"%DLQ%{group}", 0, 0, 32)
-    (only,) = records(eventually(lambda: gateway.ask(pull), lambda reply: reply.is_success))
+    (only,) = records(eventually(lambda: gateway.site.ask(pull), lambda reply: reply.is_success))
     return only
 
 
@@ -229,7 +228,7 @@ def ramjet_shows_the_group_and_resends_its_dead_letter(ramjet: Ramjet, gateway: 
     consumer.change(bad, 1)
     # The proxy makes a dead letter of it on its way to the consumer.
     dead = wire.pull(f"%DLQ%{group}", 0, 0, 1)
-    eventually(lambda: not consumer.poll(1) and gateway.ask(dead).is_success, bool)
+    eventually(lambda: not consumer.poll(1) and gateway.site.ask(dead).is_success, bool)
     shown = await_shown(lag=0, in_flight=0, dead_letters=1)
     assert [finding["kind"] for finding in shown["findings"]] == ["dead_letters"]
 

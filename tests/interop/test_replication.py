@@ -10,18 +10,17 @@ from typing import Any
 import pytest
 
 from tests.interop.clients import Clients, eventually, unique
-from tests.interop.driver import ClientError, Driver, Library
+from tests.interop.driver import ClientError, Drivers, Library
 from tests.interop.messages import Message, asking, by_body, in_order, samples
 from tools import wire
 from tools.group import Group
-from tools.ledger import QUEUES, Audit, Ledger, queue_ends, read_all
-from tools.process import PATIENCE_SECONDS, free_port
-from tools.servers import Ramjet, RocketMQ, Settings, Site
+from tools.ledger import QUEUES, Audit, Ledger, read_all
+from tools.process import PATIENCE_SECONDS
+from tools.servers import SLAVE_ROLE, Ramjet, RocketMQ, Settings, Site
 from tools.traffic import Traffic
 
 pytestmark = pytest.mark.ramjet_only
 
-Drivers = Callable[[Library], Driver]
 
 COMMON = {
     "messageDelayLevel": "1s 8s",
@@ -30,13 +29,12 @@ COMMON = {
     "transactionCheckMax": 10_000,
 }
 SYNC_MASTER = COMMON | {"brokerRole": "SYNC_MASTER", "inSyncReplicas": 2, "totalReplicas": 2}
-SLAVE = COMMON | {"brokerRole": "SLAVE", "brokerId": 1, "slaveReadEnable": "true"}
+SLAVE = COMMON | SLAVE_ROLE | {"slaveReadEnable": "true"}
 
 
 def pair_of_sites(folder: Path, master_conf: Settings) -> tuple[Site, Site]:
     master = Site(folder / "master", segment_bytes=8 << 20, broker_conf=master_conf)
-    slave = replace(master, folder=folder / "slave", broker_port=free_port(), broker_conf=SLAVE)
-    return master, slave
+    return master, master.slave(SLAVE)
 
 
 def cluster(ramjet: Ramjet, site: Site, *words: object) -> subprocess.CompletedProcess[str]:
@@ -68,14 +66,8 @@ def audit(traffic: Traffic, master: Site, replica: Site) -> None:
     with wire.Peer(master.broker_port) as original, wire.Peer(replica.broker_port) as copy:
         stored = read_all(original, topic)
         assert traffic.ledger.audit(stored) == Audit(lost=0, reused=0, undelivered=0)
-        becomes(lambda: queue_ends(copy, topic), queue_ends(original, topic))
+        becomes(lambda: copy.queue_ends(topic, QUEUES), original.queue_ends(topic, QUEUES))
         assert read_all(copy, topic) == stored
-
-
-def committed_on(site: Site, topic: str, group: str) -> int | None:
-    with wire.Peer(site.broker_port) as broker:
-        reply = broker.ask(wire.committed_offset(topic, 0, group))
-    return int(reply.fields["offset"]) if reply.is_success else None
 
 
 def test_the_ledger_notices_each_kind_of_harm() -> None:
@@ -148,20 +140,20 @@ def test_ramjet_follows_rocketmq_and_takes_its_place(
                 # The round that brings the first offset may have begun before all the above.
                 for offset in (16, 17):
                     consumer.commit(offset)
-                    becomes(lambda: committed_on(slave, topic, group), offset)
+                    becomes(lambda: slave.committed_offset(topic, 0, group), offset)
             rocketmq.kill()
 
             becomes(lambda: status(ramjet, master, "id"), [(1,)])
             with Clients(drivers, slave) as meanwhile:
                 assert meanwhile.push_consumer(Library.JAVA_5, topic, group).receive(13)
-            becomes(lambda: committed_on(slave, topic, group), len(plain))
+            becomes(lambda: slave.committed_offset(topic, 0, group), len(plain))
             follower.stop()
 
         heir = replace(slave, broker_conf=COMMON)
         with ramjet.broker(heir), Clients(drivers, heir) as after:
             becomes(lambda: status(ramjet, heir, "id"), [(0,)])
             assert after.reader(topic).read(len(plain)) == written
-            assert committed_on(heir, topic, group) == len(plain)
+            assert heir.committed_offset(topic, 0, group) == len(plain)
             shown = after.mqadmin(f"getConsumerConfig -g {group}")
             assert "retryMaxTimes=7" in "".join(shown.split()), shown
 
@@ -192,7 +184,7 @@ def test_rocketmq_follows_a_sync_master_and_serves_when_it_is_gone(
         with RocketMQ().broker(slave):
             becomes(lambda: status(ramjet, master, "replicas", "lag"), [(1, None), (None, 0)])
             producer.send(topic, messages[1:])
-            becomes(lambda: committed_on(slave, topic, group), 1)
+            becomes(lambda: slave.committed_offset(topic, 0, group), 1)
             eventually(lambda: 'retryMaxTimes":7' in groups_on(slave), bool)
             broker.kill()
 
@@ -202,8 +194,7 @@ def test_rocketmq_follows_a_sync_master_and_serves_when_it_is_gone(
 
 
 def groups_on(site: Site) -> str:
-    with wire.Peer(site.broker_port) as broker:
-        return "".join(broker.ask(wire.all_groups()).required().body.decode().split())
+    return "".join(site.ask(wire.all_groups()).required().body.decode().split())
 
 
 def test_stock_clients_carry_on_through_a_failover_and_a_handover(

@@ -1,22 +1,19 @@
 """Delays, timers and transactions in groups that mix Ramjet with RocketMQ 5.5.0."""
 
 import struct
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.interop.clients import Clients, Producer, eventually, unique
-from tests.interop.driver import Driver, Library
+from tests.interop.driver import Drivers
 from tests.interop.messages import Message, asking, now_ms
 from tools import wire
-from tools.process import free_port
-from tools.servers import Implementation, Ramjet, RocketMQ, Site
+from tools.servers import SLAVE_ROLE, Ramjet, RocketMQ, Site
 
 pytestmark = pytest.mark.ramjet_only
 
-Drivers = Callable[[Library], Driver]
 
 MASTER = {
     "messageDelayLevel": "1s 30s",
@@ -26,14 +23,13 @@ MASTER = {
     "transactionCheckInterval": 500,
     "transactionCheckMax": 10_000,
 }
-SLAVE = MASTER | {"brokerRole": "SLAVE", "brokerId": 1, "slaveReadEnable": "true"}
+SLAVE = MASTER | SLAVE_ROLE | {"slaveReadEnable": "true"}
 FAR_SECONDS = 30
 
 
 def pair_of_sites(folder: Path) -> tuple[Site, Site]:
     master = Site(folder / "master", segment_bytes=8 << 20, broker_conf=MASTER)
-    slave = replace(master, folder=folder / "slave", broker_port=free_port(), broker_conf=SLAVE)
-    return master, slave
+    return master, master.slave(SLAVE)
 
 
 class Held:
@@ -83,8 +79,7 @@ class Held:
 
 
 def end_of(site: Site, topic: str) -> int:
-    with wire.Peer(site.broker_port) as broker:
-        return int(broker.ask(wire.queue_end(topic, 0)).required().fields["offset"])
+    return site.ask(wire.queue_end(topic, 0)).offset
 
 
 def await_round_of_copying(master: Site, slave: Site, held: Held) -> None:
@@ -103,16 +98,15 @@ def time_in(path: Path, position: int) -> int:
 
 @pytest.mark.parametrize("is_rolling_move", [False, True])
 def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
-    subject: Implementation, drivers: Drivers, tmp_path: Path, is_rolling_move: bool
+    ramjet: Ramjet, drivers: Drivers, tmp_path: Path, is_rolling_move: bool
 ) -> None:
     """In a rolling move, both brokers begin as RocketMQ and end as Ramjet."""
-    assert isinstance(subject, Ramjet)
     master, slave = pair_of_sites(tmp_path)
-    with subject.nameserver(master):
+    with ramjet.nameserver(master):
         with RocketMQ().broker(master) as rocketmq, Clients(drivers, master) as clients:
             held = Held(clients)
             producer = clients.producer(group=held.group)
-            with (RocketMQ() if is_rolling_move else subject).broker(slave) as follower:
+            with (RocketMQ() if is_rolling_move else ramjet).broker(slave) as follower:
                 held.settle(clients, producer)
                 settled_ms = now_ms()
                 held.hold(producer)
@@ -120,7 +114,7 @@ def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
                 eventually(lambda: end_of(slave, "rmq_sys_wheel_timer"), lambda end: end >= 7)
                 eventually(producer.checks, lambda checks: len(checks) > 1)
                 follower.stop()
-            with subject.broker(slave) as follower:
+            with ramjet.broker(slave) as follower:
                 marks = slave.store / "ramjet/released"
                 eventually(lambda: time_in(marks, 4), lambda time_ms: time_ms > settled_ms)
                 if is_rolling_move:
@@ -129,7 +123,7 @@ def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
                     producer.send(held.topic, [asking(Message("last release"), DELAY=1)])
                     clients.reader(held.topic).read(len(Held.SETTLED) + 1)
                     rocketmq.stop()
-                    with subject.take_over(master, {}) as new_master:
+                    with ramjet.take_over(master, {}) as new_master:
                         follower.resume()
                         await_round_of_copying(master, slave, held)
                         new_topic = clients.new_topic(queues=1)
@@ -141,18 +135,17 @@ def test_a_slave_of_rocketmq_takes_its_place_and_repeats_nothing(
                 follower.kill()
 
         heir = replace(slave, broker_conf=MASTER)
-        with subject.broker(heir), Clients(drivers, heir) as clients:
+        with ramjet.broker(heir), Clients(drivers, heir) as clients:
             late = ("last release",) if is_rolling_move else ()
             assert held.finish(clients) == sorted(Held.SETTLED + Held.PENDING + late)
 
 
 def test_a_promoted_rocketmq_slave_loses_nothing_that_ramjet_held(
-    subject: Implementation, drivers: Drivers, tmp_path: Path
+    ramjet: Ramjet, drivers: Drivers, tmp_path: Path
 ) -> None:
-    assert isinstance(subject, Ramjet)
     master, slave = pair_of_sites(tmp_path)
-    with subject.nameserver(master):
-        with subject.broker(master) as ramjet, Clients(drivers, master) as clients:
+    with ramjet.nameserver(master):
+        with ramjet.broker(master) as broker, Clients(drivers, master) as clients:
             held = Held(clients)
             producer = clients.producer(group=held.group)
             held.settle(clients, producer)
@@ -167,7 +160,7 @@ def test_a_promoted_rocketmq_slave_loses_nothing_that_ramjet_held(
                 eventually(now_ms, lambda time_ms: time_ms > passed_ms)
                 assert end_of(slave, held.topic) <= end_of(master, held.topic)
                 follower.stop()
-            ramjet.kill()
+            broker.kill()
 
         logs = "".join(log.read_text() for log in slave.folder.rglob("logs/rocketmqlogs/*.log"))
         assert "Update slave delay offset from master" in logs

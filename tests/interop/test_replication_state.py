@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,8 @@ import pytest
 
 from tools import wire
 from tools.group import Group
-from tools.process import Server, free_port, wait_until
-from tools.servers import Ramjet, RocketMQ, Site
+from tools.process import Server, wait_until
+from tools.servers import SLAVE_ROLE, Ramjet, RocketMQ, Site
 
 pytestmark = pytest.mark.ramjet_only
 
@@ -27,9 +26,7 @@ def pair_of_sites(folder: Path) -> tuple[Site, Site]:
     table = {name: {"topicName": name, "perm": 6} for name in OLD_TOPICS}
     (master.store / "config").mkdir(parents=True)
     (master.store / "config/topics.json").write_text(json.dumps({"topicConfigTable": table}))
-    conf = {"brokerId": 1, "brokerRole": "SLAVE"}
-    slave = replace(master, folder=folder / "slave", broker_port=free_port(), broker_conf=conf)
-    return master, slave
+    return master, master.slave(SLAVE_ROLE)
 
 
 def ask(site: Site, *requests: wire.Request) -> wire.Reply:
@@ -46,12 +43,6 @@ def commit(site: Site, offset: int) -> None:
     ask(site, wire.commit_offset(*PLACE, offset))
 
 
-def committed(site: Site) -> int | None:
-    with wire.Peer(site.broker_port) as broker:
-        reply = broker.ask(wire.committed_offset(*PLACE))
-    return int(reply.fields["offset"]) if reply.is_success else None
-
-
 def members(site: Site) -> dict[int, str]:
     with wire.Peer(site.nameserver_port) as nameserver:
         group = {"clusterName": site.cluster, "brokerName": site.broker_name}
@@ -63,21 +54,14 @@ def await_copy(condition: Callable[[], bool], what: str) -> None:
     wait_until(condition, what, pause_seconds=0.2)
 
 
-def test_a_slave_keeps_up_with_all_of_rocketmqs_topics(subject: Ramjet, tmp_path: Path) -> None:
+def test_a_slave_keeps_up_with_all_of_rocketmqs_topics(ramjet: Ramjet, tmp_path: Path) -> None:
     master, slave = pair_of_sites(tmp_path)
-    with subject.nameserver(master), RocketMQ().broker(master), subject.broker(slave) as follower:
+    with ramjet.nameserver(master), RocketMQ().broker(master), ramjet.broker(slave) as follower:
         commit(master, 5)
-        await_copy(lambda: committed(slave) == 5, "the offset")
+        await_copy(lambda: slave.committed_offset(*PLACE) == 5, "the offset")
         assert old_topics(slave).keys() == set(OLD_TOPICS)
 
-        change = {
-            **wire.create_topic("old-999", 3).fields,
-            "topicFilterType": "SINGLE_TAG",
-            "defaultTopic": "TBW102",
-            "order": "false",
-            "attributes": "+message.type=FIFO",
-        }
-        ask(master, wire.Request(17, change))
+        ask(master, wire.create_topic("old-999", 3, order="false", attributes="+message.type=FIFO"))
         ask(master, wire.Request(215, {"topic": "old-7"}))
         await_copy(lambda: "old-7" not in old_topics(slave), "the deletion")
         assert old_topics(slave) == old_topics(master)
@@ -87,19 +71,19 @@ def test_a_slave_keeps_up_with_all_of_rocketmqs_topics(subject: Ramjet, tmp_path
 
 
 def test_a_returning_master_takes_the_progress_made_on_rocketmq(
-    subject: Ramjet, tmp_path: Path
+    ramjet: Ramjet, tmp_path: Path
 ) -> None:
     master, slave = pair_of_sites(tmp_path)
-    with subject.nameserver(master), subject.broker(master) as first:
+    with ramjet.nameserver(master), ramjet.broker(master) as first:
         ask(master, *[wire.send("old-7", 0, b"x")] * 10)
         commit(master, 3)
         with RocketMQ().broker(slave):
-            await_copy(lambda: committed(slave) == 3, "the offset")
+            await_copy(lambda: slave.committed_offset(*PLACE) == 3, "the offset")
             assert old_topics(slave) == old_topics(master)
             first.stop()
             commit(slave, 8)
-            with subject.broker(master) as second:
-                assert committed(master) == 8
+            with ramjet.broker(master) as second:
+                assert master.committed_offset(*PLACE) == 8
                 second.stop()
 
 
@@ -109,11 +93,11 @@ class UnderRocketMQ(Ramjet):
 
 
 def test_rocketmqs_name_server_takes_a_successor_and_not_the_paused_master(
-    subject: Ramjet, tmp_path: Path
+    ramjet: Ramjet, tmp_path: Path
 ) -> None:
     site = Site(tmp_path, segment_bytes=8 << 20)
-    ramjet = UnderRocketMQ(subject.program, subject.extra_settings)
-    with Group(ramjet.having({"broker.register_interval": "100ms"}), site) as group:
+    brokers = UnderRocketMQ(ramjet.program, ramjet.extra_settings)
+    with Group(brokers.having({"broker.register_interval": "100ms"}), site) as group:
         first = group.settle()
         await_copy(lambda: members(site).get(0) == group.sites[first].broker, "the master")
         ask(group.sites[first], wire.create_topic("orders", 4))

@@ -1,11 +1,11 @@
 """Rewinding a group, on the server and through its members."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import pytest
 
 from tests.interop.clients import Clients, PushConsumer, eventually, unique
-from tests.interop.driver import JAVA, Driver, Library
+from tests.interop.driver import JAVA, Drivers, Library
 from tests.interop.messages import by_body, now_ms, samples
 from tools.servers import Implementation, Site
 
@@ -49,7 +49,7 @@ def client_side_site(
 
 
 @pytest.fixture
-def client_side(drivers: Callable[[Library], Driver], client_side_site: Site) -> Iterator[Clients]:
+def client_side(drivers: Drivers, client_side_site: Site) -> Iterator[Clients]:
     """Clients of a broker that leaves a reset to the group's members."""
     with Clients(drivers, client_side_site) as clients:
         yield clients
