@@ -261,7 +261,9 @@ def test_ramjets_own_figures_are_true_and_all_are_documented(
     assert value("process_resident_memory_bytes") > own_memory / 2
     (build,) = scrape.select("ramjet_build_info")
     version = subprocess.run([ramjet.program, "--version"], capture_output=True, text=True).stdout
-    assert all(build.labels[name] in version for name in ("version", "commit"))
+    for name in ("version", "commit"):
+        assert build.labels[name]
+        assert build.labels[name] in version
 
     assert complaints_about(scrape) == []
     tabled = [
@@ -446,6 +448,7 @@ def test_each_alert_fires_and_keeps_quiet_and_is_documented() -> None:
 
     text, manual = cases.read_text(), MANUAL.read_text()
     alerts = set(re.findall(r"- alert: (\w+)", ALERTS.read_text()))
+    assert alerts
     assert alerts == set(re.findall(r"alertname: (\w+), .*exp_alerts: \[\]", text))
     assert alerts == set(re.findall(r"alertname: (\w+)\n.*\n +exp_alerts:\n +- ", text))
     assert alerts == set(re.findall(r"^\| `(Ramjet\w+)`", manual, re.MULTILINE))

@@ -58,7 +58,7 @@ def test_the_cluster_is_listed_with_its_traffic(library: Library, fresh: Clients
     Backlog(fresh)
 
     def has_traffic(rows: list[list[str]]) -> bool:
-        return all(float(load.partition("(")[0]) > 0 for load in rows[0][5:7])
+        return [float(load.partition("(")[0]) > 0 for load in rows[0][5:7]] == [True, True]
 
     (row,) = eventually(lambda: mqadmin.rows("clusterList"), has_traffic)
     assert row[:5] == [site.cluster, site.broker_name, "0", site.broker, "V5_5_0"]
@@ -182,8 +182,12 @@ def test_clean_ups_take_what_has_expired_and_nothing_else(
         eventually(lambda: (segments / f"{0:020}").exists(), lambda exists: not exists)
         eventually(own.reader(old).min_offset, lambda offset: offset == 3)
 
+        def queue_files() -> list[Path]:
+            return list(site.store.glob(f"consumequeue/{old}/*/*"))
+
+        eventually(queue_files, bool)
         mqadmin.succeed(f"deleteTopic -c {site.cluster} -t {old}")
         mqadmin.succeed(f"cleanExpiredCQ -b {site.broker}")
         mqadmin.succeed(f"cleanUnusedTopic -b {site.broker}")
-        eventually(lambda: list(site.store.glob(f"consumequeue/{old}/*/*")), lambda left: not left)
+        eventually(queue_files, lambda left: not left)
         assert broker.ask(wire.pull_one(live, 0, 0)).first_message() == (0, 0, b"live")
