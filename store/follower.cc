@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/log.h"
+#include "store/framing.h"
 #include "store/record_check.h"
 
 namespace ramjet::store {
@@ -10,13 +11,6 @@ namespace {
 
 constexpr LogOffset bytes_per_step = 256_KiB;
 constexpr Duration reapply_delay = 100ms;
-
-/// Records and blanks both start with their size and a magic number.
-std::size_t size_of(std::string_view bytes) { return load_big_endian<std::uint32_t>(bytes.data()); }
-bool is_blank(std::string_view bytes) {
-  return load_big_endian<std::uint32_t>(bytes.data() + sizeof(std::uint32_t)) ==
-         protocol::blank_magic;
-}
 
 /// Such as a lack of descriptors.
 bool is_passing(const Error& error) {
@@ -53,8 +47,9 @@ Task<Result<void>> Follower::take(LogOffset offset, std::span<const std::string_
 
 Task<Result<void>> Follower::take_piece(std::string_view bytes) {
   while (!partial_.empty() && !bytes.empty()) {
-    const std::size_t wanted =
-        partial_.size() < protocol::blank_bytes ? protocol::blank_bytes : size_of(partial_.view());
+    const std::size_t wanted = partial_.size() < protocol::blank_bytes
+                                   ? protocol::blank_bytes
+                                   : prefix_of(partial_.view()).size;
     const std::string_view more = bytes.substr(0, wanted - partial_.size());
     partial_.append(more);
     bytes.remove_prefix(more.size());
@@ -86,18 +81,19 @@ Task<Result<void>> Follower::append_whole(std::string_view& bytes) {
 }
 
 Result<std::size_t> Follower::check(std::string_view bytes, LogOffset offset) const {
-  const std::size_t size = size_of(bytes);
+  const std::size_t size = prefix_of(bytes).size;
+  const bool is_blank = prefix_of(bytes).is_blank();
   const std::size_t room = layout_.segment_end(offset) - offset;
-  if (size <= (is_blank(bytes) ? protocol::blank_bytes - 1 : protocol::record_fixed_bytes) ||
-      size > (is_blank(bytes) ? max_run_bytes + protocol::blank_bytes : max_record_bytes)) {
+  if (size < (is_blank ? protocol::blank_bytes : min_record_bytes) ||
+      size > (is_blank ? max_run_bytes + protocol::blank_bytes : max_record_bytes)) {
     return cannot_copy_at(offset, "no record starts there");
   }
-  if (is_blank(bytes) ? size != room : size + protocol::blank_bytes > room) {
+  if (is_blank ? size != room : size + protocol::blank_bytes > room) {
     return cannot_copy_at(offset,
                           fmt::format("its segments are not of store.segment_size, {} bytes",
                                       layout_.segment_size()));
   }
-  if (is_blank(bytes) || size > bytes.size()) return size;
+  if (is_blank || size > bytes.size()) return size;
 
   const auto record = protocol::parse_record(bytes);
   if (!record) return cannot_copy_at(offset, record.error().message);
@@ -132,12 +128,16 @@ Task<Result<void>> Follower::apply_some() {
   Result<protocol::RecordView> record;
   Replayer::Fit fit = Replayer::Fit::placed;
   std::string_view rest = bytes->view();
-  while (rest.size() >= protocol::blank_bytes && size_of(rest) <= rest.size()) {
-    if (!is_blank(rest)) record = protocol::parse_record(rest);
-    if (!is_blank(rest) && record) fit = replayer_.place_copied(*record);
-    if (!record || fit != Replayer::Fit::placed) break;
-    next += static_cast<LogOffset>(size_of(rest));
-    rest.remove_prefix(size_of(rest));
+  while (rest.size() >= protocol::blank_bytes) {
+    const Prefix prefix = prefix_of(rest);
+    if (prefix.size > rest.size()) break;
+    if (!prefix.is_blank()) {
+      record = protocol::parse_record(rest);
+      if (record) fit = replayer_.place_copied(*record);
+      if (!record || fit != Replayer::Fit::placed) break;
+    }
+    next += prefix.size;
+    rest.remove_prefix(prefix.size);
   }
   writer_.release(sequencer_.take_dispatches(), next);
 
@@ -157,7 +157,7 @@ Task<Result<Buffer>> Follower::read_confirmed(LogOffset start) {
   const LogOffset limit = std::min(writer_.confirmed_end(), layout_.segment_end(start)) - start;
   auto bytes = co_await reader_.read(start, std::min(limit, bytes_per_step));
   if (!bytes || bytes->size() < protocol::blank_bytes) co_return std::move(bytes);
-  const std::size_t first = size_of(bytes->view());
+  const std::size_t first = prefix_of(bytes->view()).size;
   if (first <= bytes->size() || std::cmp_greater(first, limit)) co_return std::move(bytes);
   co_return co_await reader_.read(start, first);
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "protocol/record.h"
+#include "store/framing.h"
 
 namespace ramjet::store {
 namespace {

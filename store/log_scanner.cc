@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/units.h"
+#include "store/framing.h"
 #include "store/record_check.h"
 
 namespace ramjet::store {
@@ -18,18 +19,17 @@ Task<Result<std::optional<protocol::RecordView>>> LogScanner::next() {
       if (const auto loaded = co_await load(block_bytes); !loaded) co_return pass_on(loaded);
       if (unread_.size() < protocol::blank_bytes) co_return std::nullopt;
     }
-    const auto size = load_big_endian<std::uint32_t>(unread_.data());
-    const auto magic = load_big_endian<std::uint32_t>(unread_.data() + sizeof size);
-    if (size == 0 && magic == 0) co_return std::nullopt;
+    const Prefix prefix = prefix_of(unread_);
+    if (prefix.is_zeros()) co_return std::nullopt;
 
-    if (magic == protocol::blank_magic && position_ + size == layout_.segment_end(position_)) {
-      position_ += size;
+    if (prefix.is_blank() && position_ + prefix.size == layout_.segment_end(position_)) {
+      position_ += prefix.size;
       unread_ = {};
       segment_.reset();
       continue;
     }
-    if (size > unread_.size() && size <= max_record_bytes) {
-      const auto loaded = co_await load(std::max<std::size_t>(size, block_bytes));
+    if (prefix.size > unread_.size() && prefix.size <= max_record_bytes) {
+      const auto loaded = co_await load(std::max<std::size_t>(prefix.size, block_bytes));
       if (!loaded) co_return pass_on(loaded);
     }
     co_return take_record();

@@ -4,7 +4,7 @@
 
 #include "protocol/record.h"
 #include "runtime/buffer.h"
-#include "runtime/units.h"
+#include "store/framing.h"
 #include "store/record_check.h"
 
 namespace ramjet::store {
@@ -24,9 +24,9 @@ Task<Result<std::optional<Probed>>> probe_record(Disk& disk, const Layout& layou
   if (const auto read = co_await (*file)->read(position, bytes.span()); !read) {
     co_return pass_on(read);
   }
-  const auto size = load_big_endian<std::uint32_t>(bytes.data());
-  if (size <= protocol::record_fixed_bytes ||
-      size > std::min<std::uint64_t>(16_MiB, *file_size - position)) {
+  const std::size_t size = prefix_of(bytes.view()).size;
+  if (size < min_record_bytes ||
+      size > std::min<std::uint64_t>(max_record_bytes, *file_size - position)) {
     co_return std::nullopt;
   }
   bytes.extend(size - bytes.size());

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "protocol/record.h"
 #include "runtime/big_endian.h"
-#include "runtime/units.h"
+#include "store/framing.h"
 
 namespace ramjet::store {
 namespace {
@@ -26,8 +25,8 @@ QueueEntry decode_entry(const char* bytes) {
 }
 
 bool is_plausible(const QueueEntry& entry) {
-  return entry.log_offset >= 0 && std::cmp_greater(entry.size, protocol::record_fixed_bytes) &&
-         std::cmp_less_equal(entry.size, 16_MiB);
+  return entry.log_offset >= 0 && std::cmp_greater_equal(entry.size, min_record_bytes) &&
+         std::cmp_less_equal(entry.size, max_record_bytes);
 }
 
 std::uint32_t extend_checksum(std::uint32_t checksum, std::string_view entries) {

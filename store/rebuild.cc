@@ -6,6 +6,7 @@
 #include "runtime/state_file.h"
 #include "store/chores.h"
 #include "store/filler.h"
+#include "store/framing.h"
 #include "store/holding.h"
 #include "store/log_scanner.h"
 #include "store/probe.h"
@@ -197,7 +198,7 @@ std::string_view Rebuild::flaw_in_order(const protocol::RecordView& record,
   const QueueOffset expected = queue.range().max;
   if (expected == 0 || record.queue_offset == expected) return {};
   const LogOffset room = record.log_offset - result_.log_start;
-  if (record.queue_offset - queue.range().min > room / static_cast<LogOffset>(min_filler_bytes)) {
+  if (record.queue_offset - queue.range().min > most_records_in(room)) {
     return "a record's queue offset is impossibly high";
   }
   const bool follows_repair = filled_.upper_bound(queue.last().log_offset) != filled_.end();

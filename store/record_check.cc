@@ -2,7 +2,6 @@
 
 #include "protocol/names.h"
 #include "protocol/properties.h"
-#include "runtime/big_endian.h"
 #include "store/append_batch.h"
 #include "store/holding.h"
 
@@ -24,15 +23,6 @@ std::string_view flaw_of(const protocol::RecordView& record, LogOffset offset) {
     return "a record names no valid queue";
   }
   return {};
-}
-
-bool has_record_magic(const char* trace) {
-  const auto magic = load_big_endian<std::uint32_t>(trace + sizeof(std::int32_t));
-  return magic == protocol::record_magic_v1 || magic == protocol::record_magic_v2;
-}
-
-bool has_own_offset(const char* trace, LogOffset offset) {
-  return load_big_endian<LogOffset>(trace + record_trace_bytes - sizeof offset) == offset;
 }
 
 bool looks_torn(const protocol::RecordView& record) {

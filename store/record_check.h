@@ -5,23 +5,14 @@
 
 #include "protocol/record.h"
 #include "runtime/clock.h"
-#include "runtime/units.h"
 #include "store/layout.h"
 
 // What makes a record sound, and what it means for the queues.
 
 namespace ramjet::store {
 
-/// No frame can carry a larger one.
-inline constexpr std::size_t max_record_bytes = 16_MiB;
-
 /// Empty if the record is sound, and belongs at that offset.
 std::string_view flaw_of(const protocol::RecordView& record, LogOffset offset);
-
-// What the first bytes of a record can show by themselves.
-inline constexpr std::size_t record_trace_bytes = 36;
-bool has_record_magic(const char* trace);
-bool has_own_offset(const char* trace, LogOffset offset);
 
 /// No checksum covers the properties, so those that were never synced are searched for the zeros
 /// that a torn write leaves.

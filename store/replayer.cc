@@ -1,7 +1,7 @@
 #include "store/replayer.h"
 
 #include "runtime/log.h"
-#include "store/filler.h"
+#include "store/framing.h"
 #include "store/record_check.h"
 
 namespace ramjet::store {
@@ -34,7 +34,7 @@ Replayer::Fit Replayer::place_copied(const protocol::RecordView& record) {
   if (gap > 0 && next == 0) {
     sequencer_.reset_queue(queue, {.range = {gap, gap}}, record.log_offset);
   } else if (gap > 0) {
-    if (std::cmp_greater(gap, record.log_offset / min_filler_bytes) || gap > longest_gap) {
+    if (gap > most_records_in(record.log_offset) || gap > longest_gap) {
       return Fit::too_high;
     }
     sequencer_.skip(queue, gap, entry_for(record));

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "protocol/byte_reader.h"
 #include "runtime/units.h"
-#include "store/record_check.h"
+#include "store/framing.h"
 
 namespace ramjet::store::index {
 namespace {
@@ -14,7 +13,6 @@ constexpr std::size_t head_bytes = 128;
 constexpr std::size_t tail_bytes = protocol::max_properties_bytes + 1_KiB;
 
 constexpr std::size_t large_record_bytes = 2 * tail_bytes;
-constexpr std::size_t max_record_bytes = 32_MiB;
 
 }  // namespace
 
@@ -22,9 +20,9 @@ Result<std::optional<protocol::RecordView>> LogSkimmer::record_at(LogOffset offs
   if (loaded_from(offset).size() < protocol::blank_bytes) {
     if (const auto loaded = load(offset, read_ahead_, end); !loaded) return pass_on(loaded);
   }
-  protocol::ByteReader prefix(loaded_from(offset));
-  const std::size_t size = prefix.number<std::uint32_t>();
-  if (prefix.number<std::uint32_t>() == protocol::blank_magic) return std::nullopt;
+  const Prefix prefix = prefix_of(loaded_from(offset));
+  if (prefix.is_blank()) return std::nullopt;
+  const std::size_t size = prefix.size;
 
   // Large records come in company, and reading ahead would fetch the next one's body.
   const bool is_large = size > large_record_bytes;

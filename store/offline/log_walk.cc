@@ -5,6 +5,7 @@
 #include "protocol/byte_reader.h"
 #include "runtime/units.h"
 #include "store/filler.h"
+#include "store/framing.h"
 #include "store/probe.h"
 #include "store/record_check.h"
 
@@ -14,7 +15,7 @@ namespace {
 using Place = std::optional<LogOffset>;
 
 constexpr std::int64_t block_bytes = 1_MiB;
-constexpr std::int64_t min_record_bytes = min_filler_bytes;
+constexpr std::int64_t shortest_record = min_record_bytes;
 constexpr std::int64_t blank_bytes = protocol::blank_bytes;
 
 /// A record's size as its inner lengths have it, whatever its first two fields say. It is 0 unless
@@ -111,21 +112,19 @@ Task<Result<void>> LogWalk::weigh_evidence() {
 Task<Result<LogWalk::Sight>> LogWalk::look_at(LogOffset place) {
   const auto bytes = co_await window_.record_at(place);
   if (!bytes) co_return pass_on(bytes);
-  protocol::ByteReader head(*bytes);
-  const LogOffset size = head.number<std::uint32_t>();
-  const auto magic = head.number<std::uint32_t>();
+  const Prefix prefix = prefix_of(*bytes);
+  const LogOffset size = prefix.size;
 
-  Sight sight{.is_empty = size == 0 && magic == 0, .flaw = window_.absence(place, blank_bytes)};
+  Sight sight{.is_empty = prefix.is_zeros(), .flaw = window_.absence(place, blank_bytes)};
   if (!sight.flaw.empty()) co_return sight;
-  if (magic == protocol::blank_magic && place + size == layout_.segment_end(place)) {
+  if (prefix.is_blank() && place + size == layout_.segment_end(place)) {
     co_return Sight{.is_blank = true};
   }
   if (sight.is_empty) co_return Sight{.is_empty = true, .flaw = "there are zeros for records"};
 
   const auto record = protocol::parse_record(*bytes);
   if (record) sight.record = *record;
-  const bool has_magic = magic == protocol::record_magic_v1 || magic == protocol::record_magic_v2;
-  if (has_magic && size <= std::ssize(*bytes)) sight.flaw = window_.absence(place, size);
+  if (prefix.is_record() && size <= std::ssize(*bytes)) sight.flaw = window_.absence(place, size);
   if (sight.flaw.empty()) sight.flaw = record ? flaw_of(*record, place) : record.error().message;
   if (sight.flaw.empty() && may_be_torn(*record) && looks_torn(*record)) {
     sight.flaw = "a record's properties are torn";
@@ -172,7 +171,7 @@ Task<Result<Place>> LogWalk::end_of_damage() {
     }
     end = **next;
   }
-  end = std::max(end, position_ + min_record_bytes);
+  end = std::max(end, position_ + shortest_record);
   co_return end + blank_bytes > segment_end ? segment_end : end;
 }
 
@@ -181,7 +180,7 @@ Task<Result<Place>> LogWalk::next_sound_place(LogOffset place, LogOffset limit) 
   for (;;) {
     const auto next = co_await step_over(place);
     if (!next) co_return next;
-    if (!next->has_value()) co_return co_await search(place + min_record_bytes, limit);
+    if (!next->has_value()) co_return co_await search(place + shortest_record, limit);
     place = **next;
     if (place >= limit) co_return std::nullopt;
     const auto sight = co_await look_at(place);
@@ -195,9 +194,9 @@ Task<Result<Place>> LogWalk::step_over(LogOffset place) {
   auto bytes = co_await window_.record_at(place);
   if (!bytes) co_return pass_on(bytes);
   if (const auto record = protocol::parse_record(*bytes)) co_return place + record->bytes.size();
-  const std::size_t declared_size = protocol::ByteReader(*bytes).number<std::uint32_t>();
+  const std::size_t declared_size = prefix_of(*bytes).size;
 
-  bytes = co_await window_.at(place, LogWindow::max_record_bytes);
+  bytes = co_await window_.at(place, max_record_bytes);
   if (!bytes) co_return pass_on(bytes);
   const std::size_t inner_size = size_by_fields(*bytes);
   if (inner_size > 0 && inner_size == declared_size) co_return place + inner_size;
@@ -206,7 +205,7 @@ Task<Result<Place>> LogWalk::step_over(LogOffset place) {
   const auto room = static_cast<std::size_t>(layout_.segment_end(place) - place);
   for (const std::size_t size :
        {std::min(inner_size, declared_size), std::max(inner_size, declared_size)}) {
-    if (size < min_filler_bytes || size >= std::min(room, LogWindow::max_record_bytes)) continue;
+    if (size < min_record_bytes || size >= std::min(room, max_record_bytes)) continue;
     const LogOffset end = place + static_cast<LogOffset>(size);
     const auto after = co_await look_at(end);
     if (!after) co_return pass_on(after);
@@ -220,8 +219,7 @@ Task<Result<Place>> LogWalk::search(LogOffset from, LogOffset limit) {
   // Both kinds of record have these after their size.
   constexpr std::string_view magic_start = "\xDA\xA3\x20";
   constexpr std::size_t magic_position = sizeof(std::uint32_t);
-  constexpr std::size_t own_offset_position = 28;
-  for (LogOffset place = from; place + min_record_bytes <= limit;) {
+  for (LogOffset place = from; place + shortest_record <= limit;) {
     show_progress(place);
     const auto bytes = co_await window_.at(place, min_record_bytes);
     if (!bytes) co_return pass_on(bytes);
@@ -231,7 +229,7 @@ Task<Result<Place>> LogWalk::search(LogOffset from, LogOffset limit) {
       place += static_cast<LogOffset>(unseen - magic_position);
       continue;
     }
-    if (load_big_endian<LogOffset>(bytes->data() + own_offset_position) == place) {
+    if (has_own_offset(bytes->data(), place)) {
       const auto whole = co_await window_.record_at(place);
       if (!whole) co_return pass_on(whole);
       const auto record = protocol::parse_record(*whole);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "protocol/byte_reader.h"
 #include "protocol/record.h"
+#include "store/framing.h"
 
 namespace ramjet::store::offline {
 namespace {
@@ -30,7 +30,7 @@ Task<Result<std::string_view>> LogWindow::at(LogOffset offset, std::size_t bytes
 Task<Result<std::string_view>> LogWindow::record_at(LogOffset offset) {
   auto bytes = co_await at(offset, protocol::blank_bytes);
   if (!bytes) co_return bytes;
-  const std::size_t size = protocol::ByteReader(*bytes).number<std::uint32_t>();
+  const std::size_t size = prefix_of(*bytes).size;
   if (size <= bytes->size() || size > max_record_bytes) co_return bytes;
   co_return co_await at(offset, size);
 }

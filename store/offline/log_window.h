@@ -16,9 +16,6 @@ bool is_all_zeros(std::string_view bytes);
 /// Reads any part of a log that may be in any state. What is missing or unreadable reads as zeros.
 class LogWindow {
  public:
-  /// No frame can carry a larger one.
-  static constexpr std::size_t max_record_bytes = 16 << 20;
-
   LogWindow(Disk& disk, const Layout& layout, std::size_t read_ahead)
       : disk_(disk), layout_(layout), read_ahead_(read_ahead) {}
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "store/filler.h"
+#include "store/framing.h"
 #include "store/holding.h"
 #include "store/offline/queue_search.h"
 #include "store/options.h"
@@ -54,7 +55,7 @@ Task<std::string_view> QueueAudit::flaw_in_order(const RecordView& record) {
   const bool may_skip = last_break_ > queue->last_place && record.queue_offset > queue->seen.max;
   if (queue->has_records()) {
     const LogOffset room = record.log_offset - last_run_.log_start();
-    if (record.queue_offset - queue->seen.min > room / static_cast<LogOffset>(min_filler_bytes)) {
+    if (record.queue_offset - queue->seen.min > most_records_in(room)) {
       co_return "a record's queue offset is impossibly high";
     }
     if (!may_skip && record.store_time_ms < newest_time_ms_) {

@@ -5,6 +5,7 @@
 #include "runtime/state_file.h"
 #include "runtime/units.h"
 #include "store/filler.h"
+#include "store/framing.h"
 #include "store/offline/cuts.h"
 #include "store/rebuild.h"
 
@@ -13,13 +14,6 @@ namespace {
 
 constexpr std::int64_t min_filler = min_filler_bytes;
 constexpr std::int64_t max_filler = 1_MiB;
-
-std::string encode_blank(std::int64_t size) {
-  std::string bytes(size, '\0');
-  store_big_endian(store_big_endian(bytes.data(), static_cast<std::int32_t>(size)),
-                   protocol::blank_magic);
-  return bytes;
-}
 
 /// The filler or the blank that goes at `place`. What it leaves of the stretch can be covered too.
 std::string cover_at(LogOffset place, const Stretch& stretch, bool ends_segment) {
