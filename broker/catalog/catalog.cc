@@ -1,6 +1,7 @@
 #include "broker/catalog/catalog.h"
 
 #include <algorithm>
+#include <map>
 
 #include "broker/catalog/system_topics.h"
 #include "broker/role/refusal.h"
@@ -16,6 +17,12 @@ Failure unconfirmed() {
   return fail(protocol::ResponseCode::service_not_available,
               "too few replicas have confirmed the last change to a topic or group; it takes "
               "effect if they do, and until then no other can be made");
+}
+
+Failure no_room_for(std::string_view name) {
+  return fail(protocol::ResponseCode::system_error,
+              "cannot create {}: a broker holds at most {} topics and as many groups", name,
+              Catalog::max_entries);
 }
 
 }  // namespace
@@ -248,9 +255,7 @@ Result<bool> Catalog::is_needed(const Table<Config>& table, const Change<Config>
   if (found != table.entries.end())
     return existing == Existing::replace && *found->second != *change.entry;
   if (table.entries.size() < max_entries) return true;
-  return fail(protocol::ResponseCode::system_error,
-              "cannot create {}: a broker holds at most {} topics and as many groups", change.name,
-              max_entries);
+  return no_room_for(change.name);
 }
 
 /// An elected master's append may wait for replicas without end, and its clients must not.
@@ -305,9 +310,15 @@ Task<Result<void>> Catalog::change_topics(std::span<protocol::TopicConfig> topic
   const Semaphore::Permit alone = co_await changing_.acquire();
   if (has_pending_change()) co_return unconfirmed();
   if (is_replica_) co_return replica_takes_no("changes to topics");
+  std::map<std::string, protocol::TopicConfig*> last_by_name;
+  for (protocol::TopicConfig& topic : topics) last_by_name[topic.name] = &topic;
+
   std::vector<AnyChange> changes;
-  for (protocol::TopicConfig& topic : topics) {
-    TopicChange change = change_to(std::move(topic));
+  std::size_t count = tables_.topics.entries.size();
+  for (const auto& [name, topic] : last_by_name) {
+    const bool is_new = !tables_.topics.entries.contains(name);
+    if (is_new && ++count > max_entries) co_return no_room_for(name);
+    TopicChange change = change_to(std::move(*topic));
     const auto needed = is_needed(tables_.topics, change, Existing::replace);
     if (!needed) co_return pass_on(needed);
     if (*needed) changes.emplace_back(std::move(change));

@@ -59,7 +59,8 @@ class Catalog final : public Copyable {
   CatalogView& view(CoreId core = this_core()) { return views_.of(core); }
 
   Task<Result<void>> put_topic(protocol::TopicConfig topic);
-  /// Their names must be valid. A failure may leave the first of them made.
+  /// Their names must be valid. Of two with one name, the later wins. A failure may leave the first
+  /// of them made.
   Task<Result<void>> put_topics(std::vector<protocol::TopicConfig> topics);
   Task<Result<void>> put_group(protocol::GroupConfig group);
 
