@@ -88,16 +88,23 @@ Task<Result<protocol::BodyResponse>> Assignments::assign(protocol::AssignmentQue
   co_return protocol::BodyResponse{assignments_to_json(share, mode.pops)};
 }
 
-/// While no name server answers, the last route stands.
+/// While no name server answers, the last route stands. One that has just been silent is asked
+/// about no topic, or each query in the line would wait out a timeout of its own.
 Task<Assignments::Queues> Assignments::queues_of(std::string topic) {
   const Instant wanted_at = now();
   const Semaphore::Permit alone = co_await asking_.acquire();
-  if (known_[topic].asked_at < wanted_at - route_lifetime && !options_.nameservers.empty()) {
+  const Instant stale_before = wanted_at - route_lifetime;
+  if (!options_.nameservers.empty() && known_[topic].asked_at < stale_before &&
+      timed_out_at_[name_server_] < stale_before) {
     auto queues = co_await ask_for_queues(options_.nameservers[name_server_], topic);
     const bool has_answered =
         queues || queues.error().code == protocol::ResponseCode::topic_not_exist;
-    if (has_answered) known_[topic].queues = queues.value_or(Queues());
-    if (!has_answered) name_server_ = (name_server_ + 1) % options_.nameservers.size();
+    if (has_answered) {
+      known_[topic].queues = queues.value_or(Queues());
+    } else {
+      if (queues.error().code == std::errc::timed_out) timed_out_at_[name_server_] = now();
+      name_server_ = (name_server_ + 1) % options_.nameservers.size();
+    }
     known_[topic].asked_at = now();
   }
   const Queues queues = known_[topic].queues;

@@ -18,7 +18,11 @@ class Assignments {
  public:
   Assignments(const Options& options, const Standing& standing, Members& members,
               RequestModeTable& modes)
-      : options_(options), standing_(standing), members_(members), modes_(modes) {}
+      : options_(options),
+        standing_(standing),
+        members_(members),
+        modes_(modes),
+        timed_out_at_(options.nameservers.size(), Instant::min()) {}
 
   void register_with(protocol::Router& router);
 
@@ -46,6 +50,8 @@ class Assignments {
   std::map<std::string, Known> known_;
   /// The one that answered last.
   std::size_t name_server_ = 0;
+  /// For each name server.
+  std::vector<Instant> timed_out_at_;
   Semaphore asking_{1};
 };
 
