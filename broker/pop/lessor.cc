@@ -52,7 +52,7 @@ void Lessor::inspect(Place& place) {
   if (tenant == nullptr) return;
   place.leases = tenant->tenancy.summary(wall_time_ms());
   // A consumer that waits looks again whenever its poll ends.
-  place.leases->is_popped = now() - tenant->popped_at < 1min;
+  place.leases->is_popped = tenant->popped_at > now() - 1min;
 }
 
 /// A pop passes over a message only while its checkpoint is alive, so a stale note loses nothing.

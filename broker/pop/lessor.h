@@ -113,7 +113,7 @@ struct Lessor::Tenant {
   store::QueueOffset stored;
   /// Whom to tell when it has messages to give again.
   Audience audience;
-  Instant popped_at;
+  Instant popped_at = Instant::min();
   /// Pops wait for each other while they read.
   Semaphore popping{1};
 

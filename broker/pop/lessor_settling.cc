@@ -192,7 +192,7 @@ Task<void> Lessor::sweep(Held tenant) {
     warnings_.warn("group {}'s unacknowledged messages in topic {} have to wait: {}",
                    tenant->key.group, tenant->key.topic, settled.error().message);
   }
-  if (tenant->tenancy.is_vacant() && now() - tenant->popped_at >= idle_time)
+  if (tenant->tenancy.is_vacant() && tenant->popped_at <= now() - idle_time)
     co_return evict(*tenant);
 
   tenant->is_being_swept = false;
