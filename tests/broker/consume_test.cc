@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include <algorithm>
 #include <array>
+#include <optional>
 
 #include "tests/broker/peer.h"
 #include "tests/support/eventually.h"
@@ -10,17 +10,9 @@ namespace ramjet::test {
 namespace {
 
 using namespace protocol;
-using QueueIds = std::vector<std::int32_t>;
 
 void send_tagged(Peer& peer, const Strings& tags) {
   for (const std::string& tag : tags) peer.send(peer.message(tag, 0, properties_of({"TAGS", tag})));
-}
-
-void send_copies(Peer& peer, std::size_t count, const std::string& body) {
-  const std::string batch = batch_of(Strings(count, body));
-  SendRequest request = peer.message(batch);
-  request.batch = true;
-  peer.send(request);
 }
 
 /// Relies on the heartbeat's subscription.
@@ -31,33 +23,12 @@ PullRequest as_member(PullRequest request, std::int64_t version = 0) {
   return request;
 }
 
-PullRequest committing(PullRequest request, std::int64_t offset) {
-  request.sys_flag |= pull_flag::commit_offset;
-  request.commit_offset = offset;
-  return request;
-}
-
 /// The group that the next rebalance notice names.
 std::string next_notice(Peer& peer) {
   const Reply notice = peer.next_request();
   CHECK(notice.frame().header.request_code() == RequestCode::notify_consumer_ids_changed);
   CHECK(notice.frame().header.is_one_way());
   return Peer::decoded<NotifyConsumerIdsChangedRequest>(notice).group;
-}
-
-std::string locks_of(const Peer& peer, const std::string& client_id, const QueueIds& ids) {
-  QueueLocks locks{.group = peer.group, .client_id = client_id};
-  for (const std::int32_t id : ids) locks.queues.push_back({peer.topic, "broker-a", id});
-  return to_json(locks);
-}
-
-QueueIds lock(Peer& peer, const std::string& client_id, const QueueIds& wanted) {
-  const auto response = peer.call(LockQueuesRequest{locks_of(peer, client_id, wanted)});
-  const LockedQueues locked = parse_locked_queues(response.body).value();
-  QueueIds granted;
-  for (const MessageQueue& queue : locked.queues) granted.push_back(queue.queue_id);
-  std::ranges::sort(granted);
-  return granted;
 }
 
 TEST_CASE_FIXTURE(Session, "a pull's status and next offset follow RocketMQ's table") {
@@ -77,8 +48,8 @@ TEST_CASE_FIXTURE(Session, "a pull's status and next offset follow RocketMQ's ta
 }
 
 TEST_CASE_FIXTURE(Session, "a pull is capped by its own count, and the broker's count and size") {
-  send_copies(*this, 40, "small");
-  send_copies(*this, 3, std::string(100_KiB, 'x'));
+  send_batch(Strings(40, "small"));
+  send_batch(Strings(3, std::string(100_KiB, 'x')));
   PullRequest request = from(0);
   request.max_messages = 5;
   CHECK(pull(request).outcome() == "0 FOUND, next 5");
@@ -91,11 +62,9 @@ TEST_CASE_FIXTURE(Session, "a tag filter passes its tags only, and moves on past
   send_tagged(*this, {"a", "b", "\U0001F680", "a"});
   CHECK(pull(from(0, 0, " a ||\U0001F680")).bodies() == Strings{"a", "\U0001F680", "a"});
 
-  send_copies(*this, 3000, "untagged");
+  send_batch(Strings(3000, "untagged"));
   send_tagged(*this, {"rare"});
-  PullRequest request = from(0, 0, "rare");
-  request.sys_flag |= pull_flag::may_suspend;
-  request.suspend_timeout_ms = 1h / 1ms;
+  PullRequest request = suspendable(from(0, 0, "rare"));
   for (;;) {
     const Pulled pulled = pull(request);
     REQUIRE(pulled.fields.next_begin_offset > request.queue_offset);
@@ -153,9 +122,7 @@ TEST_CASE_FIXTURE(Session, "a parked pull sleeps through other tags, and commits
 TEST_CASE_FIXTURE(Session, "no wake-up is lost when a pull and a send race") {
   Peer producer = another();
   for (std::int64_t offset = 0; offset < 200; ++offset) {
-    PullRequest request = from(offset);
-    request.sys_flag |= pull_flag::may_suspend;
-    request.suspend_timeout_ms = INT64_MAX;
+    const PullRequest request = suspendable(from(offset), INT64_MAX);
     producer.send_one_way(message("x"));
     REQUIRE(pull(request).fields.next_begin_offset == offset + 1);
   }
@@ -174,11 +141,8 @@ TEST_CASE_FIXTURE(Session, "a message is there for everyone as soon as it is ack
 }
 
 TEST_CASE_FIXTURE(Session, "a parked pull ends at its own timeout") {
-  PullRequest request = from(0);
-  request.sys_flag |= pull_flag::may_suspend;
-  request.suspend_timeout_ms = 50;
   const Instant asked = now();
-  CHECK(pull(request).reply.code() == Code::pull_not_found);
+  CHECK(pull(suspendable(from(0), 50)).reply.code() == Code::pull_not_found);
   CHECK(now() - asked >= 50ms);
 }
 
@@ -203,7 +167,7 @@ TEST_CASE_FIXTURE(Session, "a commit that has been answered is seen from any con
 TEST_CASE_FIXTURE(Session, "a new group starts at 0, and its offset may move either way") {
   CHECK(call(QueryConsumerOffsetRequest{group, topic}).offset == 0);
   CHECK(committed() == -1);
-  send_copies(*this, 5, "x");
+  send_batch(Strings(5, "x"));
   commit(4);
   CHECK(another().committed() == 4);
   CHECK(committed(1) == -1);
@@ -222,7 +186,7 @@ TEST_CASE_FIXTURE(Session, "offsets are found by time, at the edges of a batch t
   CHECK(call(GetEarliestStoreTimeRequest{topic}).time_ms == -1);
   std::vector<std::int64_t> times;
   for (std::int64_t offset = 0; offset < 9; offset += 3) {
-    send_copies(*this, 3, "x");
+    send_batch(Strings(3, "x"));
     times.push_back(pull(from(offset)).records.at(0).store_time_ms);
     REQUIRE(eventually([&] { return wall_time_ms() > times.back() + 1; }));
   }
@@ -297,36 +261,6 @@ TEST_CASE_FIXTURE(Session, "each member's pulls follow its own latest subscripti
   CHECK(refuses(as_member(from(0), 4), Code::subscription_not_latest));
   join("a", {.expression = "a||b", .version = 4});
   CHECK(pull(as_member(from(0), 4)).bodies() == Strings{"a", "b"});
-}
-
-TEST_CASE_FIXTURE(Session, "a queue lock has one owner in a group, and outlives its connection") {
-  {
-    Peer owner = another();
-    CHECK(lock(owner, "a", {0, 1}) == QueueIds{0, 1});
-    owner.finish_sending();
-    owner.wait_for_close();
-  }
-  CHECK(lock(*this, "b", {0, 1, 2, 3}) == QueueIds{2, 3});
-  call(UnlockQueuesRequest{locks_of(*this, "b", {0, 2})});
-  CHECK(lock(*this, "c", {0, 2}) == QueueIds{2});
-  CHECK(lock(*this, "a", {0, 1, 2, 3}) == QueueIds{0, 1});
-
-  group += "-other";
-  create_group();
-  CHECK(lock(*this, "d", {0, 1, 2, 3}) == QueueIds{0, 1, 2, 3});
-}
-
-TEST_CASE("a lock that is not renewed, and a member that sends no heartbeat, expire") {
-  Node node({{"broker.lock_timeout", "200ms"}, {"broker.client_timeout", "2s"}});
-  Peer peer(node.start());
-  peer.create_topic();
-  const Instant start = now();
-  peer.join("a");
-  CHECK(lock(peer, "a", {0}) == QueueIds{0});
-  CHECK(eventually([&] { return lock(peer, "b", {0}) == QueueIds{0}; }));
-  CHECK(now() - start >= 200ms);
-  CHECK(eventually([&] { return peer.members().empty(); }));
-  CHECK(now() - start >= 2s);
 }
 
 }  // namespace

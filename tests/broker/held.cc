@@ -32,6 +32,10 @@ Holder::Holder(std::unique_ptr<Node> node) : HeldPeer(node->start()), node_(std:
 
 void Holder::restart(Stop stop) {
   stop == Stop::cleanly ? node_->stop() : node_->crash();
+  start_again();
+}
+
+void Holder::start_again() {
   node_->start();
   reconnect();
 }

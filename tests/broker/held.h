@@ -51,6 +51,8 @@ class Holder : public HeldPeer {
 
   enum class Stop { cleanly, by_kill };
   void restart(Stop stop);
+  /// After the node has stopped.
+  void start_again();
   /// After the node was started by other means.
   void reconnect();
   /// Another connection, with the same group.

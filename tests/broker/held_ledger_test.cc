@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 TEST_CASE("through kills and stops, what is owed comes once and on time, and nothing else comes" *
           doctest::test_suite("heavy")) {
-  Settings settings{{"store.segment_size", "1MiB"}, {"broker.max_message_size", "256KiB"}};
+  Settings settings = small_segments();
   SUBCASE("async flush") { settings["store.flush"] = "async"; }
   SUBCASE("sync flush") { settings["store.flush"] = "sync"; }
   Holder holder(settings);
@@ -41,8 +41,7 @@ TEST_CASE("through kills and stops, what is owed comes once and on time, and not
       std::this_thread::sleep_for(random() % 10 * 1ms);
       node.crash();
     }
-    node.start();
-    holder.reconnect();
+    holder.start_again();
     if (round % 4 == 0) ledger.audit();
   }
   node.stop();
@@ -65,7 +64,7 @@ struct Replay : Holder {
     }
   };
 
-  Replay() : Holder({{"store.segment_size", "1MiB"}, {"broker.max_message_size", "256KiB"}}) {}
+  Replay() : Holder(small_segments()) {}
 
   /// Up to the end of its last record.
   std::string read_log() const {
@@ -98,8 +97,7 @@ struct Replay : Holder {
     std::string zeroed = log;
     zeroed.resize(1_MiB);
     std::ofstream(segment, std::ios::binary) << zeroed;
-    node().start();
-    reconnect();
+    start_again();
 
     HeldLedger survivors = ledger;
     for (std::size_t number = 0; number < ledger.entries.size(); ++number) {
@@ -130,8 +128,7 @@ TEST_CASE_FIXTURE(Replay, "a log that ends after any of its records leads to the
   node().crash();
   fs::copy(store, saved, fs::copy_options::recursive);
   const std::size_t saved_end = read_log().size();
-  node().start();
-  reconnect();
+  start_again();
 
   decide(old_recall, Decision::recall);
   decide(hold(Kind::timer, 500), Decision::recall);

@@ -66,11 +66,6 @@ struct Keeper : Holder {
     for (int i = 0; i < 50; ++i) send(message(body, bulk_queue));
   }
 
-  void start_again() {
-    node().start();
-    reconnect();
-  }
-
   Finished hand_back() const {
     return run_program({.arguments = {"store", "hand-back", store, "--json", "--set",
                                       "store.delay_levels=20ms 40ms 60ms 80ms 100ms 2s"}});

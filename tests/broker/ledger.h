@@ -63,8 +63,4 @@ class Producer {
 std::vector<Producer> produce(const Node& node, Ledger& ledger, std::mt19937& random,
                               std::size_t sends, std::size_t window);
 
-inline Settings small_segments() {
-  return {{"store.segment_size", "1MiB"}, {"broker.max_message_size", "256KiB"}};
-}
-
 }  // namespace ramjet::test

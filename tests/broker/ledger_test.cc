@@ -1,7 +1,5 @@
 #include <doctest/doctest.h>
-#include <fcntl.h>
 
-#include <csignal>
 #include <filesystem>
 #include <random>
 #include <thread>
@@ -71,8 +69,6 @@ struct Pressed {
   }
 
   Node node{small_segments()};
-  /// Where the log's next segment is prepared.
-  const std::string draft = node.directory / "data/commitlog/next.tmp";
   Ledger ledger;
   std::mt19937 random{7};
 };
@@ -85,11 +81,7 @@ TEST_CASE_FIXTURE(Pressed, "a small send budget loses nothing") {
 TEST_CASE_FIXTURE(Pressed,
                   "while the disk hangs, sends past the budget get 14 and all else goes on" *
                       doctest::test_suite("heavy")) {
-  // Whoever opens a leased file for writing waits until the lease ends.
-  std::signal(SIGIO, SIG_IGN);
-  Descriptor lease(open(draft.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644));
-  REQUIRE(fcntl(lease.number(), F_SETLEASE, F_RDLCK) == 0);
-
+  Descriptor lease = node.hang_next_segment();
   const Instant start = now();
   auto producers = flood();
   CHECK(contains(producers.front().wait_for_refusal(), "broker.send_budget"));
@@ -104,6 +96,8 @@ TEST_CASE_FIXTURE(Pressed,
 
 TEST_CASE_FIXTURE(Pressed, "a log that cannot grow refuses with the cause, and resumes unaided" *
                                doctest::test_suite("heavy")) {
+  // Where the log's next segment is prepared.
+  const std::string draft = node.directory / "data/commitlog/next.tmp";
   std::filesystem::create_directory(draft);
   auto producers = flood();
   CHECK(contains(producers.front().wait_for_refusal(), "Is a directory"));

@@ -1,6 +1,7 @@
 #include "tests/broker/node.h"
 
 #include <doctest/doctest.h>
+#include <fcntl.h>
 
 #include <csignal>
 #include <fstream>
@@ -45,6 +46,15 @@ void Node::stop() {
 }
 
 void Node::crash() { process_->stop(SIGKILL); }
+
+/// Whoever opens a leased file for writing waits until the lease ends.
+Descriptor Node::hang_next_segment() const {
+  std::signal(SIGIO, SIG_IGN);
+  const std::string draft = directory / "data/commitlog/next.tmp";
+  Descriptor lease(open(draft.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644));
+  REQUIRE(fcntl(lease.number(), F_SETLEASE, F_RDLCK) == 0);
+  return lease;
+}
 
 std::int64_t Node::memory(const std::string& kind) const {
   std::ifstream status("/proc/" + std::to_string(process_->id()) + "/status");

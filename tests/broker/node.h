@@ -14,6 +14,10 @@ namespace ramjet::test {
 /// Values for `--set`, by key.
 using Settings = std::map<std::string, std::string>;
 
+inline Settings small_segments() {
+  return {{"store.segment_size", "1MiB"}, {"broker.max_message_size", "256KiB"}};
+}
+
 /// A `ramjet serve`, `broker` or `nameserver` whose ports and files outlast its restarts.
 class Node {
  public:
@@ -29,6 +33,9 @@ class Node {
   void stop();
   /// SIGKILL.
   void crash();
+
+  /// Until the descriptor closes, the log cannot get its next segment, as if the disk hung.
+  [[nodiscard]] Descriptor hang_next_segment() const;
 
   Process& process() { return *process_; }
 

@@ -38,9 +38,8 @@ Receipt::Receipt(const Reply& reply) {
   recall_handle = response.recall_handle.value_or("");
 }
 
-Pulled::Pulled(Reply answer) : reply(std::move(answer)) {
-  INFO(reply.frame().header.code, " ", std::string(reply.frame().header.remark));
-  fields = BlockingClient::decoded<PullResponse>(reply);
+std::vector<RecordView> records_in(const Reply& reply) {
+  std::vector<RecordView> records;
   for (std::string_view rest = reply.frame().body; !rest.empty();) {
     const auto record = parse_record(rest);
     if (!record) FAIL(record.error().message);
@@ -48,6 +47,13 @@ Pulled::Pulled(Reply answer) : reply(std::move(answer)) {
     records.push_back(*record);
     rest.remove_prefix(record->bytes.size());
   }
+  return records;
+}
+
+Pulled::Pulled(Reply answer) : reply(std::move(answer)) {
+  INFO(reply.frame().header.code, " ", std::string(reply.frame().header.remark));
+  fields = BlockingClient::decoded<PullResponse>(reply);
+  records = records_in(reply);
 }
 
 Strings Pulled::bodies() const {
@@ -97,6 +103,11 @@ SendRequest Peer::message(std::string_view body, std::int32_t queue_id,
           .body = body};
 }
 
+Receipt Peer::send_batch(const Strings& bodies, std::int32_t queue_id,
+                         std::string_view properties) {
+  return send(as_batch(message(batch_of(bodies, properties), queue_id)));
+}
+
 PullRequest Peer::from(std::int64_t offset, std::int32_t queue_id, std::string expression) const {
   return {.group = group,
           .topic = topic,
@@ -113,10 +124,8 @@ Pulled Peer::await(std::int64_t offset, std::int32_t queue_id) {
   return pull(from(offset, queue_id));
 }
 
-std::int32_t Peer::park(PullRequest request) {
-  request.sys_flag |= pull_flag::may_suspend;
-  request.suspend_timeout_ms = 1h / 1ms;
-  const std::int32_t opaque = start(request);
+std::int32_t Peer::park(const PullRequest& request) {
+  const std::int32_t opaque = start(suspendable(request));
   // This follows the pull to the queue's core and back.
   max_offset(request.queue_id);
   REQUIRE(replies_held() == 0);
@@ -196,6 +205,23 @@ std::string batch_of(const Strings& bodies, std::string_view properties) {
   return std::string(batch.view());
 }
 
+SendRequest as_batch(SendRequest request) {
+  request.batch = true;
+  return request;
+}
+
+PullRequest suspendable(PullRequest request, std::int64_t timeout_ms) {
+  request.sys_flag |= pull_flag::may_suspend;
+  request.suspend_timeout_ms = timeout_ms;
+  return request;
+}
+
+PullRequest committing(PullRequest request, std::int64_t offset) {
+  request.sys_flag |= pull_flag::commit_offset;
+  request.commit_offset = offset;
+  return request;
+}
+
 std::string json_frame(std::string_view header, std::string_view body) {
   Buffer frame;
   frame.append_big_endian(static_cast<std::uint32_t>(4 + header.size() + body.size()));
@@ -211,6 +237,10 @@ Route route_of(const Node& name_server, const std::string& topic) {
   if (reply.code() == Code::topic_not_exist) return {};
   BlockingClient::require_success(reply);
   return parse_route(reply.frame().body).value();
+}
+
+bool is_routed(const Node& name_server, const std::string& topic) {
+  return !route_of(name_server, topic).brokers.empty();
 }
 
 }  // namespace ramjet::test

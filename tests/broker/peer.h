@@ -38,6 +38,9 @@ struct Receipt {
   std::string recall_handle;
 };
 
+/// Requires whole records that match their checksums. They point into `reply`.
+std::vector<protocol::RecordView> records_in(const protocol::Reply& reply);
+
 /// A pull's answer.
 struct Pulled {
   /// Requires the fields that clients need, and whole records that match their checksums.
@@ -69,6 +72,9 @@ class Peer : public BlockingClient {
   protocol::SendRequest message(std::string_view body, std::int32_t queue_id = 0,
                                 std::string_view properties = {}) const;
   Receipt send(const protocol::SendRequest& request) { return Receipt(exchange(request)); }
+  /// Each of its messages has these properties.
+  Receipt send_batch(const Strings& bodies, std::int32_t queue_id = 0,
+                     std::string_view properties = {});
 
   /// Carries its own subscription.
   protocol::PullRequest from(std::int64_t offset, std::int32_t queue_id = 0,
@@ -77,7 +83,7 @@ class Peer : public BlockingClient {
   /// Waits until the queue has a message at this offset, and pulls from there.
   Pulled await(std::int64_t offset, std::int32_t queue_id = 0);
   /// Starts a pull that may wait for an hour, and requires that it does wait. Yields its opaque.
-  std::int32_t park(protocol::PullRequest request);
+  std::int32_t park(const protocol::PullRequest& request);
 
   std::int64_t max_offset(std::int32_t queue_id = 0);
   void commit(std::int64_t offset, std::int32_t queue_id = 0);
@@ -115,10 +121,20 @@ std::string properties_of(const Strings& names_and_values);
 /// The body of a batch send.
 std::string batch_of(const Strings& bodies, std::string_view properties = {});
 
+/// Marks a send whose body comes from batch_of().
+protocol::SendRequest as_batch(protocol::SendRequest request);
+
+/// Lets a pull wait for a message.
+protocol::PullRequest suspendable(protocol::PullRequest request,
+                                  std::int64_t timeout_ms = 1h / 1ms);
+/// Has a pull commit this offset on its way.
+protocol::PullRequest committing(protocol::PullRequest request, std::int64_t offset);
+
 /// A frame with this JSON header, whatever it says.
 std::string json_frame(std::string_view header, std::string_view body = {});
 
 /// Has no brokers if the name server knows none.
 protocol::Route route_of(const Node& name_server, const std::string& topic);
+bool is_routed(const Node& name_server, const std::string& topic);
 
 }  // namespace ramjet::test

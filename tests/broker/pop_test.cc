@@ -55,13 +55,7 @@ TEST_CASE_FIXTURE(Popper,
 }
 
 TEST_CASE_FIXTURE(Popper, "no queue starves behind a busy one") {
-  for (std::int32_t queue = 0; queue < 4; ++queue) {
-    SendRequest batch = message("", queue);
-    const std::string bodies = batch_of(Strings(200, "m"));
-    batch.body = bodies;
-    batch.batch = true;
-    send(batch);
-  }
+  for (std::int32_t queue = 0; queue < 4; ++queue) send_batch(Strings(200, "m"), queue);
   std::set<std::int32_t> queues;
   for (int i = 0; i < 200 && queues.size() < 4; ++i)
     queues.insert(take(an_hour_ms, 1).at(0).ack.queue_id);
@@ -75,11 +69,7 @@ TEST_CASE_FIXTURE(Popper, "each arrival wakes one waiter, and a batch as many as
   CHECK(bodies_of(popped_from(*this, next_reply().value())) == Strings{"one"});
   CHECK(waiting_pops(*this) == 3);
 
-  SendRequest batch = producer.message("", 1);
-  const std::string bodies = batch_of({"x", "x", "x"});
-  batch.body = bodies;
-  batch.batch = true;
-  producer.send(batch);
+  producer.send_batch({"x", "x", "x"}, 1);
   for (int i = 0; i < 3; ++i)
     CHECK(bodies_of(popped_from(*this, next_reply().value())) == Strings{"x"});
 }
@@ -118,7 +108,6 @@ TEST_CASE_FIXTURE(Popper,
 TEST_CASE_FIXTURE(Popper, "a change replaces a lease, and only the new receipt acknowledges it") {
   fill({"done", "late", "suspended"});
   const std::vector<Popped> all = take();
-  // Those that are acknowledged would expire first.
   const Popped done = change(*this, change(*this, all[0], an_hour_ms), an_hour_ms);
   call(done.ack);
   change(*this, all[1], 30);
@@ -198,11 +187,7 @@ TEST_CASE_FIXTURE(Popper, "a pop that cannot be served gets RocketMQ's code") {
 }
 
 TEST_CASE_FIXTURE(Popper, "filters pass over any number of unwanted messages, which are no lag") {
-  SendRequest batch = message("");
-  const std::string bodies = batch_of(Strings(2000, "no"), properties_of({"TAGS", "blue"}));
-  batch.body = bodies;
-  batch.batch = true;
-  send(batch);
+  send_batch(Strings(2000, "no"), 0, properties_of({"TAGS", "blue"}));
   send(message("tag", 0, properties_of({"TAGS", "red"})));
   PopRequest request = popping(*this);
   request.expression = "red";

@@ -104,6 +104,20 @@ TEST_CASE_FIXTURE(Holder, "after a restart, the lag has the leases that are open
   CHECK(report_on_group(*this).lag() == 0);
 }
 
+TEST_CASE_FIXTURE(Holder,
+                  "a group whose leases were restored counts as popping only once it pops") {
+  send(message("leased"));
+  REQUIRE(pop(*this, popping(*this)).size() == 1);
+  restart(Stop::cleanly);
+  const GroupReport restored = report_on_group(*this);
+  CHECK(restored.lag() == 1);
+  CHECK_FALSE(restored.is_popped());
+
+  send(message("later"));
+  CHECK(bodies_of(pop(*this, popping(*this))) == Strings{"later"});
+  CHECK(report_on_group(*this).is_popped());
+}
+
 TEST_CASE("whatever is popped, changed or acknowledged between kills, no other message is lost") {
   Holder peer({{"broker.lease_log_after", "20ms"}, {"broker.offset_save_interval", "5ms"}});
   std::mt19937 random(7);

@@ -25,10 +25,7 @@ std::vector<Popped> popped_from(const Peer& peer, const Reply& reply) {
   BlockingClient::require_success(reply);
   const auto fields = BlockingClient::decoded<PopResponse>(reply);
   std::vector<Popped> messages;
-  for (std::string_view rest = reply.frame().body; !rest.empty();) {
-    const RecordView record = parse_record(rest).value();
-    rest.remove_prefix(record.bytes.size());
-    REQUIRE(record.crc_matches());
+  for (const RecordView& record : records_in(reply)) {
     REQUIRE(record.topic == peer.topic);
     Popped& message =
         messages.emplace_back(std::string(record.body), record.reconsume_times,

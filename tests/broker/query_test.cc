@@ -21,12 +21,7 @@ QueryMessageRequest by_key(const Peer& peer, std::string key, std::string index_
 
 Strings bodies_in(const Reply& reply) {
   Strings bodies;
-  for (std::string_view rest = reply.frame().body; !rest.empty();) {
-    const auto record = parse_record(rest);
-    REQUIRE((record && record->crc_matches()));
-    bodies.emplace_back(record->body);
-    rest.remove_prefix(record->bytes.size());
-  }
+  for (const RecordView& record : records_in(reply)) bodies.emplace_back(record.body);
   return bodies;
 }
 
@@ -41,10 +36,6 @@ Receipt send_with_keys(Peer& peer, std::string_view body, const std::string& key
   return peer.send(peer.message(body, 0, properties_of({"KEYS", keys})));
 }
 
-std::int64_t log_offset_of(const Receipt& receipt) {
-  return std::stoll(receipt.message_id.substr(16), nullptr, 16);
-}
-
 TEST_CASE_FIXTURE(Session, "a message is found by each key, unique key and tag once acknowledged") {
   const Receipt first = send(message("first", 1, properties_of({"KEYS", "a 订单", "TAGS", "red"})));
   CHECK(found(*this, by_key(*this, "订单")) == Strings{"first"});
@@ -54,7 +45,7 @@ TEST_CASE_FIXTURE(Session, "a message is found by each key, unique key and tag o
   CHECK(found(*this, by_key(*this, first.unique_key, "U")) == Strings{"first"});
   CHECK(found(*this, by_key(*this, "blue", "T")) == Strings{"second"});
   CHECK(found(*this, by_key(*this, "blue")).empty());
-  CHECK(call(by_key(*this, "a")).last_log_offset >= log_offset_of(second));
+  CHECK(call(by_key(*this, "a")).last_log_offset >= second.log_offset);
 
   QueryMessageRequest elsewhere = by_key(*this, "a");
   elsewhere.topic = "../no such topic";
@@ -67,10 +58,7 @@ TEST_CASE_FIXTURE(Session, "a message is found by each key, unique key and tag o
 TEST_CASE_FIXTURE(Session, "a hot key yields its newest messages, within the limits") {
   Strings bodies;
   for (int i = 0; i < 1000; ++i) bodies.push_back(std::to_string(i));
-  const std::string batch = batch_of(bodies, properties_of({"KEYS", "hot"}));
-  SendRequest request = message(batch);
-  request.batch = true;
-  send(request);
+  send_batch(bodies, 0, properties_of({"KEYS", "hot"}));
 
   QueryMessageRequest query = by_key(*this, "hot");
   CHECK(found(*this, query) == Strings(bodies.end() - 64, bodies.end()));
@@ -93,14 +81,14 @@ TEST_CASE_FIXTURE(Session, "a deleted topic's messages are not found in its succ
   create_topic();
   send_with_keys(*this, "new", "key");
   CHECK(found(*this, by_key(*this, "key")) == Strings{"new"});
-  CHECK(refuses(ViewMessageRequest{log_offset_of(old)}, Code::system_error, "no message"));
+  CHECK(refuses(ViewMessageRequest{old.log_offset}, Code::system_error, "no message"));
 }
 
 TEST_CASE("an offset yields a message only if one starts there") {
   Node node;
   Peer peer(node.start());
   peer.create_topic();
-  const std::int64_t real = log_offset_of(peer.send(peer.message("real")));
+  const std::int64_t real = peer.send(peer.message("real")).log_offset;
   const Reply viewed = peer.exchange(ViewMessageRequest{real});
   CHECK(bodies_in(viewed) == Strings{"real"});
 
@@ -109,7 +97,7 @@ TEST_CASE("an offset yields a message only if one starts there") {
   const std::int64_t carrier = real + std::ssize(forged);
   const std::int64_t inside = carrier + 88;
   stamp(forged.data(), 1, inside, wall_time_ms());
-  REQUIRE(log_offset_of(peer.send(peer.message(forged))) == carrier);
+  REQUIRE(peer.send(peer.message(forged)).log_offset == carrier);
   CHECK(bodies_in(peer.exchange(ViewMessageRequest{carrier})) == Strings{forged});
 
   for (const std::int64_t offset : {inside, real + 1, carrier + 1'000'000, -real, INT64_MAX}) {

@@ -1,9 +1,9 @@
 #include "protocol/messages/reply.h"
 
 #include <doctest/doctest.h>
-#include <fcntl.h>
 
-#include <csignal>
+#include <map>
+#include <optional>
 
 #include "protocol/properties.h"
 #include "tests/broker/peer.h"
@@ -207,11 +207,7 @@ TEST_CASE("while the disk hangs, replies past the budget get 14, and the others 
           doctest::test_suite("heavy")) {
   Pair pair(Settings{{"broker.send_budget", "64KiB"}, {"store.segment_size", "1MiB"}});
   Peer& replier = pair.replier;
-  // Whoever opens a leased file for writing, here the log's next segment, waits for the lease.
-  std::signal(SIGIO, SIG_IGN);
-  const std::string next_segment = pair.node.directory / "data/commitlog/next.tmp";
-  Descriptor lease(open(next_segment.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644));
-  REQUIRE(fcntl(lease.number(), F_SETLEASE, F_RDLCK) == 0);
+  Descriptor lease = pair.node.hang_next_segment();
 
   // Nobody waits for these, so one that is answered with 1 has been stored.
   constexpr int count = 40;

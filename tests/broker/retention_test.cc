@@ -224,9 +224,7 @@ TEST_CASE_FIXTURE(SmallDisk, "a disk with no byte left loses nothing, and stops 
     peer->create_group();
     peer->commit(3);
     REQUIRE(eventually([&] {
-      std::string saved;
-      std::ifstream(data + "/config/consumerOffset.json") >> saved;
-      return contains(saved, "orders@" + name);
+      return contains(contents_of(data + "/config/consumerOffset.json"), "orders@" + name);
     }));
     name == "first" ? node.crash() : node.stop();
     start();

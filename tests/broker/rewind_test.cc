@@ -11,10 +11,7 @@ using namespace protocol;
 
 /// Into queue 0, at one time, which it yields once that has passed.
 std::int64_t send_three(Peer& peer) {
-  const std::string batch = batch_of({"a", "b", "c"});
-  SendRequest request = peer.message(batch);
-  request.batch = true;
-  const std::int64_t first = peer.send(request).queue_offset;
+  const std::int64_t first = peer.send_batch({"a", "b", "c"}).queue_offset;
   const std::int64_t time_ms = peer.pull(peer.from(first)).records.at(0).store_time_ms;
   REQUIRE(eventually([&] { return wall_time_ms() > time_ms; }));
   return time_ms;
@@ -86,10 +83,7 @@ TEST_CASE_FIXTURE(Session,
   send_three(*this);
   call(to_offset(*this, 1));
   commit(3);
-  PullRequest stale = from(3);
-  stale.sys_flag |= pull_flag::commit_offset;
-  stale.commit_offset = 3;
-  CHECK(pull(stale).outcome() == "21 OFFSET_RESET, next 1");
+  CHECK(pull(committing(from(3), 3)).outcome() == "21 OFFSET_RESET, next 1");
   commit(3);
   CHECK(committed() == 1);
   CHECK(pull(from(1)).bodies() == Strings{"b", "c"});

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <numeric>
 #include <random>
 
@@ -327,8 +328,7 @@ TEST_CASE_FIXTURE(Holder, "more timers than memory holds outlast restarts, and e
   await(std::ssize(expected) / 2);
   node().crash();
   std::filesystem::resize_file(node().directory / "data/ramjet/timers/00000000000000000000", 100);
-  node().start();
-  reconnect();
+  start_again();
   outwait(soon_ms + 2000);
   node().process().wait_for_errors("rebuilding the timers' index");
 

@@ -1,5 +1,4 @@
 #include <doctest/doctest.h>
-#include <fmt/core.h>
 
 #include "tests/broker/held.h"
 #include "tests/support/eventually.h"
@@ -24,11 +23,7 @@ TEST_CASE_FIXTURE(Watched,
   Peer other = on_topic(topic);
   const Receipt first = send(message("a"));
   other.send(other.message("b", 1));
-  protocol::SendRequest batch = message("");
-  const std::string bodies = batch_of({"c", "d", "e"});
-  batch.body = bodies;
-  batch.batch = true;
-  send(batch);
+  send_batch({"c", "d", "e"});
   CHECK(refuses(message(""), Code::message_illegal));
   join("one");
   const Pulled pulled = pull(from(0));
@@ -75,6 +70,7 @@ TEST_CASE_FIXTURE(Watched, "the console finds messages, and says what is wrong w
     CHECK_FALSE(contains(body, "newer"));
   }
   const std::string newest = get("/api/messages?topic=orders").body;
+  REQUIRE(contains(newest, "<b>"));
   CHECK(newest.find("newer") < newest.find("<b>"));
   CHECK(contains(get("/api/topics?sort=messages&system=1&filter=ORD").body, R"("messages":2,)"));
   CHECK(contains(get("/api/groups?page=9223372036854775807").body, R"("groups":[])"));

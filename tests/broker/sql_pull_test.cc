@@ -9,10 +9,7 @@ using namespace protocol;
 
 /// Each has the property "size".
 void send_sized(Peer& peer, int size, const Strings& bodies) {
-  const std::string batch = batch_of(bodies, properties_of({"size", std::to_string(size)}));
-  SendRequest request = peer.message(batch);
-  request.batch = true;
-  peer.send(request);
+  peer.send_batch(bodies, 0, properties_of({"size", std::to_string(size)}));
 }
 
 PullRequest where(PullRequest request, std::string expression) {
@@ -45,9 +42,7 @@ TEST_CASE_FIXTURE(Session, "an SQL92 pull reports its progress through a long mi
   send_sized(*this, 1, Strings(1000, "small"));
   for (int i = 0; i < 3; ++i) send_sized(*this, 1, {std::string(1500_KiB, 'x')});
   send_sized(*this, 2, {"rare"});
-  PullRequest request = where(from(0), "size = 2");
-  request.sys_flag |= pull_flag::may_suspend;
-  request.suspend_timeout_ms = 1h / 1ms;
+  PullRequest request = suspendable(where(from(0), "size = 2"));
   CHECK(pull(request).outcome() == "20 NO_MATCHED_MESSAGE, next 800");
   request.queue_offset = 800;
   CHECK(pull(request).outcome() == "20 NO_MATCHED_MESSAGE, next 1002");

@@ -3,7 +3,7 @@
 
 #include "protocol/bodies/diagnosis.h"
 #include "protocol/messages/admin.h"
-#include "tests/broker/held.h"
+#include "tests/broker/popping.h"
 #include "tests/support/eventually.h"
 #include "tests/support/text.h"
 
@@ -13,9 +13,7 @@ namespace {
 using namespace protocol;
 
 struct Surveyed : Session {
-  GroupReport report() {
-    return parse_group_reports(call(GetGroupReportsRequest{.group = group}).body).value().at(0);
-  }
+  GroupReport report() { return report_on_group(*this); }
 
   QueueReport queue(std::int32_t index) {
     for (const QueueReport& one : report().queues) {
@@ -151,42 +149,6 @@ TEST_CASE_FIXTURE(Holder, "reports come in pages that miss no group") {
   }
   CHECK(seen == expected);
   CHECK(pages > 1);
-}
-
-TEST_CASE_FIXTURE(Holder, "a ban on reading a topic outlasts a crash, and can be lifted") {
-  send(message("m"));
-  call(ForbidReadingRequest{.group = group, .topic = topic, .readable = false});
-  CHECK(refuses(from(0), Code::no_permission, "may not read"));
-  restart(Stop::by_kill);
-  CHECK(refuses(from(0), Code::no_permission, "may not read"));
-  CHECK(contains(call(ForbidReadingRequest{.group = group, .topic = topic}).body, "false"));
-  CHECK(refuses(ForbidReadingRequest{.group = group, .topic = "none", .readable = false},
-                Code::topic_not_exist));
-
-  call(ForbidReadingRequest{.group = group, .topic = topic, .readable = true});
-  restart(Stop::by_kill);
-  CHECK(pull(from(0)).bodies() == Strings{"m"});
-}
-
-TEST_CASE_FIXTURE(Surveyed, "a list of topics or groups with one bad entry creates none") {
-  const std::string name = topic + "-listed";
-  const auto topics = [&](std::string_view last) {
-    return CreateTopicsRequest{
-        .body = fmt::format(R"({{"topicConfigList":[{{"topicName":"{}"}},{{"topicName":"{}"}}]}})",
-                            name, last)};
-  };
-  CHECK(refuses(topics("../x"), Code::invalid_parameter));
-  CHECK(refuses(topics("TBW102"), Code::invalid_parameter, "system topic"));
-  CHECK(refuses(GetTopicRequest{name}, Code::topic_not_exist));
-  call(topics(name + "2"));
-  CHECK(topic_config(name).read_queues == 16);
-
-  CHECK(refuses(
-      CreateGroupsRequest{
-          .body = fmt::format(
-              R"({{"groupConfigList":[{{"groupName":"{}"}},{{"groupName":"a b"}}]}})", name)},
-      Code::invalid_parameter));
-  CHECK(std::ranges::count(all_groups(), name) == 0);
 }
 
 }  // namespace
