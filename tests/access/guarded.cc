@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 
 #include <fstream>
+#include <span>
 
 #include "protocol/bodies/json_writer.h"
 

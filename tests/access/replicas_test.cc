@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <filesystem>
+#include <optional>
 
 #include "protocol/bodies/replication.h"
 #include "protocol/messages/replication.h"

@@ -142,12 +142,12 @@ TEST_CASE_FIXTURE(Guarded, "each request needs just the rights that are declared
 
     for (const std::string& right : request.rights) {
       CAPTURE(right);
-      set_user(admin, "ada", {"Allow All *", "Deny All " + right.substr(right.find(' ') + 1)});
+      const std::string resource = right.substr(right.find(' ') + 1);
+      set_user(admin, "ada", {"Allow All *", "Deny All " + resource});
       for (const int code : request.codes) CHECK_MESSAGE(is_barred(ada, code, request), code);
 
       Strings wrong_action = allowing(request.rights);
-      std::ranges::replace(wrong_action, "Allow " + right,
-                           "Allow List " + right.substr(right.find(' ') + 1));
+      std::ranges::replace(wrong_action, "Allow " + right, "Allow List " + resource);
       set_user(admin, "ada", wrong_action);
       for (const int code : request.codes) CHECK_MESSAGE(is_barred(ada, code, request), code);
     }

@@ -2,12 +2,13 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "protocol/bodies/json_writer.h"
 #include "protocol/messages/admin.h"
 #include "protocol/messages/query.h"
 #include "tests/access/guarded.h"
 #include "tests/broker/popping.h"
-#include "tests/support/eventually.h"
 #include "tests/support/http_client.h"
 
 namespace ramjet::test {
@@ -85,7 +86,8 @@ TEST_CASE_FIXTURE(Guarded,
   const Receipt foreign_half = admin.send_half("not hers");
 
   for (const Receipt& message : {own, own_timer, own_half}) {
-    CHECK(contains(ada.exchange(ViewMessageRequest{message.log_offset}).frame().body, "hers"));
+    const Reply viewed = ada.exchange(ViewMessageRequest{message.log_offset});
+    CHECK(records_in(viewed).at(0).body == "hers");
   }
   const auto is_refused = [&](const auto& request) {
     return ada.refuses(request, Code::no_permission, "Topic:payroll");

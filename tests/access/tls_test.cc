@@ -4,6 +4,8 @@
 
 #include <csignal>
 #include <filesystem>
+#include <memory>
+#include <optional>
 
 #include "protocol/messages/nameserver.h"
 #include "tests/access/certificates.h"

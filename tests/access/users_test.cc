@@ -1,11 +1,11 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "protocol/bodies/json_writer.h"
 #include "protocol/messages/admin.h"
 #include "tests/access/guarded.h"
-#include "tests/support/eventually.h"
 
 namespace ramjet::test {
 namespace {
