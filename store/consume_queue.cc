@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/log.h"
+#include "store/record_check.h"
 
 namespace ramjet::store {
 namespace {
@@ -153,9 +154,9 @@ Task<Result<void>> ConsumeQueue::verify(QueueOffset offset) {
 
   const auto checksum =
       co_await files_.checksum_up_to(std::min(written_end_, files_.file_end(offset)));
-  if (!checksum) co_return note(checksum.error(), offset);
+  if (!checksum) co_return diagnose(checksum.error(), offset);
   if (*checksum != expected.checksum) {
-    co_return note(
+    co_return diagnose(
         fail(std::errc::bad_message, "{} does not match its checksum", files_.file_at(offset))
             .value(),
         offset);
@@ -170,12 +171,12 @@ Task<Result<void>> ConsumeQueue::read_file(QueueOffset start, QueueOffset stop,
     if (auto verified = co_await verify(start); !verified) co_return verified;
   }
   const auto bytes = co_await files_.read(start, stop);
-  if (!bytes) co_return note(bytes.error(), start);
+  if (!bytes) co_return diagnose(bytes.error(), start);
   for (std::size_t at = 0; at < bytes->size(); at += entry_bytes) {
     out.push_back(decode_entry(bytes->data() + at));
     if (is_damaged_ || !is_plausible(out.back())) {
-      co_return note(fail(std::errc::bad_message, "{} is damaged", files_.file_at(start)).value(),
-                     start);
+      co_return diagnose(
+          fail(std::errc::bad_message, "{} is damaged", files_.file_at(start)).value(), start);
     }
   }
   co_return {};
@@ -197,11 +198,9 @@ Task<Result<void>> ConsumeQueue::write_file(QueueOffset stop) {
   co_return {};
 }
 
-/// Tells damage from a passing failure, such as a lack of descriptors, and from expiry.
-Failure ConsumeQueue::note(const Error& failure, QueueOffset offset) {
-  const bool is_damage = is_missing(failure) || failure.code == std::errc::io_error ||
-                         failure.code == std::errc::bad_message;
-  if (is_damage && files_.file_end(offset) > min_ && !std::exchange(is_damaged_, true)) {
+/// Marks the queue as damaged, unless the failure may pass or the file has expired.
+Failure ConsumeQueue::diagnose(const Error& failure, QueueOffset offset) {
+  if (is_lasting(failure) && files_.file_end(offset) > min_ && !std::exchange(is_damaged_, true)) {
     damage_warnings.warn("queue {} of topic {} will be rebuilt from the log: {}", id().index,
                          topic(), failure.message);
   }

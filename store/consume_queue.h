@@ -79,7 +79,7 @@ class ConsumeQueue {
   Task<Result<void>> verify(QueueOffset offset);
   Task<Result<void>> read_file(QueueOffset start, QueueOffset stop, std::vector<QueueEntry>& out);
   Task<Result<void>> write_file(QueueOffset stop);
-  Failure note(const Error& failure, QueueOffset offset);
+  Failure diagnose(const Error& failure, QueueOffset offset);
 
   QueueFiles files_;
   Semaphore& verifying_;

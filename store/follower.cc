@@ -12,12 +12,6 @@ namespace {
 constexpr LogOffset bytes_per_step = 256_KiB;
 constexpr Duration reapply_delay = 100ms;
 
-/// Such as a lack of descriptors.
-bool is_passing(const Error& error) {
-  return error.code != std::errc::io_error && error.code != std::errc::bad_message &&
-         !is_missing(error);
-}
-
 Failure cannot_copy_at(LogOffset offset, std::string_view flaw) {
   return fail(std::errc::bad_message, "the master's log cannot be copied at offset {}: {}", offset,
               flaw);
@@ -108,7 +102,7 @@ Task<void> Follower::keep_applying() {
   while (!is_stopping_ && !writer_.is_leading() && writer_.cause_of_end() == nullptr) {
     if (writer_.released_end() >= writer_.confirmed_end() || writer_.is_at_limit()) {
       co_await writer_.progress().wait();
-    } else if (auto applied = co_await apply_some(); !applied && is_passing(applied.error())) {
+    } else if (auto applied = co_await apply_some(); !applied && !is_lasting(applied.error())) {
       warnings.warn("the queues have to wait for the log: {}", applied.error().message);
       co_await sleep_for(reapply_delay);
     } else if (!applied) {

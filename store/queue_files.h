@@ -13,6 +13,9 @@
 
 namespace ramjet::store {
 
+/// A damaged record, or another broker, may name an offset that no file's name could hold.
+inline constexpr QueueOffset queue_offset_limit = INT64_MAX / (2 * Layout::queue_entry_bytes);
+
 void encode_entry(Buffer& out, const QueueEntry& entry);
 QueueEntry decode_entry(const char* bytes);
 

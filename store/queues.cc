@@ -29,13 +29,17 @@ Task<QueueRange> Queues::range_of(QueueId queue) {
   co_return co_await shards_.call(owner_of(queue), &QueueShard::range, queue);
 }
 
-Task<std::vector<SpentQueue>> Queues::spent_queues() {
-  std::vector<SpentQueue> all;
+template <typename Item, typename Method>
+Task<std::vector<Item>> Queues::from_every_shard(Method method) {
+  std::vector<Item> all;
   for (CoreId core = 0; core < core_count(); ++core) {
-    std::ranges::move(co_await shards_.call(core, &QueueShard::spent_queues),
-                      std::back_inserter(all));
+    std::ranges::move(co_await shards_.call(core, method), std::back_inserter(all));
   }
   co_return std::move(all);
+}
+
+Task<std::vector<SpentQueue>> Queues::spent_queues() {
+  co_return co_await from_every_shard<SpentQueue>(&QueueShard::spent_queues);
 }
 
 Task<Result<void>> Queues::remove_files_of(const std::vector<std::string>& dropped_topics) {
@@ -89,12 +93,7 @@ Task<Result<void>> Queues::verify_all() {
 }
 
 Task<std::vector<DamagedQueue>> Queues::damaged_queues() {
-  std::vector<DamagedQueue> all;
-  for (CoreId core = 0; core < core_count(); ++core) {
-    std::ranges::move(co_await shards_.call(core, &QueueShard::damaged_queues),
-                      std::back_inserter(all));
-  }
-  co_return std::move(all);
+  co_return co_await from_every_shard<DamagedQueue>(&QueueShard::damaged_queues);
 }
 
 Task<Result<void>> Queues::accept_mended(QueueId queue, QueueOffset min) {

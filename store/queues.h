@@ -60,6 +60,8 @@ class Queues {
  private:
   template <typename Method, typename... Args>
   Task<Result<void>> on_every_shard(Method method, Args... args);
+  template <typename Item, typename Method>
+  Task<std::vector<Item>> from_every_shard(Method method);
 
   Disk& disk_;
   const Layout& layout_;

@@ -2,6 +2,7 @@
 
 #include "protocol/names.h"
 #include "protocol/properties.h"
+#include "runtime/disk.h"
 #include "store/append_batch.h"
 #include "store/holding.h"
 
@@ -43,6 +44,11 @@ Result<protocol::RecordView> check_record(const Layout& layout, std::string_view
 Failure log_is_damaged(const Layout& layout, LogOffset offset, std::string_view flaw) {
   return fail(std::errc::bad_message, "the log is damaged at {}: {} (see `ramjet store repair`)",
               layout.place_of(offset), flaw.empty() ? "records are missing" : flaw);
+}
+
+bool is_lasting(const Error& failure) {
+  return is_missing(failure) || failure.code == std::errc::io_error ||
+         failure.code == std::errc::bad_message;
 }
 
 bool is_queued(const protocol::RecordView& record) {

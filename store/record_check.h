@@ -25,6 +25,10 @@ Result<protocol::RecordView> check_record(const Layout& layout, std::string_view
 
 Failure log_is_damaged(const Layout& layout, LogOffset offset, std::string_view flaw);
 
+/// Whether a read has failed because of what is on the disk, and not for a cause that may pass,
+/// such as a lack of descriptors.
+bool is_lasting(const Error& failure);
+
 /// False for a filler, and for RocketMQ's prepared and rolled-back records.
 bool is_queued(const protocol::RecordView& record);
 

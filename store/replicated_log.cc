@@ -7,6 +7,13 @@
 namespace ramjet::store {
 namespace {
 
+/// It comes from another broker. Each copy numbers its decisions by itself.
+bool may_be_adopted(const SpentQueue& queue) {
+  return protocol::check_topic_name(queue.topic) && queue.topic != decision_topic &&
+         queue.index >= 0 && queue.index < max_queues_per_topic && queue.end > 0 &&
+         queue.end <= queue_offset_limit;
+}
+
 /// Its last entry's file says where a queue ends, to a rebuild and to RocketMQ.
 Task<Result<void>> begin_spent(const SpentQueue& spent, Parts& parts) {
   QueueFiles files(parts.disk, parts.layout, spent.topic, spent.index);
@@ -120,12 +127,9 @@ Task<std::vector<SpentQueue>> ReplicatedLog::spent_queues() {
 Task<Result<void>> ReplicatedLog::adopt(std::vector<SpentQueue> spent) {
   RAMJET_ASSERT(!is_leading());
   std::erase_if(spent, [this](const SpentQueue& queue) {
-    // Each copy numbers its decisions by itself.
-    return !protocol::check_topic_name(queue.topic) || queue.topic == decision_topic ||
-           queue.index < 0 || queue.index >= max_queues_per_topic || queue.end <= 0 ||
-           queue.end > INT64_MAX / (2 * Layout::queue_entry_bytes) ||
-           parts_.sequencer.next_offset({parts_.sequencer.open_topic(queue.topic), queue.index}) >
-               0;
+    if (!may_be_adopted(queue)) return true;
+    const QueueId id{parts_.sequencer.open_topic(queue.topic), queue.index};
+    return parts_.sequencer.next_offset(id) > 0;
   });
   if (spent.empty()) co_return {};
 

@@ -7,6 +7,7 @@
 
 #include "protocol/properties.h"
 #include "protocol/tags.h"
+#include "store/holding.h"
 
 namespace ramjet::store::index {
 namespace {
@@ -71,7 +72,7 @@ class KeyHasher {
 
 /// Nobody looks these up, and there can be one for each message.
 bool is_bookkeeping(std::string_view topic) {
-  return topic.starts_with("rmq_sys_ramjet_") || topic == "RMQ_SYS_TRANS_OP_HALF_TOPIC";
+  return topic.starts_with("rmq_sys_ramjet_") || topic == op_topic;
 }
 
 template <typename Visit>

@@ -51,7 +51,7 @@ void take(const protocol::RecordView& record, Overview& overview) {
   if (const auto topic = topic_dropped_by(record); !topic.empty()) {
     overview.queues.erase(std::string(topic));
   }
-  if (!is_queued(record) || record.queue_offset >= offset_limit) return;
+  if (!is_queued(record) || record.queue_offset >= queue_offset_limit) return;
   auto& queues = overview.queues[std::string(record.topic)];
   QueueRange& range =
       queues.try_emplace(record.queue_id, QueueRange{.min = record.queue_offset}).first->second;

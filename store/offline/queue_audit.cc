@@ -168,7 +168,7 @@ void QueueAudit::drop(std::string_view topic, LogOffset place) {
 
 /// Ramjet's files count only as far as its checkpoint vouches for them.
 bool QueueAudit::should_have_entry(const Queue& queue, const RecordView& record) const {
-  if (last_run_.rocketmq) return record.queue_offset < offset_limit;
+  if (last_run_.rocketmq) return record.queue_offset < queue_offset_limit;
   return !last_run_.needs_rebuild() && record.log_offset < last_run_.checkpoint->log_end &&
          holds(queue.state, record.queue_offset);
 }

@@ -8,7 +8,7 @@ namespace {
 /// An entry that cannot be read is not passed.
 template <typename Predicate>
 Task<QueueOffset> first_not_passed(QueueFiles& files, QueueRange range, Predicate is_passed) {
-  range.max = std::min(range.max, offset_limit);
+  range.max = std::min(range.max, queue_offset_limit);
   while (range.min < range.max) {
     const QueueOffset middle = range.min + (range.max - range.min) / 2;
     const auto bytes = co_await files.read(middle, middle + 1);
@@ -24,7 +24,7 @@ Task<QueueOffset> first_not_passed(QueueFiles& files, QueueRange range, Predicat
 }  // namespace
 
 Task<std::optional<QueueEntry>> entry_at(QueueFiles& files, QueueOffset offset) {
-  if (offset >= offset_limit) co_return std::nullopt;
+  if (offset >= queue_offset_limit) co_return std::nullopt;
   const auto bytes = co_await files.read(offset, offset + 1);
   if (!bytes || !is_plausible(decode_entry(bytes->data()))) co_return std::nullopt;
   co_return decode_entry(bytes->data());

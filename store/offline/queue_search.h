@@ -8,9 +8,6 @@
 
 namespace ramjet::store::offline {
 
-/// A damaged record may name an offset that no file's name could hold.
-inline constexpr QueueOffset offset_limit = INT64_MAX / (2 * Layout::queue_entry_bytes);
-
 /// Yields nothing unless the entry can be read and is plausible.
 Task<std::optional<QueueEntry>> entry_at(QueueFiles& files, QueueOffset offset);
 
