@@ -3,7 +3,6 @@
 #include "protocol/byte_reader.h"
 #include "protocol/names.h"
 #include "protocol/record.h"
-#include "runtime/buffer.h"
 
 namespace ramjet::store {
 namespace {

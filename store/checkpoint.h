@@ -10,11 +10,11 @@
 #include "runtime/result.h"
 #include "store/queue_files.h"
 
-// The formats of the store's files under ramjet/.
+// The formats of the checkpoint and the marks, and the checksum of all binary files under ramjet/.
 
 namespace ramjet::store {
 
-/// Each of those files ends with a checksum of the rest. The second yields nothing on a mismatch.
+/// Such a file ends with a checksum of the rest. The second yields nothing on a mismatch.
 std::string with_checksum(Buffer contents);
 std::optional<std::string_view> without_checksum(std::string_view bytes);
 

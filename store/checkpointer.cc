@@ -14,7 +14,7 @@ constexpr std::uint64_t max_lead_entries = 5 * entries_per_round;
 
 constexpr LogOffset checkpoint_every_bytes = 1_GiB;
 constexpr Duration checkpoint_interval = 30s;
-constexpr Duration retry_delay = 1s;
+constexpr Duration round_retry_delay = 1s;
 constexpr Duration checkpoint_retry_delay = 5s;
 
 }  // namespace
@@ -24,7 +24,7 @@ void Checkpointer::start(LogOffset log_start, LogOffset checkpointed_end) {
   checkpointed_end_ = checkpointed_end;
   entries_at_last_round_ = sequencer_.entries_assigned();
   writer_.allow_entries(entries_at_last_round_ + max_lead_entries);
-  running_.spawn(keep_up());
+  running_.spawn(keep_writing_rounds());
   running_.spawn(keep_checkpointing());
 }
 
@@ -61,7 +61,7 @@ Checkpoint Checkpointer::blank_checkpoint() const {
           .log_start = log_start_};
 }
 
-Task<void> Checkpointer::keep_up() {
+Task<void> Checkpointer::keep_writing_rounds() {
   log::Throttle warnings;
   while (!stopping_.requested()) {
     if (sequencer_.entries_assigned() - entries_at_last_round_ < entries_per_round &&
@@ -72,7 +72,7 @@ Task<void> Checkpointer::keep_up() {
       warnings.warn("the queues' files are behind the log: {}", done.error().message);
       writer_.refuse_at_limit(done.error());
       if (is_out_of_space(done.error())) co_await reserve_.spend(done.error());
-      co_await stopping_.sleep_for(retry_delay);
+      co_await stopping_.sleep_for(round_retry_delay);
     }
   }
 }
@@ -129,9 +129,8 @@ Task<Result<void>> Checkpointer::write_round(Checkpoint* checkpoint) {
   auto done = co_await writer_.settle();
   if (done) done = co_await queues_.remove_files_of(dropped_topics_);
   if (done) dropped_topics_.clear();
-  if (done)
-    done =
-        co_await queues_.write_tails(log_end, checkpoint != nullptr ? Tails::all : Tails::longest);
+  const Tails which = checkpoint != nullptr ? Tails::all : Tails::longest;
+  if (done) done = co_await queues_.write_tails(log_end, which);
   if (!done) co_return done;
 
   entries_at_last_round_ = entries;

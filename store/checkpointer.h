@@ -43,13 +43,13 @@ class Checkpointer {
 
   /// While the permit is held, it takes no checkpoint by itself.
   Semaphore::Waiter hold_off() { return checkpointing_.acquire(); }
-  /// Saves that of a log which holds nothing, and starts there.
+  /// Saves the checkpoint of an empty log that starts at `offset`.
   Task<Result<void>> save_empty_at(LogOffset offset);
 
   LogOffset checkpointed_end() const { return checkpointed_end_; }
 
  private:
-  Task<void> keep_up();
+  Task<void> keep_writing_rounds();
   Task<void> keep_checkpointing();
   bool is_behind() const { return has_changed_ || checkpointed_end_ != writer_.sequenced_end(); }
   Checkpoint blank_checkpoint() const;

@@ -33,8 +33,8 @@ Task<Result<void>> finish_queue(const DamagedQueue& queue, QueueRewriter& rewrit
                                 Queues& queues) {
   QueueRewrite* rewrite = rewriter.find(queue.topic, queue.id.index);
   if (rewrite == nullptr) co_return {};
-  // Unless the last took a copied queue back, those records were an earlier topic's, which RocketMQ
-  // deleted and left no word of.
+  // Records past the queue's end are an earlier topic's, which RocketMQ deleted and left no word
+  // of; unless the last of them is the one that rewound a copied queue.
   if (rewrite->range().max > rewrite->limit && rewrite->last().log_offset + 1 != queue.reach) {
     rewrite->restart();
   }

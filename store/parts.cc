@@ -179,9 +179,13 @@ std::vector<TopicId> Parts::open_topics(const std::vector<std::string>& names) {
 }
 
 Statistics Parts::statistics() const {
-  return {log.end(),          log.synced_end(),       writer.busy_time(),
-          writer.own_time(),  mender.queues_mended(), writer.write_sizes(),
-          writer.sync_times()};
+  return {.log_end = log.end(),
+          .synced_end = log.synced_end(),
+          .writer_busy_time = writer.busy_time(),
+          .writer_own_time = writer.own_time(),
+          .queues_mended = mender.queues_mended(),
+          .write_sizes = writer.write_sizes(),
+          .sync_times = writer.sync_times()};
 }
 
 }  // namespace ramjet::store

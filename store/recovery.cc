@@ -61,7 +61,7 @@ Task<Result<bool>> Recovery::ends_at(LogOffset end) {
   LogScanner scanner(disk_, layout_, end);
   const auto record = co_await scanner.next();
   if (!record) co_return pass_on(record);
-  co_return scanner.position() == end&& scanner.flaw().empty();
+  co_return scanner.flaw().empty() && scanner.position() == end;
 }
 
 Task<Result<Recovery::End>> Recovery::replay(const LastRun& last_run, LogOffset limit) {

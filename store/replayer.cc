@@ -10,6 +10,7 @@ namespace {
 /// A repair that cut more than this from one queue would take too much memory to follow.
 constexpr QueueOffset longest_gap = 10'000'000;
 
+/// Unlike entry_of(), it leaves a delay level's due time to the sequencer.
 QueueEntry entry_for(const protocol::RecordView& record) {
   return {record.log_offset, static_cast<std::int32_t>(record.bytes.size()),
           tag_code_of(record.topic, record.properties)};

@@ -16,7 +16,7 @@
 namespace ramjet::store {
 
 /// Gives each record its queue offset, in log order, and notes what the queues' owners must be
-/// told. The writer and recovery both feed it, on the writer's core.
+/// told. The writer feeds it new records and the Replayer stored ones, on the writer's core.
 class Sequencer {
  public:
   explicit Sequencer(std::vector<Duration> delay_levels);

@@ -12,8 +12,8 @@
 
 namespace ramjet::store::index {
 
-/// A File for the blocking pool, where it must also be destroyed. Through a core's File, the
-/// core would do the copying, and the index reads every byte of the log.
+/// A File for threads that may block, where it must also be destroyed. Through a core's File, the
+/// core would do the copying, and the index may have to read the whole log.
 class BlockingFile {
  public:
   static Result<BlockingFile> open(std::string path, OpenMode mode);

@@ -75,7 +75,7 @@ class KeyIndex {
   const Place place_;
   const CoreId home_ = this_core();
 
-  /// The pool's while `is_building_`, and null between a failure and the next try.
+  /// The background thread's while `is_building_`, and null between a failure and the next try.
   std::unique_ptr<Builder> builder_;
   bool is_building_ = false;
   std::optional<Error> failure_;

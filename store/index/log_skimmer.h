@@ -9,8 +9,8 @@
 
 namespace ramjet::store::index {
 
-/// Reads records for what they say about themselves, on the blocking pool. It leaves large bodies
-/// unread, and checks none.
+/// Reads records for what they say about themselves, and blocks. It leaves large bodies unread,
+/// and checks none.
 class LogSkimmer {
  public:
   /// It reads `block_bytes` at a time, so that the records which follow need no read.

@@ -15,7 +15,7 @@ namespace {
 
 using protocol::RecordView;
 
-constexpr std::size_t entries_per_round = 500'000;
+constexpr std::size_t entries_per_comparison = 500'000;
 
 bool points_at(const std::optional<QueueEntry>& entry, const RecordView& record) {
   return entry && entry->log_offset == record.log_offset && !entry->is_void();
@@ -94,7 +94,7 @@ Task<void> QueueAudit::take(const RecordView& record) {
   static const Options defaults;
   if (queue->due.empty()) queue->due_start = offset;
   queue->due.push_back(entry_of(record, defaults.delay_levels));
-  if (++entries_due_ >= entries_per_round) co_await compare_all();
+  if (++entries_due_ >= entries_per_comparison) co_await compare_all();
 }
 
 Task<void> QueueAudit::finish(LogOffset log_end) {
