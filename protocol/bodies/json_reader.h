@@ -12,11 +12,11 @@
 #include <string_view>
 #include <vector>
 
+#include "protocol/bodies/json_dialect.h"
 #include "runtime/result.h"
 
 namespace ramjet::protocol {
 
-inline constexpr std::size_t max_json_depth = 32;
 /// For a value that is kept as text. It leaves room for the table that it may be saved in.
 inline constexpr std::size_t max_kept_depth = 16;
 
@@ -115,6 +115,17 @@ Result<Struct> parse_json(std::string_view subject, std::string_view text,
   Struct out;
   const auto parsed =
       read_json(subject, text, max_values, [&out](const JsonValue& root) { root.read(out); });
+  if (!parsed) return pass_on(parsed);
+  return out;
+}
+
+/// For a document that only wraps one member. If that is absent, the result is an empty Value.
+template <typename Value>
+Result<Value> parse_json_member(std::string_view subject, std::string_view text,
+                                std::string_view key, std::size_t max_values = max_json_values) {
+  Value out;
+  const auto parsed =
+      read_json(subject, text, max_values, [&](const JsonValue& root) { root[key].read(out); });
   if (!parsed) return pass_on(parsed);
   return out;
 }

@@ -1,5 +1,7 @@
 #include "protocol/bodies/reports.h"
 
+#include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "protocol/bodies/json_reader.h"
@@ -8,8 +10,9 @@
 namespace ramjet::protocol {
 namespace {
 
-template <typename Report, typename Visit>
-void visit_queue_report(Report& report, Visit visit) {
+// Each of these gives `visit` the keys that are read and written alike, with their members.
+
+void visit_queue_report(auto& report, auto visit) {
   visit("topic", report.queue.topic);
   visit("broker", report.queue.broker_name);
   visit("queue", report.queue.queue_id);
@@ -23,8 +26,7 @@ void visit_queue_report(Report& report, Visit visit) {
   visit("popped", report.is_popped);
 }
 
-template <typename Report, typename Visit>
-void visit_member_report(Report& report, Visit visit) {
+void visit_member_report(auto& report, auto visit) {
   visit("client_id", report.client_id);
   visit("address", report.address);
   visit("broker", report.broker);
@@ -34,8 +36,7 @@ void visit_member_report(Report& report, Visit visit) {
   visit("subscriptions", report.subscriptions);
 }
 
-template <typename Subscribed, typename Visit>
-void visit_subscribed(Subscribed& subscription, Visit visit) {
+void visit_subscribed(auto& subscription, auto visit) {
   visit("topic", subscription.topic);
   visit("type", subscription.type);
   visit("expression", subscription.expression);
@@ -86,10 +87,7 @@ Result<TopicStats> parse_topic_stats(std::string_view text) {
 }
 
 Result<std::vector<std::string>> parse_group_list(std::string_view text) {
-  std::vector<std::string> groups;
-  return read_json("group list", text, max_json_values,
-                   [&](const JsonValue& json) { json["groupList"].read(groups); })
-      .map([&] { return std::move(groups); });
+  return parse_json_member<std::vector<std::string>>("group list", text, "groupList");
 }
 
 std::int64_t GroupReport::lag() const {
@@ -194,10 +192,8 @@ std::string to_json(const std::vector<GroupReport>& reports) {
 }
 
 Result<std::vector<GroupReport>> parse_group_reports(std::string_view text) {
-  std::vector<GroupReport> reports;
-  return read_json("group reports", text, any_number_of_values,
-                   [&](const JsonValue& json) { json["groups"].read(reports); })
-      .map([&] { return std::move(reports); });
+  return parse_json_member<std::vector<GroupReport>>("group reports", text, "groups",
+                                                     any_number_of_values);
 }
 
 Result<std::vector<QueueReport>> parse_consume_stats(std::string_view text) {
@@ -226,10 +222,10 @@ Result<std::vector<MemberReport>> parse_consumers(std::string_view text) {
     json["messageModel"].read(model);
     shared.broadcasts = model == name_of(MessageModel::broadcasting);
     for (const JsonValue& entry : json["subscriptionTable"].members()) {
-      Subscription read_one;
-      entry.read(read_one);
+      Subscription wanted;
+      entry.read(wanted);
       shared.subscriptions.push_back(
-          {read_one.topic, read_one.expression_type, read_one.expression, std::nullopt});
+          {wanted.topic, wanted.expression_type, wanted.expression, std::nullopt});
     }
     for (const JsonValue& connection : json["connectionSet"].items()) {
       MemberReport& member = members.emplace_back(shared);
