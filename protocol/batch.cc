@@ -45,12 +45,10 @@ void append_batch_entry(Buffer& body, const BatchEntry& entry) {
   RAMJET_ASSERT(entry.properties.size() <= max_properties_bytes);
   const std::size_t size = fixed_bytes + entry.body.size() + entry.properties.size();
   body.append_big_endian(static_cast<std::int32_t>(size));
-  body.append_big_endian(std::int64_t{0});
+  body.append_big_endian(std::int64_t{0});  // The magic number and the CRC.
   body.append_big_endian(entry.flag);
-  body.append_big_endian(static_cast<std::int32_t>(entry.body.size()));
-  body.append(entry.body);
-  body.append_big_endian(static_cast<std::int16_t>(entry.properties.size()));
-  body.append(entry.properties);
+  body.append_sized<std::int32_t>(entry.body);
+  body.append_sized<std::int16_t>(entry.properties);
 }
 
 }  // namespace ramjet::protocol

@@ -18,12 +18,6 @@ char* write_decimal(char* next, std::int64_t value) {
   return std::to_chars(next, next + max_decimal_bytes, value).ptr;
 }
 
-template <typename Length>
-void append_sized(Buffer& out, std::string_view bytes) {
-  out.append_big_endian(static_cast<Length>(bytes.size()));
-  out.append(bytes);
-}
-
 }  // namespace
 
 FrameWriter::FrameWriter(Buffer& out, const Header& header)
@@ -60,7 +54,7 @@ void FrameWriter::begin_binary(const Header& header, std::string_view remark) {
   out_.append_big_endian(static_cast<std::int16_t>(header.version));
   out_.append_big_endian(header.opaque);
   out_.append_big_endian(header.flag);
-  append_sized<std::int32_t>(out_, remark);
+  out_.append_sized<std::int32_t>(remark);
   out_.extend(sizeof(std::int32_t));  // The fields' length, once it is known.
 }
 
@@ -81,8 +75,8 @@ void FrameWriter::add_word(std::string_view key, std::string_view word) {
   if (encoding_ == Encoding::json) {
     write_text(write_text(write_text(add_json_key(key, word.size() + 2), "\""), word), "\"");
   } else {
-    append_sized<std::int16_t>(out_, key);
-    append_sized<std::int32_t>(out_, word);
+    out_.append_sized<std::int16_t>(key);
+    out_.append_sized<std::int32_t>(word);
   }
 }
 

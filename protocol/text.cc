@@ -3,6 +3,8 @@
 #include <absl/strings/match.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "protocol/byte_finder.h"
 
 namespace ramjet::protocol {
@@ -90,6 +92,12 @@ std::string excerpt(std::string_view text) {
   append_json_string(out, text.substr(0, longest));
   if (text.size() > longest) out.append("...");
   return std::string(out.view());
+}
+
+std::string_view take_word(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find(' '));
+  text.remove_prefix(std::min(word.size() + 1, text.size()));
+  return word;
 }
 
 bool parse_boolean(std::string_view text) {

@@ -9,7 +9,7 @@
 
 #include "runtime/buffer.h"
 
-// How values are spelled on the wire, in headers and bodies alike.
+// How values are spelled on the wire, in headers and bodies alike, and in messages for people.
 
 namespace ramjet::protocol {
 
@@ -36,6 +36,9 @@ std::string excerpt(std::string_view text);
 
 /// "1 queue", "8 queues"
 std::string counted(std::int64_t count, std::string_view noun);
+
+/// Removes the text up to the first space, and that space. Yields the text, which may be empty.
+std::string_view take_word(std::string_view& text);
 
 /// The whole of `text` as a decimal number, if it is one that fits.
 template <std::integral T>

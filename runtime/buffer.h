@@ -51,6 +51,13 @@ class Buffer {
     store_big_endian(extend(sizeof value), value);
   }
 
+  /// Appends the bytes after their big-endian length, which must fit a `Length`.
+  template <std::integral Length>
+  void append_sized(std::string_view bytes) {
+    append_big_endian(static_cast<Length>(bytes.size()));
+    append(bytes);
+  }
+
   /// Drops all but the first `size` bytes, and keeps the memory.
   void truncate(std::size_t size) {
     RAMJET_ASSERT(size <= size_);

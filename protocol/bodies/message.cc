@@ -2,11 +2,11 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
-#include <libdeflate.h>
 
 #include <map>
-#include <memory>
+#include <optional>
 
+#include "protocol/bodies/compression.h"
 #include "protocol/bodies/json_writer.h"
 #include "protocol/properties.h"
 #include "protocol/text.h"
@@ -16,16 +16,11 @@ namespace ramjet::protocol {
 namespace {
 
 std::optional<std::string> inflate_body(std::string_view bytes) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   // Nothing records the full size.
   for (std::size_t room = 64_KiB; room <= 64_MiB; room *= 4) {
-    std::string plain(room, '\0');
-    std::size_t size = 0;
-    const auto outcome = libdeflate_zlib_decompress(inflater.get(), bytes.data(), bytes.size(),
-                                                    plain.data(), room, &size);
-    if (outcome == LIBDEFLATE_SUCCESS) return plain.substr(0, size);
-    if (outcome != LIBDEFLATE_INSUFFICIENT_SPACE) break;
+    const auto plain = zlib_decompress(bytes, room);
+    if (plain) return std::string(plain->view());
+    if (plain.error().code != std::errc::no_buffer_space) break;
   }
   return std::nullopt;
 }

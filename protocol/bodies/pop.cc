@@ -10,29 +10,13 @@
 namespace ramjet::protocol {
 namespace {
 
-/// Takes words off the front of a text.
-class Words {
- public:
-  explicit Words(std::string_view text) : rest_(text) {}
-
-  bool is_done() const { return rest_.empty(); }
-
-  std::string_view take() {
-    const std::string_view word = rest_.substr(0, rest_.find(' '));
-    rest_.remove_prefix(std::min(rest_.size(), word.size() + 1));
-    return word;
-  }
-
-  template <typename Number>
-  bool take(Number& number) {
-    const auto parsed = parse_integer<Number>(take());
-    number = parsed.value_or(0);
-    return parsed.has_value();
-  }
-
- private:
-  std::string_view rest_;
-};
+/// Yields whether the next word of `text` was a number.
+template <typename Number>
+bool take_number(std::string_view& text, Number& number) {
+  const auto parsed = parse_integer<Number>(take_word(text));
+  number = parsed.value_or(0);
+  return parsed.has_value();
+}
 
 std::string_view mode_name(bool pops) { return pops ? "POP" : "PULL"; }
 
@@ -55,13 +39,13 @@ void read_offsets(const JsonValue& json, BatchAck::Part& part, std::size_t& room
 
 Result<PopReceipt> PopReceipt::parse(std::string_view text) {
   PopReceipt receipt;
-  Words words(text);
-  bool is_sound = words.take(receipt.start) && words.take(receipt.pop_time_ms) &&
-                  words.take(receipt.invisible_ms) && words.take(receipt.revive_queue) &&
-                  words.take(receipt.retry_mark);
-  receipt.broker_name = words.take();
-  is_sound = is_sound && words.take(receipt.queue_id) &&
-             (words.is_done() || words.take(receipt.offset.emplace()));
+  std::string_view rest = text;
+  bool is_sound = take_number(rest, receipt.start) && take_number(rest, receipt.pop_time_ms) &&
+                  take_number(rest, receipt.invisible_ms) &&
+                  take_number(rest, receipt.revive_queue) && take_number(rest, receipt.retry_mark);
+  receipt.broker_name = take_word(rest);
+  is_sound = is_sound && take_number(rest, receipt.queue_id) &&
+             (rest.empty() || take_number(rest, receipt.offset.emplace()));
   if (is_sound) return receipt;
   return fail(ResponseCode::system_error, "extraInfo is not a receipt: {}", excerpt(text));
 }
@@ -171,10 +155,8 @@ Result<RequestMode> parse_request_mode(std::string_view text) {
 }
 
 Result<RequestModes> parse_request_modes(std::string_view text) {
-  RequestModes modes;
-  return read_json("request modes", text, any_number_of_values,
-                   [&](const JsonValue& json) { json["messageRequestModeMap"].read(modes); })
-      .map([&] { return std::move(modes); });
+  return parse_json_member<RequestModes>("request modes", text, "messageRequestModeMap",
+                                         any_number_of_values);
 }
 
 std::string to_json(const RequestModes& modes) {

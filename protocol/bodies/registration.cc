@@ -1,10 +1,8 @@
 #include "protocol/bodies/registration.h"
 
-#include <libdeflate.h>
-
 #include <algorithm>
-#include <memory>
 
+#include "protocol/bodies/compression.h"
 #include "protocol/bodies/json_reader.h"
 #include "protocol/bodies/json_writer.h"
 #include "protocol/byte_reader.h"
@@ -16,67 +14,39 @@ namespace {
 
 constexpr std::string_view table_key = "topicConfigSerializeWrapper";
 
-std::string deflate(std::string_view bytes) {
-  constexpr int fastest = 1;
-  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(fastest), libdeflate_free_compressor);
-  RAMJET_ASSERT(compressor != nullptr);
-  std::string out(libdeflate_zlib_compress_bound(compressor.get(), bytes.size()), '\0');
-  out.resize(libdeflate_zlib_compress(compressor.get(), bytes.data(), bytes.size(), out.data(),
-                                      out.size()));
-  return out;
-}
-
-Result<Buffer> inflate(std::string_view bytes) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)>
-      decompressor(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  RAMJET_ASSERT(decompressor != nullptr);
+Result<Buffer> inflate_registration(std::string_view bytes) {
   // Deflate shrinks by 1032 to 1 at best, and pages that are never written cost nothing.
   const std::size_t room = std::min(1032 * (bytes.size() + 1), max_inflated_registration_bytes);
-  Buffer out;
-  std::size_t size = 0;
-  const auto outcome = libdeflate_zlib_decompress(decompressor.get(), bytes.data(), bytes.size(),
-                                                  out.extend(room), room, &size);
-  if (outcome == LIBDEFLATE_INSUFFICIENT_SPACE) {
+  auto plain = zlib_decompress(bytes, room);
+  if (plain) return plain;
+  if (plain.error().code == std::errc::no_buffer_space) {
     return fail(ResponseCode::invalid_parameter, "the registration inflates to over {} bytes",
                 room);
   }
-  if (outcome != LIBDEFLATE_SUCCESS) {
-    return fail(ResponseCode::invalid_parameter, "the registration is not a whole zlib stream");
-  }
-  out.truncate(size);
-  return out;
-}
-
-void append_sized(Buffer& out, std::string_view text) {
-  out.append_big_endian(static_cast<std::int32_t>(text.size()));
-  out.append(text);
+  return fail(ResponseCode::invalid_parameter, "the registration is not a whole zlib stream");
 }
 
 std::string encode_compressed(const TopicTable& table) {
   Buffer out;
-  append_sized(out, to_json(table.version));
+  out.append_sized<std::int32_t>(to_json(table.version));
   out.append_big_endian(static_cast<std::int32_t>(table.topics.size()));
   for (const TopicConfig& topic : table.topics) {
-    append_sized(out, fmt::format("{} {} {} {} {}", topic.name, topic.read_queues,
-                                  topic.write_queues, topic.permission, topic.filter_type));
+    out.append_sized<std::int32_t>(fmt::format("{} {} {} {} {}", topic.name, topic.read_queues,
+                                               topic.write_queues, topic.permission,
+                                               topic.filter_type));
   }
-  append_sized(out, "[]");                 // Filter servers.
+  out.append_sized<std::int32_t>("[]");    // Filter servers.
   out.append_big_endian(std::int32_t{0});  // Static-topic mappings.
-  return deflate(out.view());
+  return zlib_compress(out.view());
 }
 
 Result<TopicConfig> parse_topic_line(std::string_view line) {
-  auto next_word = [rest = line]() mutable {
-    const std::string_view word = rest.substr(0, rest.find(' '));
-    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
-    return word;
-  };
-  const std::string_view name = next_word();
-  const auto read_queues = parse_integer<std::int32_t>(next_word());
-  const auto write_queues = parse_integer<std::int32_t>(next_word());
-  const auto bits = parse_integer<std::int32_t>(next_word());
-  const std::string_view filter_type = next_word();
+  std::string_view rest = line;
+  const std::string_view name = take_word(rest);
+  const auto read_queues = parse_integer<std::int32_t>(take_word(rest));
+  const auto write_queues = parse_integer<std::int32_t>(take_word(rest));
+  const auto bits = parse_integer<std::int32_t>(take_word(rest));
+  const std::string_view filter_type = take_word(rest);
   if (!read_queues || !write_queues || !bits || filter_type.empty()) {
     return fail(ResponseCode::invalid_parameter,
                 "the registration has {} where a topic's name, queue counts, permission and filter "
@@ -91,7 +61,7 @@ Result<TopicConfig> parse_topic_line(std::string_view line) {
 }
 
 Result<TopicTable> parse_compressed(std::string_view body) {
-  const auto bytes = inflate(body);
+  const auto bytes = inflate_registration(body);
   if (!bytes) return pass_on(bytes);
   ByteReader reader(bytes->view());
   const auto version = parse_data_version(reader.sized_bytes<std::int32_t>());
