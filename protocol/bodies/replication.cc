@@ -4,57 +4,54 @@
 #include "protocol/bodies/json_writer.h"
 
 namespace ramjet::protocol {
+namespace {
+
+// Each of these gives `visit` every key and its member, for reading and writing alike.
+
+void visit_replica(auto& replica, auto visit) {
+  visit("id", replica.id);
+  visit("address", replica.address);
+  visit("logEnd", replica.log_end);
+}
+
+void visit_replication_status(auto& status, auto visit) {
+  visit("brokerName", status.broker_name);
+  visit("id", status.id);
+  visit("role", status.role);
+  visit("isMaster", status.is_master);
+  visit("isHealthy", status.is_healthy);
+  visit("trouble", status.trouble);
+  visit("logStart", status.log_start);
+  visit("confirmedEnd", status.confirmed_end);
+  visit("logEnd", status.log_end);
+  visit("epoch", status.epoch);
+  visit("masterId", status.master_id);
+  visit("inSync", status.in_sync);
+  visit("replicas", status.replicas);
+}
+
+}  // namespace
 
 static void write_value(JsonWriter& json, const ReplicationStatus::Replica& replica) {
-  json.object([&] {
-    json.member("id", replica.id);
-    json.member("address", replica.address);
-    json.member("logEnd", replica.log_end);
-  });
+  json.object([&] { visit_replica(replica, writing_to(json)); });
 }
 
 static void read_value(const JsonValue& json, ReplicationStatus::Replica& replica) {
-  json["id"].read(replica.id);
-  json["address"].read(replica.address);
-  json["logEnd"].read(replica.log_end);
+  visit_replica(replica, reading_from(json));
 }
 
 std::string to_json(const ReplicationStatus& status) {
-  return write_object([&](JsonWriter& json) {
-    json.member("brokerName", status.broker_name);
-    json.member("id", status.id);
-    json.member("role", status.role);
-    json.member("isMaster", status.is_master);
-    json.member("isHealthy", status.is_healthy);
-    json.member("trouble", status.trouble);
-    json.member("logStart", status.log_start);
-    json.member("confirmedEnd", status.confirmed_end);
-    json.member("logEnd", status.log_end);
-    json.member("epoch", status.epoch);
-    json.member("masterId", status.master_id);
-    json.member("inSync", status.in_sync);
-    json.member("replicas", status.replicas);
-  });
+  return write_object(
+      [&](JsonWriter& json) { visit_replication_status(status, writing_to(json)); });
 }
 
 static void read_value(const JsonValue& json, ReplicationStatus& status) {
-  json["brokerName"].read(status.broker_name);
-  json["id"].read(status.id);
-  json["role"].required().read(status.role);
-  json["isMaster"].read(status.is_master);
-  json["isHealthy"].read(status.is_healthy);
-  json["trouble"].read(status.trouble);
-  json["logStart"].read(status.log_start);
-  json["confirmedEnd"].read(status.confirmed_end);
-  json["logEnd"].read(status.log_end);
-  json["epoch"].read(status.epoch);
-  json["masterId"].read(status.master_id);
-  json["inSync"].read(status.in_sync);
-  json["replicas"].read(status.replicas);
+  json["role"].required();
+  visit_replication_status(status, reading_from(json));
 }
 
-Result<ReplicationStatus> parse_replication_status(std::string_view json) {
-  return parse_json<ReplicationStatus>("replication status", json);
+Result<ReplicationStatus> parse_replication_status(std::string_view text) {
+  return parse_json<ReplicationStatus>("replication status", text);
 }
 
 }  // namespace ramjet::protocol

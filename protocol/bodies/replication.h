@@ -45,6 +45,6 @@ struct ReplicationStatus {
 };
 
 std::string to_json(const ReplicationStatus& status);
-Result<ReplicationStatus> parse_replication_status(std::string_view json);
+Result<ReplicationStatus> parse_replication_status(std::string_view text);
 
 }  // namespace ramjet::protocol
