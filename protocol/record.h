@@ -29,7 +29,6 @@ inline constexpr std::size_t max_properties_bytes = 32767;
 /// The bits of a message's sys_flag.
 namespace sys_flag {
 inline constexpr std::int32_t compressed = 0x1;
-inline constexpr std::int32_t multi_tags = 0x2;
 inline constexpr std::int32_t transaction_mask = 0xC;
 inline constexpr std::int32_t transaction_prepared = 0x4;
 inline constexpr std::int32_t transaction_commit = 0x8;

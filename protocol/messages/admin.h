@@ -127,7 +127,7 @@ struct GetQueueEntriesRequest : BareRequest<RequestCode::query_consume_queue> {
   }
 };
 
-/// Ramjet's own. The answer is the GroupReports of bodies/reports.h.
+/// Ramjet's own. The answer is a list of the GroupReport of bodies/reports.h.
 struct GetGroupReportsRequest : BareRequest<RequestCode::get_group_reports> {
   /// Empty for all that follow `after` by name, a page at a time, until a page is empty.
   std::string group;

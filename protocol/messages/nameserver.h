@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/fields.h"
+#include "protocol/messages/shapes.h"
 
 namespace ramjet::protocol {
 
@@ -27,10 +28,7 @@ struct GetRouteRequest {
 };
 
 /// The answer is a ClusterInfo.
-struct GetClusterInfoRequest {
-  static constexpr RequestCode code = RequestCode::get_broker_cluster_info;
-  using Response = BodyResponse;
-};
+using GetClusterInfoRequest = BareRequest<RequestCode::get_broker_cluster_info>;
 
 struct RegisterBrokerResponse {
   /// Both are for a slave whose master is alive.
@@ -293,10 +291,7 @@ struct AddWritePermissionRequest {
 };
 
 /// The answer to this and to the requests below is a TopicList.
-struct ListTopicsRequest {
-  static constexpr RequestCode code = RequestCode::get_all_topic_list_from_nameserver;
-  using Response = BodyResponse;
-};
+using ListTopicsRequest = BareRequest<RequestCode::get_all_topic_list_from_nameserver>;
 
 struct ListClusterTopicsRequest {
   static constexpr RequestCode code = RequestCode::get_topics_by_cluster;
@@ -310,24 +305,13 @@ struct ListClusterTopicsRequest {
   }
 };
 
-struct ListSystemTopicsRequest {
-  static constexpr RequestCode code = RequestCode::get_system_topic_list_from_ns;
-  using Response = BodyResponse;
-};
+using ListSystemTopicsRequest = BareRequest<RequestCode::get_system_topic_list_from_ns>;
 
-struct ListUnitTopicsRequest {
-  static constexpr RequestCode code = RequestCode::get_unit_topic_list;
-  using Response = BodyResponse;
-};
+using ListUnitTopicsRequest = BareRequest<RequestCode::get_unit_topic_list>;
 
-struct ListUnitSubscribedTopicsRequest {
-  static constexpr RequestCode code = RequestCode::get_has_unit_sub_topic_list;
-  using Response = BodyResponse;
-};
+using ListUnitSubscribedTopicsRequest = BareRequest<RequestCode::get_has_unit_sub_topic_list>;
 
-struct ListUnitSubscribedNonUnitTopicsRequest {
-  static constexpr RequestCode code = RequestCode::get_has_unit_sub_ununit_topic_list;
-  using Response = BodyResponse;
-};
+using ListUnitSubscribedNonUnitTopicsRequest =
+    BareRequest<RequestCode::get_has_unit_sub_ununit_topic_list>;
 
 }  // namespace ramjet::protocol

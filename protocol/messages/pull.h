@@ -10,7 +10,6 @@ inline constexpr std::int32_t commit_offset = 0x1;
 inline constexpr std::int32_t may_suspend = 0x2;
 inline constexpr std::int32_t has_subscription = 0x4;
 inline constexpr std::int32_t class_filter = 0x8;
-inline constexpr std::int32_t lite = 0x10;
 }  // namespace pull_flag
 
 /// Goes with pull_not_found, pull_retry_immediately and pull_offset_moved as well as success.

@@ -5,16 +5,14 @@
 #include <tuple>
 
 #include "protocol/fields.h"
+#include "protocol/messages/shapes.h"
 
 // Ramjet's own requests about replication.
 
 namespace ramjet::protocol {
 
 /// The answer is the ReplicationStatus of bodies/replication.h.
-struct GetReplicationStatusRequest {
-  static constexpr RequestCode code = RequestCode::get_replication_status;
-  using Response = BodyResponse;
-};
+using GetReplicationStatusRequest = BareRequest<RequestCode::get_replication_status>;
 
 struct PromoteResponse {
   std::int64_t epoch = 0;

@@ -3,16 +3,14 @@
 #include <tuple>
 
 #include "protocol/fields.h"
+#include "protocol/messages/shapes.h"
 
 // What a slave asks its master about delayed and timed messages.
 
 namespace ramjet::protocol {
 
 /// The answer is what config/delayOffset.json would hold.
-struct GetDelayOffsetsRequest {
-  static constexpr RequestCode code = RequestCode::get_all_delay_offset;
-  using Response = BodyResponse;
-};
+using GetDelayOffsetsRequest = BareRequest<RequestCode::get_all_delay_offset>;
 
 /// The answer is what config/timercheck would begin with.
 struct GetTimerCheckRequest {
@@ -27,9 +25,6 @@ struct GetTimerCheckRequest {
   }
 };
 
-struct GetTimerMetricsRequest {
-  static constexpr RequestCode code = RequestCode::get_timer_metrics;
-  using Response = BodyResponse;
-};
+using GetTimerMetricsRequest = BareRequest<RequestCode::get_timer_metrics>;
 
 }  // namespace ramjet::protocol
