@@ -68,7 +68,7 @@ struct Frame {
 /// frame_prefix_bytes. Fails as soon as the bytes at hand cannot start a frame.
 Result<std::size_t> frame_size(std::string_view received);
 
-/// Parses frames without copying or allocating. One parser may serve all of a core's connections.
+/// Parses frames without copying or allocating.
 class FrameParser {
  public:
   /// Overwrites the header in `whole_frame`, to unescape it. The result points into `whole_frame`

@@ -26,11 +26,15 @@ constexpr MissingFeature missing_features[] = {
     {200070, 200079, "lite topics"},
 };
 
+bool is_about_users(RequestCode code) {
+  return (code >= RequestCode::auth_create_user && code <= RequestCode::auth_list_acl) ||
+         code == RequestCode::import_users;
+}
+
 }  // namespace
 
 Error unsupported_request(std::int32_t code) {
-  if ((code >= 3001 && code <= 3010) ||
-      code == static_cast<std::int32_t>(RequestCode::import_users)) {
+  if (is_about_users(static_cast<RequestCode>(code))) {
     return {ResponseCode::request_code_not_supported,
             "only a broker with access.enabled has users and ACLs"};
   }

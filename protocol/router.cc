@@ -50,7 +50,7 @@ std::optional<Task<void>> Router::route(Connection& connection, const Frame& fra
   return std::nullopt;
 }
 
-bool Router::admit(const Caller& caller) {
+bool Router::has_room_for(const Caller& caller) {
   if (caller.connection().open_request_bytes_ <= max_open_request_bytes) return true;
   caller.refuse(
       fail(ResponseCode::system_busy,

@@ -61,8 +61,8 @@ class Router {
   void announce_close(ConnectionId id) const;
   void announce_response(const Frame& frame) const;
 
-  /// Refuses the request if its connection has too many unanswered.
-  static bool admit(const Caller& caller);
+  /// If its connection has too many unanswered, this refuses the request and yields false.
+  static bool has_room_for(const Caller& caller);
   static Gate& handlers_of(const Caller& caller) { return caller.connection().handlers_; }
 
   struct Route {
@@ -85,7 +85,7 @@ class Router::TypedHandler final : public FrameHandler {
   std::optional<Task<void>> serve(Caller caller, const Frame& frame) override {
     if (auto request = decode<Request>(frame); !request) {
       caller.refuse(request.error());
-    } else if (admit(caller)) {
+    } else if (has_room_for(caller)) {
       Gate& handlers = handlers_of(caller);
       handlers.spawn(answer(std::move(caller), std::move(*request)));
     }

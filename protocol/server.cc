@@ -8,14 +8,17 @@
 #include "runtime/memory.h"
 
 namespace ramjet::protocol {
+namespace {
 
 /// From a peer's first byte to the end of its PROXY header and TLS handshake.
 constexpr Duration greeting_timeout = 10s;
 
+}  // namespace
+
 /// One core's connections.
-class Server::Host {
+class Server::Shard {
  public:
-  Host(Security security, const ConnectionOptions& options, std::size_t buffer_bytes)
+  Shard(Security security, const ConnectionOptions& options, std::size_t buffer_bytes)
       : security_(std::move(security)), options_(options), buffers_(buffer_bytes) {}
 
   Router& router() { return router_; }
@@ -87,11 +90,11 @@ Server::Server(unsigned cores, const Security& security, const ConnectionOptions
 
 Server::Server(unsigned cores, const Security& security, const ConnectionOptions& options,
                std::size_t buffer_bytes)
-    : cores_(cores), hosts_([&](CoreId) { return Host(security, options, buffer_bytes); }) {}
+    : cores_(cores), shards_([&](CoreId) { return Shard(security, options, buffer_bytes); }) {}
 
 Server::~Server() = default;
 
-Router& Server::router(CoreId core) { return hosts_.of(core).router(); }
+Router& Server::router(CoreId core) { return shards_.of(core).router(); }
 
 Task<Result<SocketAddress>> Server::bind(Endpoint endpoint) {
   auto listener = co_await Listener::bind(std::move(endpoint));
@@ -114,7 +117,7 @@ Task<void> Server::accept_from(Listener* listener) {
     if (socket) {
       const CoreId core = std::exchange(next_core_, (next_core_ + 1) % cores_);
       post_to(core, [this, accepted = std::move(*socket)]() mutable {
-        hosts_.local().adopt(std::move(accepted));
+        shards_.local().adopt(std::move(accepted));
       });
     } else if (!stopping_.requested()) {
       warnings.warn("{}", socket.error().message);
@@ -129,7 +132,7 @@ Task<void> Server::stop() {
   for (Listener& listener : listeners_) listener.cancel_accept();
   co_await acceptors_.drain();
   listeners_.clear();
-  co_await hosts_.call_all(&Host::stop);
+  co_await shards_.call_all(&Shard::stop);
 }
 
 void Server::post(ConnectionId id, std::function<void(Connection&)> use) {
@@ -139,14 +142,14 @@ void Server::post(ConnectionId id, std::function<void(Connection&)> use) {
 }
 
 Connection* Server::find_open(ConnectionId id) {
-  Connection* connection = hosts_.local().find(id);
+  Connection* connection = shards_.local().find(id);
   return connection != nullptr && connection->is_open() ? connection : nullptr;
 }
 
 Task<Server::Statistics> Server::statistics() {
   Statistics statistics;
   for (CoreId core = 0; core < core_count(); ++core) {
-    co_await hosts_.call(core, &Host::add_to, &statistics);
+    co_await shards_.call(core, &Shard::add_to, &statistics);
   }
   co_return statistics;
 }

@@ -53,7 +53,7 @@ class Server {
   Task<Statistics> statistics();
 
  private:
-  class Host;
+  class Shard;
 
   template <typename Request>
   Task<Result<Reply>> exchange_here(ConnectionId id, Request request, Duration timeout) {
@@ -67,7 +67,7 @@ class Server {
 
   const unsigned cores_;
   CoreId next_core_ = 0;
-  PerCore<Host> hosts_;
+  PerCore<Shard> shards_;
   std::vector<Listener> listeners_;
   Cancellation stopping_;
   Gate acceptors_;

@@ -2,12 +2,13 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
-#include <optional>
 #include "runtime/buckets.h"
 
 namespace ramjet {

@@ -58,6 +58,7 @@ class Server {
  private:
   Task<void> keep_accepting();
   Task<void> serve(Socket socket);
+  /// Shakes hands if the peer begins to. Yields false if that fails.
   Task<bool> greet(Socket& socket) const;
   Task<void> converse(Socket& socket, Timer& deadline);
   Task<void> send(Socket& socket, Response response, bool with_body);

@@ -16,12 +16,12 @@ struct IoCall {
   enum class Kind {
     receive,        // bytes to fill
     send,           // a msghdr
-    accept,         //
+    accept,         // nothing
     connect,        // a sockaddr
-    wait_readable,  //
+    wait_readable,  // nothing
     read,           // bytes to fill, from `offset`
     write,          // iovecs, to `offset`
-    sync_data,      //
+    sync_data,      // nothing
   };
 
   Kind kind{};

@@ -7,9 +7,9 @@
 
 #include <atomic>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <optional>
 
-#include <nlohmann/json.hpp>
 #include "runtime/log_sink.h"
 #include "runtime/printable.h"
 #include "runtime/thread_pool.h"

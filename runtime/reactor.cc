@@ -176,6 +176,8 @@ bool Reactor::has_mail() const {
   return !inbox_.empty() || !std::ranges::all_of(incoming_, &JobChannel::empty);
 }
 
+// What core.h, io.h and timer.h declare. It is here so that those need not include reactor.h.
+
 CoreId this_core() { return Reactor::current().id(); }
 unsigned core_count() { return Reactor::current().core_count(); }
 Instant turn_began() { return Reactor::current().turn_began(); }

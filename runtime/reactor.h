@@ -22,6 +22,7 @@ namespace ramjet {
 /// What the cores of one runtime know of each other. It is fixed before any of them runs.
 struct Machine {
   std::vector<std::unique_ptr<Reactor>> reactors;
+  /// Whether a core looks for more work for a moment before it sleeps.
   bool spins = false;
   // Declared last so that they end first: a pool thread may be waking a reactor.
   ThreadPool general_pool{"ramjet-pool", 4};
@@ -68,11 +69,12 @@ class Reactor {
   void remove_timer(Timer& timer);
 
  private:
-  /// Yields false if a ring was full.
+  /// Yields what send_jobs() does.
   bool turn();
   void receive_jobs();
   void fire_timers();
   void run_jobs();
+  /// Yields false if a ring was full.
   bool send_jobs();
   bool spin();
   void pause_spinning(Instant time);

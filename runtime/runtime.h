@@ -10,7 +10,7 @@
 
 namespace ramjet {
 
-/// The cores, the blocking pool and the log's thread. A process has one at a time.
+/// The cores, the pools for blocking work and the log's thread. A process has one at a time.
 class Runtime {
  public:
   /// Sets up an engine for each core, but runs nothing yet.
