@@ -142,15 +142,16 @@ int Process::wait_for_exit() {
   return *status_;
 }
 
+Finished Process::finish() {
+  const int status = wait_for_exit();
+  return {status, output(), errors()};
+}
+
 int Process::stop(int signal_number) {
   signal(signal_number);
   return wait_for_exit();
 }
 
-Finished run_program(const Launch& launch) {
-  Process process(launch);
-  const int status = process.wait_for_exit();
-  return {status, process.output(), process.errors()};
-}
+Finished run_program(const Launch& launch) { return Process(launch).finish(); }
 
 }  // namespace ramjet::test

@@ -28,6 +28,12 @@ struct Launch {
   std::string program{};
 };
 
+struct Finished {
+  int status = 0;
+  std::string output;
+  std::string errors;
+};
+
 /// A running `ramjet`, which dies with this object or with the thread that started it. Its output
 /// goes to memory, so it never waits for the test to read. A sanitizer's report fails the test.
 /// Waits block; one that runs out of patience fails the test and shows the output.
@@ -54,6 +60,8 @@ class Process {
 
   /// The exit code, or 128 plus the fatal signal.
   int wait_for_exit();
+  /// Waits for the exit, and yields it with all the output.
+  Finished finish();
   /// Sends a signal, then waits for the exit.
   int stop(int signal_number);
 
@@ -62,12 +70,6 @@ class Process {
   Descriptor errors_;
   pid_t id_ = -1;
   std::optional<int> status_;
-};
-
-struct Finished {
-  int status = 0;
-  std::string output;
-  std::string errors;
 };
 
 /// Runs `ramjet` to its end.

@@ -1,6 +1,9 @@
 #include "tests/support/text.h"
 
+#include <doctest/doctest.h>
+
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <random>
 #include <sstream>
@@ -9,6 +12,12 @@ namespace ramjet::test {
 
 std::string contents_of(const std::string& path) {
   return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
+}
+
+void write_file(const std::string& path, std::string_view contents) {
+  std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << contents).flush()) FAIL("cannot write ", path);
 }
 
 std::string noise(std::size_t size, std::uint64_t seed) {
