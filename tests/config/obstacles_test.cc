@@ -4,10 +4,10 @@
 #include <doctest/doctest.h>
 
 #include <filesystem>
-#include <fstream>
 #include <map>
 
 #include "tests/support/machine.h"
+#include "tests/support/text.h"
 
 namespace ramjet::broker {
 namespace {
@@ -38,8 +38,7 @@ struct JavaStore {
   }
 
   void write(const std::string& path, const std::string& text) const {
-    fs::create_directories(fs::path(directory / path).parent_path());
-    std::ofstream(directory / path) << text;
+    test::write_file(directory / path, text);
   }
 
   void put(const std::string& path, std::uintmax_t size) const {
