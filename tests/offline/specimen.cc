@@ -9,20 +9,11 @@
 
 #include "store/layout.h"
 #include "store/rocketmq_checkpoint.h"
+#include "tests/support/text.h"
 
 namespace ramjet::test {
 
 namespace fs = std::filesystem;
-
-std::string read_file(const std::string& path) {
-  std::string contents(fs::file_size(path), '\0');
-  std::ifstream(path, std::ios::binary).read(contents.data(), std::ssize(contents));
-  return contents;
-}
-
-void write_file(const std::string& path, std::string_view contents) {
-  std::ofstream(path, std::ios::binary) << contents;
-}
 
 Specimen::Specimen() {
   node.start();
@@ -61,7 +52,7 @@ std::set<std::size_t> Specimen::messages_in(std::int64_t start, std::int64_t end
 }
 
 std::string Specimen::log_bytes(std::int64_t start, std::int64_t end) const {
-  return read_file(segment(start)).substr(start % segment_bytes, end - start);
+  return contents_of(segment(start)).substr(start % segment_bytes, end - start);
 }
 
 void Specimen::overwrite(std::int64_t place, std::string_view bytes) const {
@@ -88,12 +79,21 @@ std::map<std::string, std::string> Specimen::snapshot() const {
   std::map<std::string, std::string> files;
   for (const auto& entry : fs::recursive_directory_iterator(root)) {
     const std::string contents = entry.is_regular_file() && entry.file_size() <= segment_bytes
-                                     ? read_file(entry.path())
+                                     ? contents_of(entry.path())
                                      : "";
     files[entry.path()] = fmt::format("{} {}", entry.last_write_time().time_since_epoch().count(),
                                       protocol::masked_crc(contents));
   }
   return files;
+}
+
+std::string Specimen::only_finding(const std::string& kind, int status) const {
+  const Finished verified = run("verify", {"--json"});
+  INFO(verified.output, verified.errors);
+  CHECK(verified.status == status);
+  const Strings lines = lines_of_kind(verified.output, kind);
+  REQUIRE(lines.size() == 1);
+  return lines[0];
 }
 
 void Specimen::check_reports_losses(const std::string& report,

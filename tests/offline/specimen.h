@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -10,8 +11,13 @@
 
 namespace ramjet::test {
 
-std::string read_file(const std::string& path);
-void write_file(const std::string& path, std::string_view contents);
+// Where a record has its fields.
+inline constexpr std::int64_t size_field = 0;
+inline constexpr std::int64_t magic_field = 4;
+inline constexpr std::int64_t queue_offset_field = 20;
+inline constexpr std::int64_t own_offset_field = 28;
+inline constexpr std::int64_t body_length_field = 84;
+inline constexpr std::int64_t body_field = 88;
 
 /// A store that a real broker has written, with the topic "orders", and what was sent to it. The
 /// messages take turns in two queues.
@@ -55,6 +61,9 @@ class Specimen {
   /// Every path, with each file's time and a hash of its bytes.
   std::map<std::string, std::string> snapshot() const;
 
+  /// The one finding of this kind that `verify` makes, which must exit with `status`.
+  std::string only_finding(const std::string& kind, int status) const;
+
   /// A report in JSON must name just these messages as lost.
   void check_reports_losses(const std::string& report, const std::set<std::size_t>& lost) const;
 
@@ -77,5 +86,7 @@ Strings lines_of_kind(const std::string& output, const std::string& kind);
 /// A member of a line of JSON, as JSON; empty if there is none.
 std::string member(const std::string& line, const std::string& name);
 std::int64_t number(const std::string& line, const std::string& name);
+
+inline std::string in_quotes(const std::string& text) { return '"' + text + '"'; }
 
 }  // namespace ramjet::test
