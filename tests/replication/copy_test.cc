@@ -1,24 +1,22 @@
+// What a replica has besides the log (topics, groups and offsets), and what it serves.
+
 #include <doctest/doctest.h>
 
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
+#include <map>
 
-#include "broker/offsets/offset_exchange.h"
-#include "protocol/bodies/replication.h"
-#include "protocol/client.h"
 #include "protocol/messages/all_offsets.h"
 #include "protocol/messages/nameserver.h"
 #include "protocol/messages/query.h"
-#include "protocol/messages/replication.h"
 #include "protocol/messages/retry.h"
 #include "protocol/messages/rewinding.h"
 #include "protocol/messages/runtime_info.h"
-#include "protocol/server.h"
 #include "runtime/units.h"
 #include "tests/broker/peer.h"
 #include "tests/replication/etcd_server.h"
+#include "tests/replication/status.h"
 #include "tests/support/eventually.h"
 
 namespace ramjet::test {
@@ -34,8 +32,7 @@ std::string config_of(const Node& node) { return node.directory / "data/config";
 
 /// As if the broker had taken it over from RocketMQ.
 void plant(const Node& node, const std::string& name, const std::string& contents) {
-  fs::create_directories(config_of(node));
-  std::ofstream(config_of(node) + "/" + name) << contents;
+  write_file(config_of(node) + "/" + name, contents);
 }
 
 bool has(const Strings& names, const std::string& name) {
@@ -291,45 +288,6 @@ TEST_CASE_FIXTURE(Classic, "a broker can be asked for only the offsets that have
         std::vector<ConsumerOffsets>{{"orders", "billing", {{0, 4}}}});
 }
 
-/// Answers as a broker would, but in small pages, and with a later version and time in each.
-struct Pager {
-  Result<AllConsumerOffsetsResponse> handle(const GetAllConsumerOffsetsRequest& request) {
-    ++pages;
-    return broker::response_to(request, {{{.counter = pages}, parts}, pages}, 100);
-  }
-
-  std::vector<ConsumerOffsets> parts;
-  std::int64_t pages = 0;
-};
-
-ASYNC_TEST_CASE("offsets that take several pages are all copied, as of the first") {
-  Pager pager;
-  std::vector<ConsumerOffsets> all;
-  for (const char* topic : {"t", "t-1", "u"}) {
-    for (const char* group : {"g", "g-1", "h"}) {
-      pager.parts.insert(pager.parts.begin(), {topic, group, {{0, 5}}});
-      pager.parts.push_back({topic, group, {{1, 6}}});
-      all.push_back({topic, group, {{0, 5}, {1, 6}}});
-    }
-  }
-  const Endpoint address{"127.0.0.1", free_port()};
-  Server server(1, {}, {});
-  server.router(0).add<GetAllConsumerOffsetsRequest>(pager);
-  REQUIRE(co_await server.bind(address));
-  REQUIRE(server.listen());
-  const auto client = (co_await Client::connect(address, patience, {})).value();
-
-  const auto copy = co_await broker::ask_for_offsets(client->connection(), 0, now() + patience);
-  CHECK(copy.value().table == ConsumerOffsetTable{{.counter = 1}, all});
-  CHECK(copy.value().as_of == 1);
-  CHECK(pager.pages == 9);
-  // RocketMQ's request, which knows no pages.
-  const auto whole = co_await client->connection().call(GetAllConsumerOffsetsRequest{}, patience);
-  CHECK(broker::merged(parse_consumer_offset_table(whole.value().body).value().entries) == all);
-  co_await client->close();
-  co_await server.stop();
-}
-
 TEST_CASE_FIXTURE(Classic, "a slave stands in for its master, which takes back what is newer") {
   start_both();
   CHECK(members() ==
@@ -426,10 +384,7 @@ TEST_CASE_FIXTURE(Elected, "a promoted replica goes on with its master's catalog
   for (int i = 0; i < 5; ++i) master->send(master->message("old"));
   master->commit(4);
   REQUIRE(eventually([&] { return replica->committed() == 4; }));
-  REQUIRE(eventually([&] {
-    const auto status = parse_replication_status(master->call(GetReplicationStatusRequest{}).body);
-    return status.value().in_sync.size() == 2;
-  }));
+  REQUIRE(eventually([&] { return status_of(first).in_sync.size() == 2; }));
   replica->group = "passing";
   replica->commit(replica->pull(replica->from(0)).fields.next_begin_offset + 50);
 

@@ -15,6 +15,7 @@
 #include "broker/replication/etcd_gateway.h"
 #include "runtime/gate.h"
 #include "tests/replication/etcd_server.h"
+#include "tests/support/blocking_client.h"
 #include "tests/support/ports.h"
 
 namespace ramjet::broker {
@@ -66,12 +67,9 @@ class Tamperer {
   void relay(std::uint16_t etcd_port, const std::string& answer) const {
     const Descriptor caller(accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC));
     shutdown(listener_.number(), SHUT_RDWR);
-    const Descriptor etcd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const sockaddr_in address = test::loopback_address(etcd_port);
-    if (!caller.valid() ||
-        connect(etcd.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-      return;
-    }
+    if (!caller.valid()) return;
+    const Descriptor etcd = test::connect_to(etcd_port);
+    if (!etcd.valid()) return;
     std::array<pollfd, 2> ends{{{caller.number(), POLLIN, 0}, {etcd.number(), POLLIN, 0}}};
     std::array<char, 4096> bytes{};
     while (poll(ends.data(), ends.size(), -1) > 0 && ends[1].revents == 0) {

@@ -1,7 +1,6 @@
 // Delays, timers and transactions on a replica, and across its promotion.
 
 #include "tests/broker/held.h"
-#include "tests/replication/status.h"
 
 #include <doctest/doctest.h>
 
@@ -18,6 +17,7 @@
 #include "protocol/messages/schedule.h"
 #include "runtime/units.h"
 #include "tests/replication/etcd_server.h"
+#include "tests/replication/status.h"
 #include "tests/support/eventually.h"
 
 namespace ramjet::test {
