@@ -2,23 +2,19 @@
 
 #include <doctest/doctest.h>
 
-#include <filesystem>
 #include <fstream>
 #include <map>
 
 #include "runtime/units.h"
 #include "tests/support/machine.h"
+#include "tests/support/text.h"
 
 namespace ramjet {
 namespace {
 
 std::size_t limit_with(const std::map<std::string, std::string>& files) {
   const test::ScratchDirectory root;
-  for (const auto& [name, text] : files) {
-    const std::filesystem::path path = root / name;
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream(path) << text << '\n';
-  }
+  for (const auto& [name, text] : files) test::write_file(root / name, text + '\n');
   return read_memory_limit(root.path());
 }
 
