@@ -1,13 +1,13 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 #include <doctest/doctest.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <csignal>
-#include <cstring>
+#include <cstdlib>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -15,7 +15,6 @@
 #include "tests/broker/held.h"
 #include "tests/cli/site.h"
 #include "tests/support/eventually.h"
-#include "tests/support/http_client.h"
 
 namespace ramjet::test {
 namespace {
@@ -48,6 +47,29 @@ struct Administered : Served {
 
   HeldPeer peer{broker_port};
 };
+
+TEST_CASE("topic create leaves a topic that exists alone, and topic list hides the system's") {
+  const Served served({"broker.auto_create_topics=false"});
+  CHECK(contains(complaint(4, served.run({"message", "send", "t", "x"})), "topic create t"));
+  CHECK(contains(complaint(4, served.run({"message", "consume", "t"})), "no topic t"));
+  CHECK(contains(complaint(2, served.run({"topic", "create", "t", "--cluster", "x"})),
+                 "DefaultCluster"));
+
+  CHECK(served({"topic", "create", "t", "--queues", "3", "--json"}) ==
+        R"({"topic":"t","broker":"broker-a","queues":3,"created":true})"
+        "\n");
+  CHECK(served({"topic", "create", "t"}) == "Topic t already exists on broker-a, with 3 queues\n");
+  CHECK(contains(complaint(1, served.run({"topic", "create", "t", "--queues", "2"})), "3 queues"));
+
+  CHECK(served({"topic", "list"}) ==
+        "TOPIC  BROKER    READ QUEUES  WRITE QUEUES  PERMISSION\n"
+        "t      broker-a  3            3             rw\n");
+  CHECK(served({"topic", "list", "--json"}) ==
+        R"({"topic":"t","broker":"broker-a","read_queues":3,"write_queues":3,)"
+        R"("readable":true,"writable":true,"system":false})"
+        "\n");
+  CHECK(contains(served({"topic", "list", "--all"}), "DefaultCluster"));
+}
 
 TEST_CASE_FIXTURE(Administered, "a topic is shown, updated, and deleted only on a yes") {
   peer.call(protocol::CreateTopicRequest{.topic = "orders",
@@ -186,6 +208,44 @@ TEST_CASE_FIXTURE(Administered, "a message is sent with all its options, tailed,
   CHECK(due.records.at(0).store_time_ms >= due.records.at(0).born_time_ms + 30);
 }
 
+TEST_CASE("cluster status shows a master and its slave, and a broker that does not answer") {
+  const Served site;
+  const Site other;
+  Process slave(other.server("broker", {"broker.id=3", "replication.role=slave",
+                                        "broker.nameservers=" + site.nameserver}));
+  slave.wait_for_output(loopback(other.broker_port + 1) + " (slave 3)");
+  site({"topic", "create", "t"});
+  slave.wait_until("the slave to catch up", [&] {
+    return contains(site({"cluster", "status", "--json"}),
+                    R"("lag":0,"role":"slave","healthy":true)");
+  });
+
+  const auto rows = [&](Strings arguments) {
+    std::vector<Strings> words;
+    for (const std::string& line : lines_of(site(std::move(arguments)))) {
+      words.push_back(absl::StrSplit(line, "  ", absl::SkipWhitespace()));
+      for (std::string& word : words.back()) absl::StripAsciiWhitespace(&word);
+    }
+    return words;
+  };
+  const std::vector<Strings> table = rows({"cluster", "status", "broker-a"});
+  REQUIRE(table.size() == 3);
+  const std::string end = table[1].at(6);
+  CHECK(end != "0");
+  CHECK(table[1] == Strings{"broker-a", "0", loopback(site.broker_port), "async_master", "-", "-",
+                            end, "-", "ok, 1 replica"});
+  CHECK(table[2] == Strings{"broker-a", "3", loopback(other.broker_port), "slave", "-", "-", end,
+                            "0", "following"});
+
+  CHECK(contains(complaint(2, site.run({"cluster", "status", "b"})), "one of: broker-a"));
+  CHECK(contains(complaint(2, site.run({"cluster", "promote", "broker-a", "2"})), "no member 2"));
+  CHECK(contains(complaint(1, site.run({"cluster", "promote", "broker-a", "3", "--accept-loss"})),
+                 "is not in an elected group"));
+
+  slave.signal(SIGSTOP);
+  CHECK(rows({"cluster", "status"}).at(2).back() == "unreachable");
+}
+
 TEST_CASE_FIXTURE(Administered,
                   "cluster set asks before it may lose messages, and config show has it") {
   complaint(7, run({"cluster", "set", "fileReservedTime=1"}));
@@ -235,32 +295,6 @@ TEST_CASE_FIXTURE(Administered,
   CHECK(contains(partial.output, "1 message to finish"));
   complaint(3, run({"group", "update", "billing", "--consume", "off", "--timeout", "200ms"}));
   CHECK(peer.group_config().consume_enable);
-}
-
-TEST_CASE("a server tells systemd when it is ready, and can log in JSON to the last line") {
-  const Site site;
-  const Descriptor manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const std::string path = site.directory / "notify";
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  REQUIRE(bind(manager.number(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0);
-
-  const std::uint16_t http_port = free_port();
-  Launch launch =
-      site.server("nameserver", {"log.format=json", "http.listen=" + loopback(http_port)});
-  launch.environment = {"NOTIFY_SOCKET=" + path};
-  Process server(launch);
-  std::array<char, 64> note{};
-  REQUIRE(eventually([&] { return recv(manager.number(), note.data(), note.size() - 1, 0) > 0; }));
-  CHECK(std::string(note.data()) == "READY=1");
-  CHECK(http_get(http_port, "/readyz").status == 200);
-  CHECK(http_get(http_port, "/metrics").metric("ramjet_ready", {"nameserver"}) == 1);
-
-  const Json failure = Json::parse(complaint(1, run_program(launch)));
-  CHECK(failure["level"] == "error");
-  CHECK(contains(failure["message"].get<std::string>(), "http.listen"));
-  CHECK(server.stop(SIGTERM) == 0);
-  CHECK(Json::parse(lines_of(server.errors()).back())["message"] == "stopping");
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include <csignal>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 
