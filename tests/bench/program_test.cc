@@ -107,8 +107,7 @@ TEST_CASE_FIXTURE(Broker, "--verify notices a message that comes twice") {
                                             .queue_id = 0,
                                             .properties = record->properties,
                                             .body = record->body}));
-  check_failure({generator.wait_for_exit(), generator.output(), generator.errors()}, 1,
-                "exactly once");
+  check_failure(generator.finish(), 1, "exactly once");
 }
 
 TEST_CASE_FIXTURE(Broker, "a report has the broker's CPU time only if its process is named") {
@@ -195,21 +194,18 @@ TEST_CASE_FIXTURE(Broker, "a run that is cut short says why, or what it measured
   measure("--messages 1 --consumers 1");
   Process generator(load("--json --rate 100 --consumers 1 --duration 1h --timeout 3s"));
   generator.wait_for_errors("/s");
-  const auto finished = [&] {
-    return Finished{generator.wait_for_exit(), generator.output(), generator.errors()};
-  };
 
   SUBCASE("by an interrupt") {
     generator.signal(SIGINT);
-    CHECK(json_from(finished()).at("sent").at("messages") > 0);
+    CHECK(json_from(generator.finish()).at("sent").at("messages") > 0);
   }
   SUBCASE("by the broker's death") {
     process.signal(SIGKILL);
-    check_failure(finished(), 3, "lost the connection with the broker at " + address);
+    check_failure(generator.finish(), 3, "lost the connection with the broker at " + address);
   }
   SUBCASE("by the broker's silence") {
     process.signal(SIGSTOP);
-    check_failure(finished(), 3, "stalled for 3.00 s");
+    check_failure(generator.finish(), 3, "stalled for 3.00 s");
   }
 }
 

@@ -1,3 +1,4 @@
+#include <doctest/doctest.h>
 #include <fmt/core.h>
 
 #include <csignal>
@@ -34,6 +35,11 @@ TEST_CASE("the bottleneck is each saturated stage, or else a wait, or else the w
   CHECK(step.bottleneck() == "--window; next, disk");
 }
 
+/// The path of a program that is built beside this one.
+std::string built_program(const std::string& name) {
+  return std::filesystem::canonical("/proc/self/exe").replace_filename(name);
+}
+
 struct Scaling {
   Launch launch(const std::string& flags) const {
     Launch scaling =
@@ -67,8 +73,7 @@ TEST_CASE_FIXTURE(Scaling,
     }
   }
 
-  std::string chart;
-  std::getline(std::ifstream(directory / "scaling.svg"), chart, '\0');
+  const std::string chart = contents_of(directory / "scaling.svg");
   CHECK(chart.starts_with("<svg "));
   CHECK(chart.ends_with("</svg>\n"));
   // Each step is a point in each of three panels.
@@ -78,7 +83,10 @@ TEST_CASE_FIXTURE(Scaling,
 }
 
 TEST_CASE_FIXTURE(Scaling, "no thread of the broker may run on the generator's CPUs") {
-  if (bench::physical_cores().size() < 2) return;
+  if (bench::physical_cores().size() < 2) {
+    MESSAGE("not tried: it takes two physical cores");
+    return;
+  }
   Process scaling(launch("--max-cores 1 --generator-cores 1 --size 16 --warmup 1h"));
   scaling.wait_for_errors("/s");
 
@@ -94,6 +102,7 @@ TEST_CASE_FIXTURE(Scaling, "no thread of the broker may run on the generator's C
     }
   }
   REQUIRE(masks.size() == 2);
+  for (const cpu_set_t& mask : masks) REQUIRE(CPU_COUNT(&mask) > 0);
   CPU_AND(&masks[0], &masks[0], &masks[1]);
   CHECK(CPU_COUNT(&masks[0]) == 0);
   scaling.stop(SIGINT);
@@ -105,9 +114,7 @@ TEST_CASE_FIXTURE(Scaling, "a command can stand for the generator's machine") {
   Launch scaling = launch(
       "--max-cores 1 --trial cached --listen 127.0.0.2 --warmup 100ms --duration 200ms "
       "--generator");
-  scaling.arguments.push_back(
-      "sh remote " +
-      std::filesystem::canonical("/proc/self/exe").replace_filename("ramjet").string());
+  scaling.arguments.push_back("sh remote " + built_program("ramjet"));
   const Finished finished = run_program(scaling);
   REQUIRE_MESSAGE(finished.status == 0, finished.errors);
   CHECK(contains(finished.output, "\ncached "));
@@ -153,8 +160,7 @@ TEST_CASE_FIXTURE(Scaling, "a sink takes no store that exists, and joins no clus
 TEST_CASE_FIXTURE(Scaling, "the floor appends each body that it acknowledges") {
   const std::uint16_t port = free_port();
   Process floor(
-      {.arguments = {std::to_string(port), directory / "log"},
-       .program = std::filesystem::canonical("/proc/self/exe").replace_filename("floor")});
+      {.arguments = {std::to_string(port), directory / "log"}, .program = built_program("floor")});
   floor.wait_for_output("is ready");
   const Json report = json_from(run_program(
       command("bench load --json --size 100 --messages 500 --broker " + loopback(port))));
