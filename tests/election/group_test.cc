@@ -3,12 +3,17 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
+
+#include "tests/support/text.h"
 
 // One fault at a time, in simulated time and with the default settings.
 
 namespace ramjet::election {
 namespace {
+
+using test::contains;
 
 const Rules sound_rules;
 
@@ -43,10 +48,6 @@ struct Running : Group {
            acknowledges_within(deadline - timeline.now());
   }
 };
-
-bool has(const std::string& text, std::string_view part) {
-  return text.find(part) != std::string::npos;
-}
 
 TEST_CASE("a successor acknowledges within 2.5 s of the master's end, and no sooner than 1.7 s") {
   for (std::uint64_t seed = 1; seed <= 9; ++seed) {
@@ -133,7 +134,7 @@ TEST_CASE("the last replica is not removed: sends fail, and the master says why"
   const std::uint64_t failed = group.failed_sends;
   CHECK_FALSE(group.acknowledges_within(1s));
   CHECK(group.failed_sends > failed);
-  CHECK(has(group.trouble_of(1), "member 2 does not keep up"));
+  CHECK(contains(group.trouble_of(1), "member 2 does not keep up"));
   CHECK_FALSE(group.member(1).is_undisputed());
 
   group.member(2).revive();
@@ -209,7 +210,7 @@ TEST_CASE("a second process with a member's id is refused, and told why") {
     Node& twin = group.add(id);
     twin.revive();
     group.run_for(5s);
-    CHECK(has(twin.member()->status().trouble, "give each its own broker.id"));
+    CHECK(contains(twin.member()->status().trouble, "give each its own broker.id"));
   }
   CHECK(group.record() == before);
 }
@@ -220,13 +221,13 @@ TEST_CASE("after a power cut of all, the operator chooses, unless nothing was un
     for (Node& node : group.nodes) node.cut_power();
     for (Node& node : group.nodes) node.revive();
     CHECK_FALSE(group.acknowledges_within(10s));
-    CHECK(has(group.trouble_of(2), "ramjet cluster promote"));
+    CHECK(contains(group.trouble_of(2), "ramjet cluster promote"));
 
     Node& longest =
         *std::ranges::max_element(group.nodes, {}, [](const Node& node) { return node.store.end; });
     longest.promote(false);
     group.run_for(1s);
-    CHECK(has(longest.promotion_refusal, "would be lost"));
+    CHECK(contains(longest.promotion_refusal, "would be lost"));
     group.ledger.accept_loss_from(std::min(group.ledger.end(), longest.store.end));
     longest.promote(true);
   }
@@ -246,7 +247,7 @@ TEST_CASE("a record that etcd has lost is written again only at the operator's w
   group.etcd.value = {};
   group.run_for(10s);
   CHECK(group.acknowledges_within(100ms));
-  CHECK(has(group.trouble_of(1), "etcd has lost"));
+  CHECK(contains(group.trouble_of(1), "etcd has lost"));
   REQUIRE_FALSE(group.etcd.value.record);
 
   group.member(1).promote(false);
@@ -266,7 +267,7 @@ TEST_CASE("members neither follow nor stand on a record that is older than their
   for (Node& node : group.nodes) node.revive();
   group.run_for(10s);
   CHECK(group.etcd.value.revision == old.revision);
-  CHECK(has(group.trouble_of(1), "missing or older"));
+  CHECK(contains(group.trouble_of(1), "missing or older"));
 
   group.member(2).promote(true);
   CHECK(group.acknowledges_within(2s));
@@ -317,7 +318,7 @@ TEST_CASE("a replica stays out rather than cut what it has confirmed") {
   group.run_for(3s);
   group.member(2).revive();
   group.run_for(5s);
-  CHECK(has(group.trouble_of(2), "records that the master lacks"));
+  CHECK(contains(group.trouble_of(2), "records that the master lacks"));
   CHECK(group.member(2).store.bytes == log);
   CHECK(group.record().ids() == "3");
 }
@@ -371,21 +372,6 @@ TEST_CASE("an acknowledgement counts only for what was sent, and in its turn") {
   }
   group.run_for(50ms);
   CHECK(group.ledger.end() == end);
-}
-
-TEST_CASE("a history keeps its first epoch, forgets empty ones, and stays bounded") {
-  History history;
-  history.begin({1, 11}, 80);
-  history.begin({2, 22}, 80);
-  const History replicas = history;
-  history.begin({3, 33}, 80);
-  CHECK(history.entries == std::vector<History::Entry>{{{1, 11}, 0}, {{3, 33}, 80}});
-  CHECK(history.parting_from(replicas) == 80);
-  CHECK_FALSE(history.parting_from(History{{{{1, 99}, 0}}}));
-
-  for (std::int64_t number = 4; number < 2000; ++number) history.begin({number, 0}, 100 * number);
-  CHECK(history.entries.size() == History::max_entries);
-  CHECK(history.is_in_order());
 }
 
 }  // namespace

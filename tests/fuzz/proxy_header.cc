@@ -1,5 +1,5 @@
-#include "runtime/assert.h"
 #include "runtime/proxy_header.h"
+#include "runtime/assert.h"
 #include "tests/fuzz/target.h"
 
 namespace ramjet::fuzz {
