@@ -86,7 +86,11 @@ class Fixture {
   }
 
   Task<void> await_member_count(std::string name, std::size_t count) {
-    while ((co_await members(name)).size() != count) co_await sleep_for(1ms);
+    const Instant deadline = now() + patience;
+    while ((co_await members(name)).size() != count) {
+      REQUIRE(now() < deadline);
+      co_await sleep_for(1ms);
+    }
   }
 
   test::ScratchDirectory directory;
@@ -321,7 +325,9 @@ ASYNC_TEST_CASE("a silent broker is dropped and disconnected, by its own timeout
   co_await f.must(registration({.timeout_ms = INT64_MAX}));
   Client* const silent = co_await f.connect();
   silent->connection().send_one_way(registration({.name = "b", .address = "b0:1"}));
-  while (silent->connection().is_open()) co_await sleep_for(1ms);
+  const Instant deadline = now() + patience;
+  while (silent->connection().is_open() && now() < deadline) co_await sleep_for(1ms);
+  CHECK_FALSE(silent->connection().is_open());
   CHECK((co_await f.members("b")).empty());
   CHECK((co_await f.members("a")).size() == 1);
   co_await f.stop();

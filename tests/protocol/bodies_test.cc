@@ -102,13 +102,16 @@ TEST_CASE("an object as a key is read as its text") {
 
 TEST_CASE("a damaged body never throws, and what still parses survives a round trip") {
   std::mt19937 random(3);
+  int parsed = 0;
   for (int round = 0; round < 500; ++round) {
     std::string text(test::java_heartbeat);
     text[random() % text.size()] = "\"\\{}[],:0\xFF"[random() % 11];
     if (const auto heartbeat = parse_heartbeat(text)) {
       CHECK(parse_heartbeat(to_json(*heartbeat)) == *heartbeat);
+      ++parsed;
     }
   }
+  CHECK(parsed > 0);
 }
 
 TEST_CASE("the small client bodies have RocketMQ's member names") {

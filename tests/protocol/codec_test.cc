@@ -249,6 +249,7 @@ TEST_CASE("a damaged header either fails or yields views inside its frame") {
   encode_request(binary, Encoding::binary, 1, false, SendRequest{.topic = "t", .body = "b"});
   FrameParser parser;
   for (const std::string& original : {frame_of(test::java_send), std::string(binary.view())}) {
+    int parsed = 0;
     for (int round = 0; round < 3000; ++round) {
       std::vector<char> bytes(original.begin(), original.end());
       for (int hit = 0; hit < 3; ++hit) {
@@ -257,11 +258,13 @@ TEST_CASE("a damaged header either fails or yields views inside its frame") {
       }
       const auto frame = parser.parse(bytes);
       if (!frame) continue;
+      ++parsed;
       for (const Field& field : frame->header.fields) {
         REQUIRE(field.key.data() > bytes.data());
         REQUIRE(field.value.data() + field.value.size() <= bytes.data() + bytes.size());
       }
     }
+    CHECK(parsed > 0);
   }
 }
 
