@@ -1,14 +1,22 @@
 #include "store/commit_log.h"
 
 #include <algorithm>
+#include <array>
 
 #include "protocol/record.h"
 #include "runtime/log.h"
+#include "store/framing.h"
 
 namespace ramjet::store {
 namespace {
 
 constexpr Duration allocation_retry_delay = 200ms;
+
+/// A larger write pays for its first use of blocks once, which is less than writing them twice.
+constexpr LogOffset small_write_bytes = 16_KiB;
+
+/// Never changed. Were it const, it would take room in the program's file.
+alignas(direct_block_bytes) std::array<char, 256_KiB> paving{};
 
 }  // namespace
 
@@ -18,6 +26,7 @@ CommitLog::CommitLog(Disk& disk, const Layout& layout, const Options& options,
       layout_(layout),
       is_direct_(options.writes == Writes::direct),
       discards_(options.discards_log),
+      paves_(options.flush == Flush::sync),
       tail_(readers) {
   RAMJET_ASSERT(!is_direct_ || layout.segment_size() % direct_block_bytes == 0);
 }
@@ -28,7 +37,7 @@ Task<Result<void>> CommitLog::resume_at(LogOffset end) {
   if (!rewritten) co_return pass_on(rewritten);
   tail_.restart_at(start_of_write_at(end));
   tail_.append(rewritten->view());
-  written_end_ = synced_end_ = end;
+  written_end_ = synced_end_ = paved_end_ = end;
   segments_.clear();
   allocated_end_ = layout_.segment_start(end);
 
@@ -113,11 +122,7 @@ Task<Result<void>> CommitLog::allocate_for(std::size_t bytes) {
 
 void CommitLog::end_segment_unless_it_holds(std::size_t bytes) {
   if (place_for(bytes) == end()) return;
-  const LogOffset bytes_left = layout_.segment_end(end()) - end();
-  std::string blank(bytes_left, '\0');
-  store_big_endian(store_big_endian(blank.data(), static_cast<std::int32_t>(bytes_left)),
-                   protocol::blank_magic);
-  tail_.append(blank);
+  tail_.append(encode_blank(layout_.segment_end(end()) - end()));
 }
 
 Task<Result<void>> CommitLog::write() {
@@ -129,6 +134,7 @@ Task<Result<void>> CommitLog::write() {
     const LogOffset stop = std::min(padded_end, layout_.segment_end(segment));
     pieces_.clear();
     tail_.collect(start, stop, pieces_);
+    if (paves_ && stop - start < small_write_bytes) pave_from(stop, layout_.segment_end(segment));
     auto written = co_await segments_.at(segment)->write_all(start - segment, pieces_);
     if (!written) co_return written;
     written_end_ = std::min(stop, end());
@@ -136,6 +142,15 @@ Task<Result<void>> CommitLog::write() {
   tail_.publish();
   allocate_ahead();
   co_return {};
+}
+
+/// A sync after the first write to a reserved block must record that it is in use, which is a
+/// second trip to the disk. So one write takes zeros along, and spares the next hundreds of syncs
+/// that trip.
+void CommitLog::pave_from(LogOffset start, LogOffset limit) {
+  if (start <= paved_end_) return;
+  paved_end_ = std::min(start + std::ssize(paving), limit);
+  if (paved_end_ > start) pieces_.emplace_back(paving.data(), paved_end_ - start);
 }
 
 Task<Result<void>> CommitLog::sync() {

@@ -65,6 +65,7 @@ class CommitLog {
   LogOffset place_for(std::size_t bytes) const;
   LogOffset start_of_write_at(LogOffset offset) const;
   Task<Result<Buffer>> read_rewritten_before(LogOffset end);
+  void pave_from(LogOffset start, LogOffset limit);
 
   void allocate_ahead();
   Task<void> allocate_in_background();
@@ -77,9 +78,12 @@ class CommitLog {
   const Layout& layout_;
   const bool is_direct_;
   const bool discards_;
+  const bool paves_;
   LogTail tail_;
   LogOffset written_end_ = 0;
   LogOffset synced_end_ = 0;
+  /// Zeros have been written ahead of the log up to here.
+  LogOffset paved_end_ = 0;
   std::vector<std::string_view> pieces_;
 
   /// By their starts: those that are not yet both full and synced.

@@ -9,12 +9,12 @@
 #include "runtime/clock.h"
 #include "runtime/disk.h"
 #include "store/append_batch.h"
-#include "store/batch_sizes.h"
 #include "store/index/fresh_keys.h"
 #include "store/layout.h"
 #include "store/log_reader.h"
 #include "store/options.h"
 #include "store/queue_shard.h"
+#include "store/write_sizes.h"
 
 namespace ramjet::store {
 

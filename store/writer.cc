@@ -258,7 +258,7 @@ Task<void> Writer::write_group() {
   if (group.end > start) write_sizes_.add(group.end - start);
   group.dispatches = sequencer_.take_dispatches();
   // Copied, so that the next keys find room.
-  if (has_key_index_) group.keys = keys_;
+  group.keys = keys_;
   keys_.clear();
   unconfirmed_.push_back(std::move(group));
   if (const auto cause = dismissal_) dismiss_sends(*cause);
@@ -322,8 +322,10 @@ void Writer::place_run(AppendBatch& batch, AppendBatch::Run& run, std::int64_t s
     if (run.settles != 0) sequencer_.decide(run.decision, run.settles, entry);
     position += size;
   }
-  for (const index::HashedKey& key : batch.keys_of(run)) {
-    keys_.push_back({key.hash, run.log_offset + key.log_offset, store_time_ms});
+  if (has_key_index_) {
+    for (const index::HashedKey& key : batch.keys_of(run)) {
+      keys_.push_back({key.hash, run.log_offset + key.log_offset, store_time_ms});
+    }
   }
   log_.append({bytes.data(), bytes.size()});
   if (run.drops) sequencer_.drop_topic(*run.drops);

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "store/append_batch.h"
-#include "store/batch_sizes.h"
 #include "store/commit_log.h"
 #include "store/index/fresh_keys.h"
 #include "store/queues.h"
@@ -15,6 +14,7 @@
 #include "store/reserve.h"
 #include "store/sequencer.h"
 #include "store/syncer.h"
+#include "store/write_sizes.h"
 
 namespace ramjet::store {
 

@@ -86,6 +86,7 @@ def measure_together(
             with warmed.awake():
                 if is_first and workload.needs_own_warmup:
                     workload.run(warmed, contender.warmup_seconds / 3)
+                warmed.catch_up()
                 # So that no run pays for writing out what the one before it left in memory.
                 os.sync()
                 touch_memory(pretouch)

@@ -119,8 +119,11 @@ class Session:
         """
         self.server.resume()
         yield
-        wait_until(self.has_caught_up, "the broker's queues", 0.1)
+        self.catch_up()
         self.server.pause()
+
+    def catch_up(self) -> None:
+        wait_until(self.has_caught_up, "the broker's queues", 0.1)
 
     def has_caught_up(self) -> bool:
         """RocketMQ's queues may fall far behind its log, which the next run must not pay for."""
