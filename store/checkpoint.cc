@@ -2,7 +2,6 @@
 
 #include "protocol/byte_reader.h"
 #include "protocol/names.h"
-#include "protocol/record.h"
 
 namespace ramjet::store {
 namespace {
@@ -27,19 +26,6 @@ bool decode_topic(protocol::ByteReader& reader, QueueOffset entries_per_file,
 }
 
 }  // namespace
-
-std::string with_checksum(Buffer contents) {
-  contents.append_big_endian(protocol::masked_crc(contents.view()));
-  return std::string(contents.view());
-}
-
-std::optional<std::string_view> without_checksum(std::string_view bytes) {
-  if (bytes.size() < sizeof(std::uint32_t)) return std::nullopt;
-  const std::string_view contents = bytes.substr(0, bytes.size() - sizeof(std::uint32_t));
-  const auto checksum = load_big_endian<std::uint32_t>(bytes.data() + contents.size());
-  if (checksum != protocol::masked_crc(contents)) return std::nullopt;
-  return contents;
-}
 
 std::string encode_checkpoint(const Checkpoint& checkpoint) {
   Buffer out;

@@ -6,17 +6,13 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/buffer.h"
 #include "runtime/result.h"
+#include "store/checksum.h"
 #include "store/queue_files.h"
 
-// The formats of the checkpoint and the marks, and the checksum of all binary files under ramjet/.
+// The formats of the checkpoint and the marks.
 
 namespace ramjet::store {
-
-/// Such a file ends with a checksum of the rest. The second yields nothing on a mismatch.
-std::string with_checksum(Buffer contents);
-std::optional<std::string_view> without_checksum(std::string_view bytes);
 
 /// A moment up to which the log and every queue's files are synced. Recovery starts from it, and
 /// so opens no queue's file.

@@ -3,7 +3,7 @@
 #include "protocol/byte_reader.h"
 #include "runtime/log.h"
 #include "runtime/state_file.h"
-#include "store/checkpoint.h"
+#include "store/checksum.h"
 
 namespace ramjet::broker {
 namespace {

@@ -7,7 +7,7 @@
 #include "runtime/blocking.h"
 #include "runtime/log.h"
 #include "runtime/state_file.h"
-#include "store/checkpoint.h"
+#include "store/checksum.h"
 #include "store/layout.h"
 
 namespace ramjet::broker {

@@ -1,6 +1,5 @@
 #include "store/index/note.h"
-
-#include "store/checkpoint.h"
+#include "store/checksum.h"
 
 namespace ramjet::store::index {
 namespace {

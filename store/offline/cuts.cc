@@ -5,6 +5,7 @@
 #include "protocol/byte_reader.h"
 #include "runtime/state_file.h"
 #include "runtime/units.h"
+#include "store/checksum.h"
 #include "store/offline/log_window.h"
 
 namespace ramjet::store::offline {

@@ -1,6 +1,7 @@
 #include "store/offline/verify.h"
 
 #include "runtime/state_file.h"
+#include "store/checksum.h"
 #include "store/offline/cuts.h"
 #include "store/offline/log_walk.h"
 

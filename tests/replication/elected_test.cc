@@ -10,7 +10,7 @@
 #include "protocol/bodies/replication.h"
 #include "protocol/messages/replication.h"
 #include "runtime/units.h"
-#include "store/checkpoint.h"
+#include "store/checksum.h"
 #include "tests/broker/ledger.h"
 #include "tests/broker/popping.h"
 #include "tests/replication/etcd_server.h"

@@ -9,7 +9,7 @@
 #include "runtime/blocking.h"
 #include "runtime/log.h"
 #include "runtime/state_file.h"
-#include "store/checkpoint.h"
+#include "store/checksum.h"
 #include "store/store.h"
 
 namespace ramjet::election {
