@@ -8,6 +8,7 @@
 #include "store/offline/log_window.h"
 #include "store/offline/overview.h"
 #include "store/offline/queue_search.h"
+#include "store/queueing.h"
 #include "store/record_check.h"
 
 namespace ramjet::cli {

@@ -4,7 +4,7 @@
 
 #include "store/chores.h"
 #include "store/holding.h"
-#include "store/record_check.h"
+#include "store/queueing.h"
 
 namespace ramjet::store {
 namespace {

@@ -11,6 +11,7 @@
 #include "store/log_scanner.h"
 #include "store/probe.h"
 #include "store/queue_rewriter.h"
+#include "store/queueing.h"
 #include "store/record_check.h"
 #include "store/survey.h"
 

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "protocol/record.h"
-#include "runtime/clock.h"
 #include "store/layout.h"
 
-// What makes a record sound, and what it means for the queues.
+// What makes a record sound.
 
 namespace ramjet::store {
 
@@ -28,13 +26,5 @@ Failure log_is_damaged(const Layout& layout, LogOffset offset, std::string_view 
 /// Whether a read has failed because of what is on the disk, and not for a cause that may pass,
 /// such as a lack of descriptors.
 bool is_lasting(const Error& failure);
-
-/// False for a filler, and for RocketMQ's prepared and rolled-back records.
-bool is_queued(const protocol::RecordView& record);
-
-QueueEntry entry_of(const protocol::RecordView& record, std::span<const Duration> delay_levels);
-
-/// The topic that the record drops, or nothing.
-std::string_view topic_dropped_by(const protocol::RecordView& record);
 
 }  // namespace ramjet::store

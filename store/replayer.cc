@@ -2,7 +2,7 @@
 
 #include "runtime/log.h"
 #include "store/framing.h"
-#include "store/record_check.h"
+#include "store/queueing.h"
 
 namespace ramjet::store {
 namespace {

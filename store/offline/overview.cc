@@ -5,7 +5,7 @@
 #include "store/log_scanner.h"
 #include "store/offline/queue_search.h"
 #include "store/probe.h"
-#include "store/record_check.h"
+#include "store/queueing.h"
 #include "store/survey.h"
 
 namespace ramjet::store::offline {

@@ -8,7 +8,7 @@
 #include "store/offline/queue_search.h"
 #include "store/options.h"
 #include "store/probe.h"
-#include "store/record_check.h"
+#include "store/queueing.h"
 
 namespace ramjet::store::offline {
 namespace {
