@@ -2,6 +2,7 @@
 
 #include "runtime/assert.h"
 #include "runtime/units.h"
+#include "store/framing.h"
 
 namespace ramjet::store {
 namespace {
@@ -11,8 +12,8 @@ constexpr std::string_view filler_topic = "-";
 }  // namespace
 
 std::string encode_filler(LogOffset offset, std::size_t size, std::int64_t store_time_ms) {
-  RAMJET_ASSERT(size >= min_filler_bytes && size <= 1_MiB);
-  const std::string zeros(size - min_filler_bytes, '\0');
+  RAMJET_ASSERT(size >= min_record_bytes && size <= 1_MiB);
+  const std::string zeros(size - min_record_bytes, '\0');
   std::string bytes(size, '\0');
   protocol::encode_record(
       bytes.data(),

@@ -12,10 +12,7 @@
 
 namespace ramjet::store {
 
-/// No record is shorter.
-inline constexpr std::size_t min_filler_bytes = protocol::record_fixed_bytes + 1;
-
-/// `size` is at most 1 MiB.
+/// `size` is from min_record_bytes to 1 MiB.
 std::string encode_filler(LogOffset offset, std::size_t size, std::int64_t store_time_ms);
 
 bool is_filler(const protocol::RecordView& record);

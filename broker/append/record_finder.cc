@@ -1,5 +1,7 @@
 #include "broker/append/record_finder.h"
 
+#include "store/framing.h"
+
 namespace ramjet::broker {
 namespace {
 
@@ -10,7 +12,7 @@ Failure no_record_at(store::LogOffset offset) {
 Task<Result<Buffer>> read_log(store::Store& store, store::LogOffset offset, std::int32_t size) {
   const std::int64_t room =
       std::min(store.confirmed_end(), store.layout().segment_end(offset)) - offset;
-  if (size <= 0 || size > room || std::cmp_greater(size, protocol::max_frame_bytes))
+  if (size <= 0 || size > room || std::cmp_greater(size, store::max_record_bytes))
     co_return no_record_at(offset);
   const store::QueueEntry extent{offset, size};
   co_return co_await store.reader(this_core()).read({&extent, 1});

@@ -12,7 +12,7 @@
 namespace ramjet::store::offline {
 namespace {
 
-constexpr std::int64_t min_filler = min_filler_bytes;
+constexpr std::int64_t min_filler = min_record_bytes;
 constexpr std::int64_t max_filler = 1_MiB;
 
 /// The filler or the blank that goes at `place`. What it leaves of the stretch can be covered too.
