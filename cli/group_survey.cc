@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "protocol/bodies/catalog.h"
-#include "protocol/bodies/diagnosis.h"
 #include "protocol/messages/admin.h"
 #include "protocol/messages/catalog.h"
 #include "protocol/names.h"
+#include "protocol/text.h"
 
 namespace ramjet::cli {
 namespace {

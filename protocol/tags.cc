@@ -5,13 +5,6 @@
 
 namespace ramjet::protocol {
 
-std::string_view java_trim(std::string_view text) {
-  const auto is_blank = [](char byte) { return static_cast<unsigned char>(byte) <= ' '; };
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
-
 std::int32_t java_hash(std::string_view text) {
   std::uint32_t hash = 0;
   const auto add = [&hash](std::uint32_t unit) { hash = 31 * hash + unit; };

@@ -10,9 +10,6 @@
 
 namespace ramjet::protocol {
 
-/// Java's String.trim, which takes control characters as well as spaces.
-std::string_view java_trim(std::string_view text);
-
 /// Java's String.hashCode of UTF-8 text, which is over its UTF-16 units.
 std::int32_t java_hash(std::string_view text);
 

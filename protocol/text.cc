@@ -109,4 +109,22 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string rough_duration(std::int64_t milliseconds) {
+  const std::int64_t seconds = milliseconds / 1000;
+  const std::int64_t minutes = seconds / 60;
+  const std::int64_t hours = minutes / 60;
+  if (seconds == 0) return fmt::format("{}ms", milliseconds);
+  if (minutes == 0) return fmt::format("{}s", seconds);
+  if (hours == 0) return fmt::format("{}m{:02}s", minutes, seconds % 60);
+  if (hours < 24) return fmt::format("{}h{:02}m", hours, minutes % 60);
+  return fmt::format("{}d{:02}h", hours / 24, hours % 24);
+}
+
+std::string_view java_trim(std::string_view text) {
+  const auto is_blank = [](char byte) { return static_cast<unsigned char>(byte) <= ' '; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 }  // namespace ramjet::protocol

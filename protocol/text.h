@@ -3,6 +3,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,6 +37,12 @@ std::string excerpt(std::string_view text);
 
 /// "1 queue", "8 queues"
 std::string counted(std::int64_t count, std::string_view noun);
+
+/// "850ms", "12s", "3m05s", "2h07m" or "4d03h"
+std::string rough_duration(std::int64_t milliseconds);
+
+/// Java's String.trim, which takes control characters as well as spaces.
+std::string_view java_trim(std::string_view text);
 
 /// Removes the text up to the first space, and that space. Yields the text, which may be empty.
 std::string_view take_word(std::string_view& text);

@@ -8,7 +8,6 @@
 #include <limits>
 #include <optional>
 
-#include "protocol/tags.h"
 #include "protocol/text.h"
 
 namespace ramjet::broker::sql {

@@ -229,15 +229,4 @@ std::vector<Finding> diagnose(const GroupReport& report, Duration patience) {
   return findings;
 }
 
-std::string rough_duration(std::int64_t milliseconds) {
-  const std::int64_t seconds = milliseconds / 1000;
-  const std::int64_t minutes = seconds / 60;
-  const std::int64_t hours = minutes / 60;
-  if (seconds == 0) return fmt::format("{}ms", milliseconds);
-  if (minutes == 0) return fmt::format("{}s", seconds);
-  if (hours == 0) return fmt::format("{}m{:02}s", minutes, seconds % 60);
-  if (hours < 24) return fmt::format("{}h{:02}m", hours, minutes % 60);
-  return fmt::format("{}d{:02}h", hours / 24, hours % 24);
-}
-
 }  // namespace ramjet::protocol

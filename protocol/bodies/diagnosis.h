@@ -24,7 +24,4 @@ inline constexpr Duration default_patience = 1min;
 /// `patience` with no progress.
 std::vector<Finding> diagnose(const GroupReport& report, Duration patience = default_patience);
 
-/// "850ms", "12s", "3m05s", "2h07m" or "4d03h"
-std::string rough_duration(std::int64_t milliseconds);
-
 }  // namespace ramjet::protocol
