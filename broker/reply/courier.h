@@ -1,7 +1,7 @@
 #pragma once
 
 #include "broker/append/budget.h"
-#include "protocol/messages/reply.h"
+#include "protocol/messages/request_reply.h"
 #include "protocol/server.h"
 
 namespace ramjet::broker {

@@ -1,4 +1,4 @@
-#include "protocol/messages/reply.h"
+#include "protocol/messages/request_reply.h"
 
 #include <doctest/doctest.h>
 
