@@ -61,7 +61,6 @@ class Socket {
   /// Tells the peer, after the bytes already sent, that no more will come.
   void finish_sending();
 
-  SocketAddress local_address() const { return SocketAddress::of_local_end(descriptor_.number()); }
   SocketAddress peer_address() const { return SocketAddress::of_peer(descriptor_.number()); }
 
  private:

@@ -38,6 +38,7 @@ struct Pair {
 Task<Pair> connected_pair() {
   Listener listener = co_await listen_anywhere();
   Socket near = (co_await Socket::connect(listener.address().endpoint(), patience)).value();
+  CHECK(near.peer_address().endpoint() == listener.address().endpoint());
   co_return Pair{std::move(near), (co_await listener.accept()).value()};
 }
 
@@ -75,7 +76,6 @@ struct Echo {
 
 ASYNC_TEST_CASE("a stream survives short sends, both ways at once, with one end on another core") {
   auto [near, far] = co_await connected_pair();
-  CHECK(near.local_address().endpoint() == far.peer_address().endpoint());
   const std::string sent = noise(24_MiB);
   std::string received;
   Echo echo;
