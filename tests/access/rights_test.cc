@@ -9,6 +9,7 @@
 #include "protocol/messages/query.h"
 #include "tests/access/guarded.h"
 #include "tests/broker/popping.h"
+#include "tests/support/frames.h"
 #include "tests/support/http_client.h"
 
 namespace ramjet::test {
@@ -23,7 +24,7 @@ TEST_CASE("a signature covers the values in the order of their keys, and the bod
   const auto code_for = [&](std::string_view start, std::string_view more,
                             std::string_view body = "") {
     BlockingClient client(node.broker_port);
-    client.send_bytes(json_frame(
+    client.send_bytes(test::frame_of(
         fmt::format(R"({{"code":30,"opaque":1,{}"extFields":{{"topic":"orders","Signature":"{}",)"
                     R"("queueId":0,"AccessKey":"admin"{}}}}})",
                     start, signature, more),

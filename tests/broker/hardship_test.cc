@@ -15,6 +15,7 @@
 
 #include "tests/broker/peer.h"
 #include "tests/support/eventually.h"
+#include "tests/support/frames.h"
 
 namespace ramjet::test {
 namespace {
@@ -90,8 +91,8 @@ TEST_CASE_FIXTURE(Bystander,
                           "\0\0\0\x06\0\0\0\x09{}"s,
                           "\0\0\0\x06\x07\0\0\x02{}"s,
                           "\0\0\0\x06\x01\0\0\x02{}"s,
-                          json_frame("{\"code\":"),
-                          json_frame("{\"x\":" + std::string(100'000, '['))};
+                          test::frame_of("{\"code\":"),
+                          test::frame_of("{\"x\":" + std::string(100'000, '['))};
   const Instant first = now();
   for (int round = 0; round < 20; ++round) {
     for (const std::string& frame : frames) {

@@ -222,15 +222,6 @@ PullRequest committing(PullRequest request, std::int64_t offset) {
   return request;
 }
 
-std::string json_frame(std::string_view header, std::string_view body) {
-  Buffer frame;
-  frame.append_big_endian(static_cast<std::uint32_t>(4 + header.size() + body.size()));
-  frame.append_big_endian(static_cast<std::uint32_t>(header.size()));
-  frame.append(header);
-  frame.append(body);
-  return std::string(frame.view());
-}
-
 Route route_of(const Node& name_server, const std::string& topic) {
   const Reply reply =
       BlockingClient(name_server.name_server_port).exchange(GetRouteRequest{.topic = topic});

@@ -130,9 +130,6 @@ protocol::PullRequest suspendable(protocol::PullRequest request,
 /// Has a pull commit this offset on its way.
 protocol::PullRequest committing(protocol::PullRequest request, std::int64_t offset);
 
-/// A frame with this JSON header, whatever it says.
-std::string json_frame(std::string_view header, std::string_view body = {});
-
 /// Has no brokers if the name server knows none.
 protocol::Route route_of(const Node& name_server, const std::string& topic);
 bool is_routed(const Node& name_server, const std::string& topic);

@@ -5,6 +5,7 @@
 #include "protocol/properties.h"
 #include "runtime/socket_address.h"
 #include "tests/broker/peer.h"
+#include "tests/support/frames.h"
 
 namespace ramjet::test {
 namespace {
@@ -113,14 +114,14 @@ TEST_CASE_FIXTURE(Session, "the VIP port serves too, and a binary header is answ
 }
 
 TEST_CASE_FIXTURE(Session, "sends in the Go and C++ clients' dialects are stored") {
-  send_bytes(json_frame(
+  send_bytes(test::frame_of(
       R"({"code":10,"language":"GO","version":317,"opaque":901,"flag":0,"remark":"","extFields":{)"
       R"("batch":"false","bornTimestamp":"1","defaultTopic":"TBW102","defaultTopicQueueNums":"4",)"
       R"("flag":"0","maxReconsumeTimes":"0","producerGroup":"p","properties":"","queueId":"0",)"
       R"("reconsumeTimes":"0","sysFlag":"0","unitMode":"false","topic":")" +
           topic + "\"}}",
       "go"));
-  send_bytes(json_frame(
+  send_bytes(test::frame_of(
       R"({"code":310,"extFields":{"AccessKey":"","OnsChannel":"ALIYUN","Signature":"x","a":"p",)"
       R"("c":"TBW102","d":4,"e":0,"f":0,"g":"1","h":0,"i":"WAIT\u0001true\u0002","j":0,)"
       R"("k":"false","m":"true","b":")" +
@@ -188,7 +189,8 @@ TEST_CASE_FIXTURE(Session, "an unknown request code and a bad field are refused 
     CHECK(is_refusal(exchange(HeartbeatRequest{}, RequestCode{code}),
                      Code::request_code_not_supported, std::to_string(code)));
   }
-  send_bytes(json_frame(R"({"code":30,"opaque":901,"extFields":{"topic":"t","queueId":"one"}})"));
+  send_bytes(
+      test::frame_of(R"({"code":30,"opaque":901,"extFields":{"topic":"t","queueId":"one"}})"));
   CHECK(is_refusal(reply_to(901), Code::invalid_parameter, "queueId"));
   CHECK(refuses(GetMaxOffsetRequest{}, Code::invalid_parameter, "topic"));
   CHECK(refuses(HeartbeatRequest{"{\"clientID\":"}, Code::invalid_parameter));

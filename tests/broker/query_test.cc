@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "tests/broker/peer.h"
+#include "tests/support/frames.h"
 
 namespace ramjet::test {
 namespace {
@@ -113,7 +114,7 @@ TEST_CASE_FIXTURE(Session, "a query with a bad field is refused, and the field n
   QueryMessageRequest query = by_key(*this, "a");
   query.max_count = -1;
   CHECK(refuses(query, Code::invalid_parameter, "maxNum"));
-  send_bytes(json_frame(R"({"code":33,"opaque":901,"extFields":{"offset":"0x10"}})"));
+  send_bytes(test::frame_of(R"({"code":33,"opaque":901,"extFields":{"offset":"0x10"}})"));
   CHECK(is_refusal(reply_to(901), Code::invalid_parameter, "offset"));
 }
 

@@ -3,6 +3,7 @@
 #include "protocol/messages/rewinding.h"
 #include "tests/broker/peer.h"
 #include "tests/support/eventually.h"
+#include "tests/support/frames.h"
 
 namespace ramjet::test {
 namespace {
@@ -41,7 +42,7 @@ std::string reset_body(const Peer& peer, const std::vector<int>& offsets) {
 
 void join_as(Peer& peer, const std::string& client_id, const char* language, int version) {
   const Heartbeat heartbeat{.client_id = client_id, .consumers = {{.group = peer.group}}};
-  peer.send_bytes(json_frame(
+  peer.send_bytes(test::frame_of(
       fmt::format(R"({{"code":34,"language":"{}","version":{},"opaque":-1}})", language, version),
       to_json(heartbeat)));
   Peer::require_success(peer.reply_to(-1));
@@ -199,7 +200,7 @@ TEST_CASE_FIXTURE(Session, "a group's status is what its members say, less those
   const auto answer = [&](Peer& member, const std::string& table) {
     const Reply question = next_order(member, RequestCode::get_consumer_status_from_client);
     CHECK(Peer::decoded<GetMemberStatusRequest>(question).topic == topic);
-    member.send_bytes(json_frame(
+    member.send_bytes(test::frame_of(
         fmt::format(R"({{"code":0,"flag":1,"opaque":{}}})", question.frame().header.opaque),
         R"({"consumerTable":{},"messageQueueTable":)" + table + "}"));
   };
