@@ -5,9 +5,24 @@
 
 #include "runtime/log.h"
 #include "runtime/state_file.h"
+#include "store/holding.h"
 #include "store/rocketmq_checkpoint.h"
 
 namespace ramjet::store {
+namespace {
+
+/// RocketMQ does not list all of its own topics.
+bool is_brokers_own(std::string_view topic) {
+  return topic.starts_with("rmq_sys_") || topic.starts_with("RMQ_SYS_") || topic == level_topic ||
+         topic == discarded_half_topic;
+}
+
+}  // namespace
+
+bool LastRun::RocketMq::omits(std::string_view topic) const {
+  return topics && !is_brokers_own(topic) &&
+         !std::binary_search(topics->begin(), topics->end(), topic);
+}
 
 Task<Result<LastRun>> Directory::claim(TopicsParser parse_topics) {
   if (const auto locked = co_await lock(); !locked) co_return pass_on(locked);

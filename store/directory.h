@@ -22,6 +22,10 @@ struct LastRun {
     std::int64_t synced_time_ms = 0;
     /// Sorted; nothing if they are not known.
     std::optional<std::vector<std::string>> topics;
+
+    /// Whether the topic would be listed if it existed, and is not. If it has no queue folder
+    /// either, RocketMQ has deleted it.
+    bool omits(std::string_view topic) const;
   };
 
   /// Set if it was RocketMQ.

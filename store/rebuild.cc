@@ -20,12 +20,6 @@ namespace {
 
 constexpr Duration report_interval = 5s;
 
-/// RocketMQ does not list all of its own topics.
-bool is_brokers_own(std::string_view topic) {
-  return topic.starts_with("rmq_sys_") || topic.starts_with("RMQ_SYS_") || topic == level_topic ||
-         topic == discarded_half_topic;
-}
-
 class Rebuild {
  public:
   Rebuild(Disk& disk, const Layout& layout, const Options& options, const LastRun& last_run)
@@ -178,11 +172,7 @@ QueueRewrite* Rebuild::queue_of(const protocol::RecordView& record) {
 
   const auto folder = survey_.find(record.topic);
   if (folder == survey_.end()) {
-    const auto& topics = last_run_.rocketmq->topics;
-    if (topics && !is_brokers_own(record.topic) &&
-        !std::binary_search(topics->begin(), topics->end(), record.topic)) {
-      return nullptr;
-    }
+    if (last_run_.rocketmq->omits(record.topic)) return nullptr;
   } else if (const auto queue = folder->second.find(record.queue_id);
              queue != folder->second.end() && queue->second.birth > record.log_offset) {
     LogOffset& rebirth = rebirths_.try_emplace(folder->first, INT64_MAX).first->second;

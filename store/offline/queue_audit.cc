@@ -151,9 +151,9 @@ QueueAudit::Queue& QueueAudit::include(std::string_view topic, std::int32_t inde
 /// Null if the record has none, or its topic is known to have been deleted since.
 QueueAudit::Queue* QueueAudit::queue_of(const RecordView& record) {
   if (!is_queued(record)) return nullptr;
-  if (last_run_.rocketmq && last_run_.rocketmq->topics && !survey_.contains(record.topic)) {
-    const auto& topics = *last_run_.rocketmq->topics;
-    if (!std::binary_search(topics.begin(), topics.end(), record.topic)) return nullptr;
+  if (last_run_.rocketmq && !survey_.contains(record.topic) &&
+      last_run_.rocketmq->omits(record.topic)) {
+    return nullptr;
   }
   Queue& queue = include(record.topic, record.queue_id);
   if (queue.surveyed == nullptr || queue.surveyed->birth <= record.log_offset) return &queue;

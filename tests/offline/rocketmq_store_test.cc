@@ -35,6 +35,35 @@ TEST_CASE("a repair makes a store of RocketMQ's fit for takeover") {
   store.check_repair_loses(lost);
 }
 
+TEST_CASE("a repair sees to a topic of RocketMQ's own that is unlisted and has no folder") {
+  Specimen store;
+  Peer producer = store.peer();
+  producer.topic = "app_sys_notes";
+  producer.create_topic(1);
+  const std::string body = "note";
+  const std::int64_t first = producer.send(producer.message(body)).log_offset;
+  const std::int64_t second = producer.send(producer.message(body)).log_offset;
+  store.send("after the damage");
+  store.node.stop();
+  store.give_to_rocketmq();
+
+  // The topic follows the body and its own length of one byte, and no checksum covers it.
+  for (const std::int64_t place : {first, second}) {
+    const std::int64_t topic = place + body_field + std::ssize(body) + 1;
+    REQUIRE(store.log_bytes(topic, topic + std::ssize(producer.topic)) == producer.topic);
+    store.overwrite(topic, "rmq_sys_");
+  }
+  fs::remove_all(store.path("consumequeue/" + producer.topic));
+  store.flip(second + queue_offset_field);
+
+  store.node.launch();
+  CHECK(store.node.process().wait_for_exit() != 0);
+  const std::string damage = store.only_finding("damage", 5);
+  CHECK(number(damage, "log_offset") == second);
+  CHECK(contains(damage, "impossibly high"));
+  store.check_repair_loses({});
+}
+
 TEST_CASE("the size of a lone short segment is asked for, and never guessed") {
   Specimen store(10);
   store.give_to_rocketmq();
