@@ -1,6 +1,7 @@
 #include "store/offline/verify.h"
 
 #include "runtime/state_file.h"
+#include "store/checkpoint.h"
 #include "store/checksum.h"
 #include "store/offline/cuts.h"
 #include "store/offline/log_walk.h"
@@ -9,6 +10,7 @@ namespace ramjet::store::offline {
 namespace {
 
 constexpr std::size_t most_stretches = 65'536;
+constexpr const char* checksum_mismatch = "it is damaged: its checksum does not match";
 
 class Verification final : public Observer {
  public:
@@ -22,7 +24,10 @@ class Verification final : public Observer {
       report(Finding::Kind::segment, Remedy::by_hand, layout_.log_directory(),
              "the store has queues, but no segment");
     }
-    if (!last_run_.rocketmq) co_await check_own_files();
+    if (!last_run_.rocketmq) {
+      co_await check_own_files();
+      co_await check_marks();
+    }
 
     QueueAudit audit(store_, *survey, *this);
     LogWalk walk(store_, *survey, audit, *this, co_await Cuts(store_).unfinished());
@@ -59,13 +64,25 @@ class Verification final : public Observer {
     if (last_run_.asked_for_rebuild) {
       rebuilt(layout_.rebuild_file(), "a repair has asked for all queues to be rebuilt");
     }
-    for (const std::string& path : {layout_.synced_mark_file(), layout_.schedule_file(),
-                                    layout_.transactions_file(), layout_.index_note_file()}) {
+    for (const std::string& path :
+         {layout_.schedule_file(), layout_.transactions_file(), layout_.index_note_file()}) {
       const auto bytes = co_await read_state_file(store_.disk, path);
       if (!bytes) {
         rebuilt(path, bytes.error().message);
       } else if (!bytes->value_or("").empty() && !without_checksum(**bytes)) {
-        rebuilt(path, "it is damaged: its checksum does not match");
+        rebuilt(path, checksum_mismatch);
+      }
+    }
+  }
+
+  /// A start rewrites or removes a damaged mark, but stops at one that it cannot read.
+  Task<void> check_marks() {
+    for (const std::string& path : {layout_.synced_mark_file(), layout_.confirmed_mark_file()}) {
+      const auto bytes = co_await read_state_file(store_.disk, path);
+      if (!bytes) {
+        report(Finding::Kind::state_file, Remedy::by_hand, path, bytes.error().message);
+      } else if (!bytes->value_or("").empty() && !decode_mark(**bytes)) {
+        report(Finding::Kind::state_file, Remedy::start, path, checksum_mismatch);
       }
     }
   }

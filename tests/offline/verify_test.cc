@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "store/checkpoint.h"
 #include "store/layout.h"
 #include "tests/offline/specimen.h"
 #include "tests/support/text.h"
@@ -136,6 +137,16 @@ TEST_CASE("what verify leaves to a start, a start mends") {
     file = store.path("ramjet/checkpoint");
     write_file(file, noise(100));
   }
+  SUBCASE("a damaged and overlong mark of what is synced") {
+    kind = "state_file";
+    file = store.path("ramjet/synced");
+    write_file(file, noise(100));
+  }
+  SUBCASE("a damaged mark of what is confirmed") {
+    kind = "state_file";
+    file = store.path("ramjet/confirmed");
+    write_file(file, noise(12));
+  }
   SUBCASE("a JSON file with a good copy") {
     kind = "state_file";
     file = store.path("config/topics.json");
@@ -147,6 +158,24 @@ TEST_CASE("what verify leaves to a start, a start mends") {
   CHECK(member(finding, "file") == in_quotes(file));
   CHECK(member(finding, "remedy") == in_quotes("start"));
   store.check_serves_all_but({});
+}
+
+TEST_CASE("bytes after a mark are no fault, as a start ignores them") {
+  const Specimen store(1);
+  for (const char* name : {"ramjet/synced", "ramjet/confirmed"}) {
+    write_file(store.path(name), store::encode_mark(store.place(0)) + "left over");
+  }
+  CHECK(contains(store.run("verify").output, "The store is sound."));
+}
+
+TEST_CASE("a mark that a start cannot read is left to the user") {
+  Specimen store(1);
+  const std::string file = store.path("ramjet/synced");
+  fs::remove(file);
+  fs::create_symlink(file, file);
+  CHECK(member(store.only_finding("state_file", 5), "remedy") == in_quotes("by_hand"));
+  store.node.launch();
+  CHECK(store.node.process().wait_for_exit() != 0);
 }
 
 TEST_CASE("a state file with no good copy is left to the user") {
