@@ -17,7 +17,9 @@ thread_local Reactor* current_reactor = nullptr;
 constexpr Duration full_ring_retry = 100us;
 
 /// Waking a sleeping CPU takes longer than most waits within a send.
-constexpr Duration longest_spin = 50us;
+constexpr Duration usual_spin = 50us;
+/// Beside a longer wait than this, waking is cheap.
+constexpr Duration longest_spin = 500us;
 /// A look for work takes no longer, unless another thread has run meanwhile.
 constexpr Duration longest_look = 3us;
 /// A thread that keeps the CPU this long would give it up sooner to a core that had slept.
@@ -140,12 +142,17 @@ std::optional<Duration> Reactor::time_to_sleep() const {
   return std::max(Duration::zero(), timers_.begin()->first - now());
 }
 
+void Reactor::expect_work_within(Duration wait) {
+  if (wait <= longest_spin) work_expected_by_ = turn_began_ + wait;
+}
+
 /// Yields whether it has found work. It lets any other thread go first: the work often comes from
 /// one that shares the CPU.
 bool Reactor::spin() {
   Instant time = now();
   if (time < no_spin_before_) return false;
-  const Instant deadline = time + std::min(longest_spin, time_to_sleep().value_or(longest_spin));
+  const Duration patience = std::max(usual_spin, work_expected_by_ - time);
+  const Instant deadline = time + std::min(patience, time_to_sleep().value_or(patience));
   while (time < deadline) {
     engine_->poll(Duration::zero(), ready_);
     if (!ready_.empty() || has_mail()) return true;
@@ -181,6 +188,7 @@ bool Reactor::has_mail() const {
 CoreId this_core() { return Reactor::current().id(); }
 unsigned core_count() { return Reactor::current().core_count(); }
 Instant turn_began() { return Reactor::current().turn_began(); }
+void expect_work_within(Duration wait) { Reactor::current().expect_work_within(wait); }
 void schedule(Job& job) { Reactor::current().schedule(job); }
 void schedule_at_end_of_turn(Job& job) { Reactor::current().schedule_at_end_of_turn(job); }
 void schedule_next_turn(Job& job) { Reactor::current().schedule_next_turn(job); }

@@ -58,6 +58,7 @@ class Reactor {
   Instant turn_began() const { return turn_began_; }
   /// The part of its thread's CPU time in which it only looked for work.
   Duration spin_time() const { return spin_time_; }
+  void expect_work_within(Duration wait);
   ThreadPool& pool(Pool pool);
 
   void schedule(Job& job) { ready_.push(job); }
@@ -103,6 +104,7 @@ class Reactor {
   Duration spin_time_{};
   Duration spin_pause_{};
   Instant no_spin_before_;
+  Instant work_expected_by_;
   bool stopped_ = false;
 };
 

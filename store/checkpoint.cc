@@ -2,6 +2,7 @@
 
 #include "protocol/byte_reader.h"
 #include "protocol/names.h"
+#include "store/checksum.h"
 
 namespace ramjet::store {
 namespace {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "runtime/result.h"
-#include "store/checksum.h"
 #include "store/queue_files.h"
 
 // The formats of the checkpoint and the marks.

@@ -12,8 +12,8 @@ namespace {
 
 constexpr Duration allocation_retry_delay = 200ms;
 
-/// A larger write pays for its first use of blocks once, which is less than writing them twice.
-constexpr LogOffset small_write_bytes = 16_KiB;
+/// For a larger sync, writing each block twice costs more than paving saves.
+constexpr LogOffset small_sync_bytes = 64_KiB;
 
 /// Never changed. Were it const, it would take room in the program's file.
 alignas(direct_block_bytes) std::array<char, 256_KiB> paving{};
@@ -26,7 +26,7 @@ CommitLog::CommitLog(Disk& disk, const Layout& layout, const Options& options,
       layout_(layout),
       is_direct_(options.writes == Writes::direct),
       discards_(options.discards_log),
-      paves_(options.flush == Flush::sync),
+      may_pave_(options.flush == Flush::sync),
       tail_(readers) {
   RAMJET_ASSERT(!is_direct_ || layout.segment_size() % direct_block_bytes == 0);
 }
@@ -134,7 +134,7 @@ Task<Result<void>> CommitLog::write() {
     const LogOffset stop = std::min(padded_end, layout_.segment_end(segment));
     pieces_.clear();
     tail_.collect(start, stop, pieces_);
-    if (paves_ && stop - start < small_write_bytes) pave_from(stop, layout_.segment_end(segment));
+    if (is_paving_) pave_from(stop, layout_.segment_end(segment));
     auto written = co_await segments_.at(segment)->write_all(start - segment, pieces_);
     if (!written) co_return written;
     written_end_ = std::min(stop, end());
@@ -145,8 +145,7 @@ Task<Result<void>> CommitLog::write() {
 }
 
 /// A sync after the first write to a reserved block must record that it is in use, which is a
-/// second trip to the disk. So one write takes zeros along, and spares the next hundreds of syncs
-/// that trip.
+/// second trip to the disk. So one write takes zeros along, and spares later syncs that trip.
 void CommitLog::pave_from(LogOffset start, LogOffset limit) {
   if (start <= paved_end_) return;
   paved_end_ = std::min(start + std::ssize(paving), limit);
@@ -155,6 +154,7 @@ void CommitLog::pave_from(LogOffset start, LogOffset limit) {
 
 Task<Result<void>> CommitLog::sync() {
   const LogOffset target = written_end_;
+  is_paving_ = may_pave_ && target - synced_end_ < small_sync_bytes;
   while (synced_end_ < target) {
     const LogOffset start = layout_.segment_start(synced_end_);
     if (auto synced = co_await segments_.at(start)->sync(); !synced) co_return synced;

@@ -78,12 +78,13 @@ class CommitLog {
   const Layout& layout_;
   const bool is_direct_;
   const bool discards_;
-  const bool paves_;
+  const bool may_pave_;
   LogTail tail_;
   LogOffset written_end_ = 0;
   LogOffset synced_end_ = 0;
   /// Zeros have been written ahead of the log up to here.
   LogOffset paved_end_ = 0;
+  bool is_paving_ = false;
   std::vector<std::string_view> pieces_;
 
   /// By their starts: those that are not yet both full and synced.

@@ -31,6 +31,7 @@ Task<std::vector<TopicId>> Store::open_topics(std::vector<std::string> names) {
 }
 
 Task<void> Store::append(AppendBatch& batch) {
+  parts_->writer.expect_sync();
   co_await call_on(writer_core(), parts_->writer, &Writer::append, &batch);
 }
 

@@ -1,5 +1,6 @@
 #include "store/syncer.h"
 
+#include "runtime/core.h"
 #include "store/checkpoint.h"
 
 namespace ramjet::store {
@@ -47,6 +48,12 @@ Task<Result<void>> Syncer::lower_synced_mark(LogOffset end) {
   co_return done;
 }
 
+/// Twice the last one's time leaves room for the write, and for a slower sync.
+void Syncer::expect_sync() const {
+  if (flush_ == Flush::sync)
+    expect_work_within(2 * last_sync_time_.load(std::memory_order_relaxed));
+}
+
 Task<void> Syncer::keep_syncing() {
   Instant next_sync = now();
   while (!is_halted_) {
@@ -69,8 +76,11 @@ Task<void> Syncer::sync() {
   const Semaphore::Permit alone = co_await working_.acquire();
   if (is_halted_) co_return;
   const Instant began = now();
+  expect_sync();
   Result<void> synced = co_await log_.sync();
-  sync_times_.add((now() - began) / 1us);
+  const Duration taken = now() - began;
+  last_sync_time_.store(taken, std::memory_order_relaxed);
+  sync_times_.add(taken / 1us);
   on_sync_(std::move(synced));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 
@@ -53,6 +54,10 @@ class Syncer {
   /// a damaged one.
   Task<Result<void>> lower_synced_mark(LogOffset end);
 
+  /// Under sync flush, keeps the calling core awake through a sync if the disk is fast. Any core
+  /// may call it.
+  void expect_sync() const;
+
   const Latencies& sync_times() const { return sync_times_; }
 
  private:
@@ -74,6 +79,7 @@ class Syncer {
   LogOffset confirmed_end_ = 0;
   bool is_halted_ = false;
   Latencies sync_times_;
+  std::atomic<Duration> last_sync_time_{};
 
   Marks marks_;
   LogOffset marked_synced_end_ = 0;

@@ -40,6 +40,9 @@ class Writer {
   /// Resumes when each run has its outcome. Batches land in the order of these calls.
   Task<void> append(AppendBatch* batch);
 
+  /// For the core that is about to await an append. See Syncer.
+  void expect_sync() const { syncer_.expect_sync(); }
+
   /// Resumes when all that is in the log now has been synced. It waits for no replica.
   Task<Result<void>> sync();
 

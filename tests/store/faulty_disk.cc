@@ -17,7 +17,11 @@ class FaultyDisk::FaultyFile final : public File {
                                std::span<const std::string_view> pieces) override {
     if (disk_.is_full && !is_segment_) co_return fail_with_errno(ENOSPC, "cannot write");
     auto written = co_await disk_.unless_dead(file_->write_all(offset, pieces));
-    if (is_segment_) ++disk_.log_writes_ended;
+    if (is_segment_) {
+      for (const std::string_view piece : pieces) offset += piece.size();
+      disk_.last_log_write_end = offset;
+      ++disk_.log_writes_ended;
+    }
     co_return written;
   }
 

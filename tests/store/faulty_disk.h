@@ -17,6 +17,7 @@ class FaultyDisk final : public Disk {
   std::atomic<bool> log_syncs_wait = false;
 
   std::atomic<int> log_writes_ended = 0;
+  std::atomic<std::uint64_t> last_log_write_end = 0;
   std::atomic<int> log_syncs_begun = 0;
 
   Task<Result<std::unique_ptr<File>>> open(std::string path, OpenMode mode) override;

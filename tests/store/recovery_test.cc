@@ -2,6 +2,7 @@
 
 #include "protocol/properties.h"
 #include "store/checkpoint.h"
+#include "store/checksum.h"
 #include "tests/store/fixture.h"
 
 namespace ramjet::test {
