@@ -45,8 +45,8 @@ std::vector<Key> keys_of(Settings& settings) {
      "`auto` uses io_uring, or epoll with a warning where io_uring cannot be set up. With "
      "`io_uring` that stops start-up."},
     {"runtime.spin", boolean(runtime.spin),
-     "Whether a core looks for more work for 50 microseconds before it sleeps, or for up to 500 "
-     "while a send waits for a fast sync. That saves latency, and costs CPU time under a light load."},
+     "Whether a lightly loaded core looks for more work for 50 microseconds before it sleeps, "
+     "or for up to 500 while a send waits for a fast sync. That saves latency, and costs CPU time."},
 
     {"nameserver.listen", listen_address(nameserver.listen, 0, 65535),
      "Where the name server listens. Port 0 takes any free one.",

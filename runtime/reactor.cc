@@ -20,6 +20,11 @@ constexpr Duration full_ring_retry = 100us;
 constexpr Duration usual_spin = 50us;
 /// Beside a longer wait than this, waking is cheap.
 constexpr Duration longest_spin = 500us;
+/// A longer turn has served a batch. Its senders do not wait for each answer, so for some turns'
+/// time a spin would only cost CPU.
+constexpr Duration longest_light_turn = 20us;
+constexpr int turns_without_spin = 8;
+constexpr Duration longest_load_memory = 1ms;
 /// A look for work takes no longer, unless another thread has run meanwhile.
 constexpr Duration longest_look = 3us;
 /// A thread that keeps the CPU this long would give it up sooner to a core that had slept.
@@ -146,12 +151,20 @@ void Reactor::expect_work_within(Duration wait) {
   if (wait <= longest_spin) work_expected_by_ = turn_began_ + wait;
 }
 
+Duration Reactor::patience_after_turn(Instant end) {
+  const Duration length = end - turn_began_;
+  if (length > longest_light_turn) {
+    loaded_until_ = end + std::min(turns_without_spin * length, longest_load_memory);
+  }
+  return std::max(end < loaded_until_ ? 0s : usual_spin, work_expected_by_ - end);
+}
+
 /// Yields whether it has found work. It lets any other thread go first: the work often comes from
 /// one that shares the CPU.
 bool Reactor::spin() {
   Instant time = now();
   if (time < no_spin_before_) return false;
-  const Duration patience = std::max(usual_spin, work_expected_by_ - time);
+  const Duration patience = patience_after_turn(time);
   const Instant deadline = time + std::min(patience, time_to_sleep().value_or(patience));
   while (time < deadline) {
     engine_->poll(Duration::zero(), ready_);

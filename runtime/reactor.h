@@ -77,6 +77,8 @@ class Reactor {
   void run_jobs();
   /// Yields false if a ring was full.
   bool send_jobs();
+  /// How long to spin.
+  Duration patience_after_turn(Instant end);
   bool spin();
   void pause_spinning(Instant time);
   void poll(std::optional<Duration> timeout);
@@ -105,6 +107,7 @@ class Reactor {
   Duration spin_pause_{};
   Instant no_spin_before_;
   Instant work_expected_by_;
+  Instant loaded_until_;
   bool stopped_ = false;
 };
 
