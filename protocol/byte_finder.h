@@ -9,9 +9,10 @@
 
 namespace ramjet::protocol {
 
-/// Finds the bytes of a text that pass `test`, which is given one signed char or a vector of them.
+/// Finds the bytes of a text that pass `Test`, which is given one signed char or a vector of them.
 /// It marks 64 bytes at a time, so that the many short searches of a header are a shift each.
-template <auto test>
+/// `Test` is a type because Clang gives two files' lambdas, as arguments, the same link name.
+template <typename Test>
 class ByteFinder {
  public:
   explicit ByteFinder(std::string_view text) : text_(text) {}
@@ -40,7 +41,7 @@ class ByteFinder {
   static std::uint64_t marks_at(const char* first) {
     Bytes bytes;
     std::memcpy(&bytes, first, lanes);
-    return __builtin_bit_cast(std::uint16_t, __builtin_convertvector(test(bytes), Bits));
+    return __builtin_bit_cast(std::uint16_t, __builtin_convertvector(Test{}(bytes), Bits));
   }
 
   static std::uint64_t marks_between(std::string_view text, std::size_t start, std::size_t end) {
@@ -51,7 +52,7 @@ class ByteFinder {
       return marks | marks_at(&text[end - lanes]) >> (next + lanes - end) << (next - start);
     }
     for (; next < end; ++next) {
-      if (test(static_cast<signed char>(text[next]))) marks |= std::uint64_t{1} << (next - start);
+      if (Test{}(static_cast<signed char>(text[next]))) marks |= std::uint64_t{1} << (next - start);
     }
     return marks;
   }

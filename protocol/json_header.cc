@@ -261,7 +261,7 @@ class JsonHeaderParser {
   char* const begin_;
   char* next_;
   char* const end_;
-  ByteFinder<is_quote_or_backslash> finder_;
+  ByteFinder<decltype(is_quote_or_backslash)> finder_;
   std::span<Field> storage_;
   std::size_t field_count_ = 0;
   const char* fault_ = nullptr;

@@ -83,7 +83,7 @@ class Properties {
     };
 
     std::string_view text_;
-    ByteFinder<is_separator> separators_;
+    ByteFinder<decltype(is_separator)> separators_;
     std::size_t next_ = 0;
     Property current_;
   };

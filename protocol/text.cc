@@ -70,12 +70,12 @@ char* write_utf8(char* destination, char32_t character) {
 }
 
 bool needs_no_escape(std::string_view text) {
-  return ByteFinder<is_special>(text).find(0) == text.size();
+  return ByteFinder<decltype(is_special)>(text).find(0) == text.size();
 }
 
 void append_json_string(Buffer& out, std::string_view text) {
   out.push_back('"');
-  ByteFinder<is_special> specials(text);
+  ByteFinder<decltype(is_special)> specials(text);
   for (std::string_view rest = text; !rest.empty();) {
     const std::size_t done = text.size() - rest.size();
     const std::size_t plain_bytes = specials.find(done) - done;

@@ -18,7 +18,7 @@ TEST_CASE("a ByteFinder agrees with a plain search, at every length and density"
     for (char& byte : bytes) byte = random() % (1 + round % 97) == 0 ? "#\xE9"[random() % 2] : 'a';
     const std::string_view text(bytes.data(), bytes.size());
 
-    ByteFinder<is_hash_or_high> finder(text);
+    ByteFinder<decltype(is_hash_or_high)> finder(text);
     for (std::size_t from = 0; from <= text.size();
          from += random() % 3 + random() % 2 * random() % 70) {
       const std::size_t expected = std::min(text.find_first_of("#\xE9", from), text.size());
