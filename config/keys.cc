@@ -46,7 +46,8 @@ std::vector<Key> keys_of(Settings& settings) {
      "`io_uring` that stops start-up."},
     {"runtime.spin", boolean(runtime.spin),
      "Whether a lightly loaded core looks for more work for 50 microseconds before it sleeps, "
-     "or for up to 500 while a send waits for a fast sync. That saves latency, and costs CPU time."},
+     "and any core for up to 500 while a send waits for a fast sync. That saves latency, and costs "
+     "CPU time."},
 
     {"nameserver.listen", listen_address(nameserver.listen, 0, 65535),
      "Where the name server listens. Port 0 takes any free one.",

@@ -20,9 +20,6 @@ unsigned core_count();
 /// Cheaper than now(), and earlier by at most the work of this turn.
 Instant turn_began();
 
-/// A hint. If the wait is brief and the core may spin at all, it stays awake for that long.
-void expect_work_within(Duration wait);
-
 /// Runs the job later in this turn.
 void schedule(Job& job);
 

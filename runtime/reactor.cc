@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "runtime/assert.h"
+#include "runtime/expectation.h"
 #include "runtime/io.h"
 
 namespace ramjet {
@@ -196,16 +197,18 @@ bool Reactor::has_mail() const {
   return !inbox_.empty() || !std::ranges::all_of(incoming_, &JobChannel::empty);
 }
 
-// What core.h, io.h and timer.h declare. It is here so that those need not include reactor.h.
+// What core.h, expectation.h, io.h and timer.h declare, so that those need not include reactor.h.
 
 CoreId this_core() { return Reactor::current().id(); }
 unsigned core_count() { return Reactor::current().core_count(); }
 Instant turn_began() { return Reactor::current().turn_began(); }
-void expect_work_within(Duration wait) { Reactor::current().expect_work_within(wait); }
 void schedule(Job& job) { Reactor::current().schedule(job); }
 void schedule_at_end_of_turn(Job& job) { Reactor::current().schedule_at_end_of_turn(job); }
 void schedule_next_turn(Job& job) { Reactor::current().schedule_next_turn(job); }
 void schedule_on(CoreId core, Job& job) { Reactor::current().schedule_on(core, job); }
+
+Expectation::Expectation(Duration wait) { Reactor::current().expect_work_within(wait); }
+Expectation::~Expectation() { Reactor::current().expect_work_within(0s); }
 
 void submit_io(IoRequest& request) { Reactor::current().engine().submit(request); }
 

@@ -31,7 +31,7 @@ struct Machine {
 };
 
 /// One core's loop; core.h describes a turn. Private to the runtime, which reaches it through
-/// core.h, io.h, timer.h and blocking.h.
+/// core.h, expectation.h, io.h, timer.h and blocking.h.
 class Reactor {
  public:
   /// `wake_up` is the eventfd that `engine` watches.

@@ -148,7 +148,10 @@ Task<Result<void>> CommitLog::write() {
 /// second trip to the disk. So one write takes zeros along, and spares later syncs that trip.
 void CommitLog::pave_from(LogOffset start, LogOffset limit) {
   if (start <= paved_end_) return;
-  paved_end_ = std::min(start + std::ssize(paving), limit);
+  // Small segments are paved in steps too, so that tests with them meet what large ones do.
+  const LogOffset quarter = layout_.segment_size() / 4 / direct_block_bytes * direct_block_bytes;
+  const LogOffset step = std::clamp(quarter, direct_block_bytes, std::ssize(paving));
+  paved_end_ = std::min(start + step, limit);
   if (paved_end_ > start) pieces_.emplace_back(paving.data(), paved_end_ - start);
 }
 

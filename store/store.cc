@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include "runtime/cross_core.h"
+#include "runtime/expectation.h"
 #include "store/parts.h"
 
 namespace ramjet::store {
@@ -31,7 +32,7 @@ Task<std::vector<TopicId>> Store::open_topics(std::vector<std::string> names) {
 }
 
 Task<void> Store::append(AppendBatch& batch) {
-  parts_->writer.expect_sync();
+  const Expectation soon(parts_->writer.expected_wait());
   co_await call_on(writer_core(), parts_->writer, &Writer::append, &batch);
 }
 

@@ -1,6 +1,6 @@
 #include "store/syncer.h"
 
-#include "runtime/core.h"
+#include "runtime/expectation.h"
 #include "store/checkpoint.h"
 
 namespace ramjet::store {
@@ -49,9 +49,8 @@ Task<Result<void>> Syncer::lower_synced_mark(LogOffset end) {
 }
 
 /// Twice the last one's time leaves room for the write, and for a slower sync.
-void Syncer::expect_sync() const {
-  if (flush_ == Flush::sync)
-    expect_work_within(2 * last_sync_time_.load(std::memory_order_relaxed));
+Duration Syncer::expected_wait() const {
+  return flush_ == Flush::sync ? 2 * last_sync_time_.load(std::memory_order_relaxed) : 0s;
 }
 
 Task<void> Syncer::keep_syncing() {
@@ -76,7 +75,7 @@ Task<void> Syncer::sync() {
   const Semaphore::Permit alone = co_await working_.acquire();
   if (is_halted_) co_return;
   const Instant began = now();
-  expect_sync();
+  const Expectation soon(expected_wait());
   Result<void> synced = co_await log_.sync();
   const Duration taken = now() - began;
   last_sync_time_.store(taken, std::memory_order_relaxed);

@@ -54,9 +54,8 @@ class Syncer {
   /// a damaged one.
   Task<Result<void>> lower_synced_mark(LogOffset end);
 
-  /// Under sync flush, keeps the calling core awake through a sync if the disk is fast. Any core
-  /// may call it.
-  void expect_sync() const;
+  /// How soon a sync that senders wait for should be over; 0 under async flush. Any core may ask.
+  Duration expected_wait() const;
 
   const Latencies& sync_times() const { return sync_times_; }
 

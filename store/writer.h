@@ -41,7 +41,7 @@ class Writer {
   Task<void> append(AppendBatch* batch);
 
   /// For the core that is about to await an append. See Syncer.
-  void expect_sync() const { syncer_.expect_sync(); }
+  Duration expected_wait() const { return syncer_.expected_wait(); }
 
   /// Resumes when all that is in the log now has been synced. It waits for no replica.
   Task<Result<void>> sync();

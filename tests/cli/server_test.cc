@@ -9,9 +9,11 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "runtime/thread_names.h"
 #include "runtime/units.h"
 #include "tests/cli/site.h"
 #include "tests/support/eventually.h"
@@ -21,6 +23,24 @@ namespace ramjet::test {
 namespace {
 
 using Json = nlohmann::json;
+
+int sleeping_cores_of(const Process& server) {
+  int count = 0;
+  for (const auto& thread :
+       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", server.id()))) {
+    const std::string status = contents_of(thread.path() / "stat");
+    if (contains(status, core_thread_prefix) && contains(status, ") S ")) ++count;
+  }
+  return count;
+}
+
+TEST_CASE("cores that stayed awake for sends and their syncs fall asleep afterwards") {
+  for (const char* flush : {"store.flush=async", "store.flush=sync"}) {
+    const Served served({flush});
+    served({"message", "send", "t"}, "one\ntwo\nthree\n");
+    CHECK(eventually([&] { return sleeping_cores_of(served.process) == 2; }));
+  }
+}
 
 TEST_CASE("the banner's commands, as printed, take a message through; a signal then ends it well") {
   Served served;
