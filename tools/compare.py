@@ -62,6 +62,12 @@ def touch_memory(gibibytes: int) -> None:
         memory[:: mmap.PAGESIZE] = bytes(len(memory) // mmap.PAGESIZE)
 
 
+def level_the_field(pretouch_gibibytes: int) -> None:
+    """No run must pay for writing out what its rival, or the run before it, left in memory."""
+    os.sync()
+    touch_memory(pretouch_gibibytes)
+
+
 def measure_together(
     workloads: Sequence[Workload], options: argparse.Namespace, results: Results
 ) -> None:
@@ -78,7 +84,7 @@ def measure_together(
             pretouch = 0 if workload.is_paced else options.pretouch
             if contender.warmup_seconds == 0:
                 with start(contender) as session:
-                    touch_memory(pretouch)
+                    level_the_field(pretouch)
                     return workload.run(session, options.duration)
             if warmed is None:
                 say(f"{contender.title}: starting with {workload.flush} flush, and warming up")
@@ -87,9 +93,7 @@ def measure_together(
                 if is_first and workload.needs_own_warmup:
                     workload.run(warmed, contender.warmup_seconds / 3)
                 warmed.catch_up()
-                # So that no run pays for writing out what the one before it left in memory.
-                os.sync()
-                touch_memory(pretouch)
+                level_the_field(pretouch)
                 return workload.run(warmed, options.duration)
 
         for workload in workloads:
