@@ -20,6 +20,7 @@ Caller::Caller(Connection& connection, const Frame& request, RequestTimes* times
       language_(request.header.language),
       one_way_(request.header.is_one_way()) {
   connection_.open_request_bytes_ += weight_;
+  if (one_way_) connection_.one_way_.add(weight_);
 }
 
 Caller::Caller(Caller&& other) noexcept
@@ -38,6 +39,7 @@ Caller::Caller(Caller&& other) noexcept
 Caller::~Caller() {
   if (weight_ == 0) return;
   connection_.open_request_bytes_ -= weight_;
+  if (one_way_) connection_.one_way_.remove(weight_);
   if (connection_.open_request_bytes_ == 0) connection_.all_answered_.notify_all();
 }
 

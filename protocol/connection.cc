@@ -138,6 +138,7 @@ Task<Result<void>> Connection::serve_input() {
     }
     while (outbox_.is_full()) co_await outbox_.progress();
     if (auto hold_up = router_.route(*this, *frame)) co_await *hold_up;
+    if (one_way_.is_full()) co_await one_way_.wait_for_room();
   }
   if (rest.size() < input_.size()) std::memmove(input_.data(), rest.data(), rest.size());
   input_.truncate(rest.size());

@@ -12,6 +12,7 @@
 #include "protocol/codec.h"
 #include "protocol/core_buffers.h"
 #include "protocol/frame.h"
+#include "protocol/one_way_backlog.h"
 #include "protocol/outbox.h"
 #include "protocol/reply.h"
 #include "protocol/signature.h"
@@ -183,6 +184,7 @@ class Connection {
   /// What the unanswered requests weigh; see Caller.
   std::size_t open_request_bytes_ = 0;
   Condition all_answered_;
+  OneWayBacklog one_way_;
   Gate handlers_;
 
   std::uint32_t next_opaque_ = 1;

@@ -36,6 +36,8 @@ using Parked = Plain<9002>;
 using CallBack = Plain<9003>;
 using WhichCore = Plain<9004>;
 using Unknown = Plain<9005>;
+/// Takes longer than it takes to arrive.
+using Slow = Plain<9007>;
 
 /// Is answered with that much noise.
 struct Fetch {
@@ -64,6 +66,15 @@ struct Service {
     co_return co_await caller.connection().call(Echo{std::move(request.body)}, patience);
   }
 
+  /// For one connection.
+  Task<Result<BodyResponse>> handle(Slow) {
+    most_at_once = std::max(most_at_once.load(), ++parked);
+    co_await sleep_for(100ms);
+    --parked;
+    ++served;
+    co_return BodyResponse{};
+  }
+
   Result<BodyResponse> handle(WhichCore) { return BodyResponse{std::to_string(this_core())}; }
 
   Task<void> handle(const Caller& caller, Fetch request) {
@@ -74,6 +85,7 @@ struct Service {
 
   std::atomic<int> served = 0;
   std::atomic<int> parked = 0;
+  std::atomic<int> most_at_once = 0;
   std::atomic<int> closed = 0;
   std::atomic<bool> released = false;
 };
@@ -86,6 +98,7 @@ Task<std::uint16_t> start(Server& server, Service& service) {
     router.add<CallBack>(service);
     router.add<WhichCore>(service);
     router.add<Fetch>(service);
+    router.add<Slow>(service);
     router.on_close([&](ConnectionId) { ++service.closed; });
   }
   const SocketAddress address = (co_await server.bind({"127.0.0.1", 0})).value();
@@ -121,6 +134,23 @@ class Served : public Service {
  public:
   const std::uint16_t port;
 };
+
+TEST_CASE(
+    "one-way requests that come faster than they are served are slowed, and none is dropped") {
+  const Served server;
+  BlockingClient client(server.port);
+  for (int i = 0; i < 80; ++i) client.send_one_way(Slow{std::string(1_MiB, 'x')});
+  CHECK(eventually([&] { return server.served == 80; }));
+  CHECK(server.most_at_once <= 8);
+}
+
+TEST_CASE("one-way requests that are stuck do not hold up a connection for good") {
+  const Served server;
+  BlockingClient client(server.port);
+  for (int i = 0; i < 12; ++i) client.send_one_way(Parked{std::string(1_MiB, 'x')});
+  CHECK(client.call(Echo{"behind them"}).body == "behind them");
+  CHECK(server.parked == 12);
+}
 
 TEST_CASE("a frame may be cut at any byte, and is answered in its own encoding") {
   const Served server;
