@@ -33,8 +33,8 @@ SLAVE_CONF = CONF | SLAVE_ROLE
 REFUSED = 16
 # As the libraries for Java and Go put it.
 REFUSAL = r"(?i)code\W+16\b"
-# How Java ends depends on when it learns that its handshake has failed. In TLS 1.3 that may be after
-# it has sent its request, for whose answer it then waits.
+# How Java ends depends on when it learns that its handshake has failed. In TLS 1.3 that may be
+# after it has sent its request, for whose answer it then waits.
 NO_CONNECTION = "Remoting(SendRequest|Connect|Timeout)Exception|No route info"
 # The build of the C++ client that PyPI has is without TLS.
 WITH_TLS = [*JAVA, Library.GO]
