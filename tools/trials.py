@@ -74,7 +74,7 @@ def attempt(trial: Trial, rig: Rig, size: str) -> Values | None:
     """A failure is reported, and does not cost the other trials their results."""
     started = time.monotonic()
     try:
-        values = trial.run(rig, trial.size // SIZES[size])
+        values = trial.run(rig, max(1, trial.size // SIZES[size]))
     except (LoadError, ServerError, OSError) as error:
         say(f"{trial.name}, {size} size, failed: {error}")
         return None
